@@ -1,0 +1,3 @@
+//! Bit-exact constant folding and float semantics for SPIR-V.
+
+pub mod number;

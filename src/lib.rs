@@ -1,3 +1,5 @@
 //! Bit-exact constant folding and float semantics for SPIR-V.
 
 pub mod number;
+#[cfg(feature = "validate")]
+pub mod validate;

@@ -1,0 +1,116 @@
+//! A small Vulkan compute runner. The loader is opened at run time, so nothing links against it.
+//!
+//! A shader's entry point is `main`. It reads the storage buffer at binding 0 of set 0 and writes
+//! the one at binding 1.
+
+mod buffer;
+mod context;
+mod offer;
+mod pipeline;
+
+use std::rc::Rc;
+
+use ash::vk;
+
+use buffer::Buffer;
+use context::Context;
+pub use offer::Offer;
+pub use pipeline::Pipeline;
+
+/// What to do on a machine that has no Vulkan device.
+const GET_LAVAPIPE: &str = "lavapipe runs Vulkan on the CPU: install it with \
+    `apt-get install mesa-vulkan-drivers libvulkan1` or `dnf install mesa-vulkan-drivers vulkan-loader`";
+
+/// Why a device could not be opened or used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeviceError {
+    /// The Vulkan loader is not installed.
+    #[error("the Vulkan loader could not be opened ({0}). {GET_LAVAPIPE}")]
+    NoLoader(String),
+    /// The loader knows of no device.
+    #[error("no Vulkan device was found. {GET_LAVAPIPE}")]
+    NoDevice,
+    /// A device was asked for by a number that none has.
+    #[error("there is no device {index}; the devices are {devices}")]
+    NoSuchDevice {
+        /// The number that was asked for.
+        index: usize,
+        /// The numbers and names that there are.
+        devices: String,
+    },
+    /// The device lacks something that every shader needs.
+    #[error("the device lacks {0}")]
+    Lacks(&'static str),
+    /// A Vulkan command failed.
+    #[error("{command} failed with VkResult {code}")]
+    Failed {
+        /// The command's name.
+        command: &'static str,
+        /// Its `VkResult`.
+        code: i32,
+    },
+}
+
+fn failed(command: &'static str) -> impl FnOnce(vk::Result) -> DeviceError {
+    move |result| DeviceError::Failed { command, code: result.as_raw() }
+}
+
+/// An open device, with every numeric feature that it offers turned on.
+pub struct Device {
+    context: Rc<Context>,
+    input: Buffer,
+    output: Buffer,
+}
+
+impl Device {
+    /// The byte that fills the output wherever the shader does not write.
+    pub const UNWRITTEN: u8 = 0xa5;
+
+    /// Opens the device with this number in the loader's list.
+    pub fn open(index: usize) -> Result<Self, DeviceError> {
+        let context = Rc::new(Context::open(index)?);
+        Ok(Self { input: Buffer::new(&context, 0)?, output: Buffer::new(&context, 0)?, context })
+    }
+
+    /// Its name and features.
+    pub fn offer(&self) -> &Offer {
+        &self.context.offer
+    }
+
+    /// Compiles a compute shader. Each specialization is a SpecId and the bytes of its value.
+    ///
+    /// # Safety
+    /// Drivers trust their input. The module must be valid for Vulkan 1.2 with this device's
+    /// features and use only the two bindings, and each value must have its constant's size.
+    pub unsafe fn compile(
+        &self,
+        module: &[u32],
+        specializations: &[(u32, Vec<u8>)],
+    ) -> Result<Pipeline, DeviceError> {
+        // SAFETY: the caller's promise is the one that `Pipeline::new` asks for.
+        unsafe { Pipeline::new(&self.context, module, specializations) }
+    }
+
+    /// Runs `groups` workgroups and returns the output buffer, which is aligned for any scalar.
+    ///
+    /// # Safety
+    /// The shader must stay within `input` and `output_size` bytes, and `groups` within 65,535.
+    ///
+    /// # Panics
+    /// If another device compiled the pipeline.
+    pub unsafe fn run(
+        &mut self,
+        pipeline: &Pipeline,
+        groups: u32,
+        input: &[u8],
+        output_size: usize,
+    ) -> Result<&[u8], DeviceError> {
+        assert!(Rc::ptr_eq(&self.context, &pipeline.context), "the pipeline belongs to another device");
+        self.input.resized(input.len())?.copy_from_slice(input);
+        self.output.resized(output_size)?.fill(Self::UNWRITTEN);
+        // SAFETY: the handles are this context's, and the caller vouches for the shader's accesses.
+        unsafe { self.context.dispatch(pipeline.handle, groups, [self.input.handle, self.output.handle])? };
+        Ok(self.output.resized(output_size)?)
+    }
+}

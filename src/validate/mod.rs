@@ -1,0 +1,3 @@
+//! Judging what a driver or another compiler computed.
+
+pub mod device;

@@ -1,5 +1,18 @@
 //! Bit-exact constant folding and float semantics for SPIR-V.
+//!
+//! Every pure opcode is evaluated on 16, 32 and 64 bits under any rounding and denorm mode, with
+//! the same result on every machine: through the functions in [`typed`], by [`Op`] through
+//! [`evaluate`], or over slices through a [`Batch`].
 
+pub mod eval;
+pub mod formula;
 pub mod number;
+mod primitive;
 #[cfg(feature = "validate")]
 pub mod validate;
+
+pub use eval::{Batch, Column, ColumnMut, Encoding, Op, Signature, TypeError, evaluate, typed};
+pub use number::{
+    Component, Controls, Denorm, Element, Float, Int, Level, Mode, Results, Rounding, Scalar, ShortFloat,
+    Type, Undefined, Value, ValueError, f16,
+};

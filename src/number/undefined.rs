@@ -94,6 +94,11 @@ impl Undefined {
         Self::ALL.get(usize::from(code).checked_sub(1)?).copied()
     }
 
+    /// Whether it arises only under a no-wrap decoration.
+    pub fn is_wrap(self) -> bool {
+        matches!(self, Self::SignedWrap | Self::UnsignedWrap)
+    }
+
     /// Whether running the instruction is undefined behaviour, which voids more than its result.
     pub fn is_behaviour(self) -> bool {
         use Undefined::*;

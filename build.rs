@@ -1,0 +1,39 @@
+//! Turns `opcodes.toml` into Rust: `src/generator` reads it, checks it and prints the evaluators.
+
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "src/formula/mod.rs"]
+mod formula;
+#[path = "src/generator/mod.rs"]
+mod generator;
+#[allow(dead_code, reason = "the library uses the rest")]
+#[path = "src/number"]
+mod number {
+    mod types;
+    mod undefined;
+
+    pub use types::{Scalar, Type};
+    pub use undefined::Undefined;
+}
+
+use std::{env, error::Error, fs, path::PathBuf, process::ExitCode};
+
+fn generate() -> Result<(), Box<dyn Error>> {
+    let table = generator::Table::read(&fs::read_to_string("opcodes.toml")?)?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for (name, code) in generator::files(&table) {
+        fs::write(out.join(name), code)?;
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    // Cargo itself watches the sources of this script.
+    println!("cargo::rerun-if-changed=opcodes.toml");
+    generate().map_or_else(
+        |error| {
+            eprintln!("opcodes.toml: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,90 @@
+//! `floatfold eval`
+
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use clap::Args;
+use floatfold::eval::OperandError;
+use floatfold::{Controls, Op, Type, TypeError, Value, evaluate};
+use serde_json::json;
+
+use crate::options::{Modes, print};
+
+/// Evaluate one opcode on given operands
+#[derive(Args)]
+#[command(after_help = "Examples:
+  floatfold eval FAdd f16 65504 65504 --round rtz
+  floatfold eval FConvert f64 0x3ff0020000001000 --to f16
+  floatfold eval Dot f32 1,2,3 0.1,0.2,-0x1.8p-3
+  floatfold eval Ldexp f32 1 i16:-140 --denorm flush")]
+pub struct Eval {
+    /// The specification's name, in any letter case
+    op: Op,
+    /// The first operand's type: f16, f32, f64, i8 to i64, u8 to u64 or bool
+    #[arg(value_name = "TYPE")]
+    ty: Type,
+    /// Bits (0x3c00), a decimal, a hex float, nan or inf. A vector is 1,2,3 and a matrix '1,2;3,4'
+    #[arg(required = true, value_name = "OPERAND")]
+    operands: Vec<String>,
+    /// The result type of a conversion
+    #[arg(long, value_name = "TYPE")]
+    to: Option<Type>,
+    #[command(flatten)]
+    modes: Modes,
+    /// Evaluate as if decorated NoSignedWrap
+    #[arg(long)]
+    no_signed_wrap: bool,
+    /// Evaluate as if decorated NoUnsignedWrap
+    #[arg(long)]
+    no_unsigned_wrap: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Eval {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let texts: Vec<_> = self.operands.iter().map(|text| text.trim()).collect();
+        let (operands, to) =
+            self.op.read_operands(self.ty, &texts, self.to).map_err(|error| match error {
+                OperandError::Type(TypeError::NeedsResultType(_)) => anyhow!("{error}: add --to TYPE"),
+                other => other.into(),
+            })?;
+        let controls = Controls {
+            no_signed_wrap: self.no_signed_wrap,
+            no_unsigned_wrap: self.no_unsigned_wrap,
+            ..Controls::uniform(self.modes.round.unwrap_or_default(), self.modes.denorm.unwrap_or_default())
+        };
+        let results = evaluate(self.op, &operands, Some(to), controls)?;
+        if self.json {
+            let [operands, results] =
+                [&operands[..], &results].map(|values| Vec::from_iter(values.iter().map(to_json)));
+            print(json!({ "op": self.op.name(), "operands": operands, "results": results }))?;
+        } else {
+            results.iter().try_for_each(print)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn to_json(value: &Value) -> serde_json::Value {
+    let scalar = value.ty().scalar();
+    let components = value.components().map(|component| match component {
+        Ok(bits) => json!({ "bits": scalar.hex(bits), "decimal": scalar.decimal(bits) }),
+        Err(reason) => json!({ "undefined": reason.to_string() }),
+    });
+    json!({ "type": value.ty().to_string(), "components": Vec::from_iter(components) })
+}
+
+/// Puts a space before each negative operand of `eval`, such as `-inf` or `-1,2`, which the argument
+/// parser would otherwise take for options.
+pub fn shield_negative_operands(arguments: &mut [std::ffi::OsString]) {
+    if arguments.get(1).is_some_and(|command| command == "eval") {
+        for argument in arguments {
+            let rest = argument.to_str().and_then(|text| text.strip_prefix('-')).unwrap_or_default();
+            if rest.starts_with(|first: char| first.is_ascii_digit() || ".iInN".contains(first)) {
+                *argument = format!(" -{rest}").into();
+            }
+        }
+    }
+}

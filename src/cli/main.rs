@@ -1,0 +1,43 @@
+//! The `floatfold` command: arguments and printing only.
+
+mod eval;
+mod ops;
+mod options;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Bit-exact constant folding and float semantics for SPIR-V.
+///
+/// Exit status: 0 if all is well, 1 for a finding, 2 for bad input or usage.
+#[derive(Parser)]
+#[command(name = "floatfold", version)]
+enum Command {
+    Eval(eval::Eval),
+    Ops(ops::Ops),
+}
+
+/// The exit status of a run that found a mismatch, a violation or a counterexample, or none.
+#[allow(dead_code)]
+fn finding(found: bool) -> ExitCode {
+    ExitCode::from(u8::from(found))
+}
+
+fn main() -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    eval::shield_negative_operands(&mut arguments);
+    let outcome = match Command::parse_from(arguments) {
+        Command::Eval(command) => command.run(),
+        Command::Ops(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,22 @@
+//! Options and output that several commands share.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use floatfold::{Denorm, Rounding};
+
+/// Float controls, the same for every width.
+#[derive(Args, Clone, Copy)]
+pub struct Modes {
+    /// The rounding direction: rte, rtz, rtp or rtn
+    #[arg(long, value_name = "MODE")]
+    pub round: Option<Rounding>,
+    /// What becomes of subnormals: preserve or flush
+    #[arg(long, value_name = "MODE")]
+    pub denorm: Option<Denorm>,
+}
+
+/// Writes a line to standard output. Unlike `println!`, it does not panic on a closed pipe.
+pub fn print(line: impl std::fmt::Display) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{line}")
+}

@@ -1,0 +1,106 @@
+//! Evaluates one instruction on values.
+
+use arrayvec::ArrayVec;
+
+use super::lanes::over_words;
+use super::signature::{Instance, TypeArguments};
+use super::walk::{Reading, Walk};
+use super::{Op, TypeError};
+use crate::formula::check::MAX_OPERANDS;
+use crate::number::{Component, Controls, Results, Scalar, Type, Undefined, Value, environment};
+
+/// Evaluates `op` on scalars, vectors or matrices, without allocating.
+///
+/// `to` is the type of the (first) result. Conversions, `Bitcast`, `BitCount` and the integer dot
+/// products need it. Elsewhere it is checked, and sets the signedness of an integer result.
+///
+/// A component that the specifications leave undefined comes back as such, with its reason, and so
+/// does one that depends on an undefined component of an operand.
+///
+/// ```
+/// use floatfold::{Controls, Denorm, Op, Rounding, Value, evaluate};
+///
+/// let flush = Controls::uniform(Rounding::Rte, Denorm::Flush);
+/// let operands = [f32::from_bits(1), -1.0, 1.0].map(Value::from);
+/// assert_eq!(evaluate(Op::NClamp, &operands, None, flush)?[0], Value::from(0.0f32));
+/// # Ok::<(), floatfold::TypeError>(())
+/// ```
+///
+/// # Errors
+/// If the opcode does not take or give these types.
+pub fn evaluate(
+    op: Op,
+    operands: &[Value],
+    to: Option<Type>,
+    controls: Controls,
+) -> Result<Results, TypeError> {
+    let instance = op.instantiate(operands.iter().map(Value::ty), to)?;
+    Ok(evaluate_instance(&instance, operands, controls))
+}
+
+pub(super) fn evaluate_instance(instance: &Instance, operands: &[Value], controls: Controls) -> Results {
+    environment::with_defaults(|| {
+        let mut reading = Direct;
+        let mut walk = Walk::new(&mut reading, controls);
+        let load = |operand: &Value| walk.build(operand.ty(), |_, index| operand.component(index));
+        let operands: ArrayVec<_, MAX_OPERANDS> = operands.iter().map(load).collect();
+        let mut member = |index| {
+            let lanes = walk.instruction(instance, &operands, index);
+            Value::from_fn(instance.results[index], |component| walk.lane(lanes, component))
+        };
+        match instance.results.len() {
+            1 => Results::One(member(0)),
+            _ => Results::Two([member(0), member(1)]),
+        }
+    })
+}
+
+/// The reading in which a lane is its bits.
+pub(crate) struct Direct;
+
+impl Reading for Direct {
+    type Lane = Component;
+
+    #[inline]
+    fn constant(&mut self, _: Scalar, bits: u64) -> Component {
+        Ok(bits)
+    }
+
+    #[inline]
+    fn known(&self, lane: Component) -> Option<u64> {
+        lane.ok()
+    }
+
+    #[inline]
+    fn call(
+        &mut self,
+        op: Op,
+        types: TypeArguments,
+        operands: &[Component],
+        controls: Controls,
+    ) -> [Component; 2] {
+        let mut words = [0; MAX_OPERANDS];
+        for (word, operand) in words.iter_mut().zip(operands) {
+            match operand {
+                Ok(bits) => *word = *bits,
+                Err(_) => return [with_undefined_operand(op, operands); 2],
+            }
+        }
+        let (results, reason) = over_words(op, types)(&words, controls);
+        results.map(|bits| reason.map_or(Ok(bits), Err))
+    }
+
+    #[inline]
+    fn undefine(&mut self, lane: Component, condition: Component, reason: Undefined) -> Component {
+        if condition? == 0 { lane } else { Err(reason) }
+    }
+}
+
+/// The one componentwise move selects, and does not mind the operand that it passes over.
+#[cold]
+fn with_undefined_operand(op: Op, operands: &[Component]) -> Component {
+    match *operands {
+        [condition, a, b] if op.is_move() => [b, a][condition? as usize],
+        _ => Err(operands.iter().filter_map(|operand| operand.err()).min().unwrap_or(Undefined::Operand)),
+    }
+}

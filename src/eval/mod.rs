@@ -1,0 +1,23 @@
+//! The evaluators: typed, by [`Op`], and over slices.
+//!
+//! A componentwise row is generated as a Rust function ([`typed`]). A row over whole vectors or
+//! matrices is a small program of such rows, which `walk` runs under a *reading*: on values for
+//! [`evaluate`], and on registers to compile a [`Batch`].
+
+mod batch;
+mod direct;
+mod lanes;
+mod op;
+pub(crate) mod program;
+pub(crate) mod record;
+mod shape;
+mod signature;
+mod text;
+pub mod typed;
+pub(crate) mod walk;
+
+pub use batch::{Batch, Column, ColumnError, ColumnMut, UndefinedLanes};
+pub use direct::evaluate;
+pub use op::{Affected, Encoding, Op};
+pub use signature::{Signature, TypeError};
+pub use text::OperandError;

@@ -1,0 +1,200 @@
+//! Recorded steps, run one after another over blocks that stay in the first-level cache.
+
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
+
+use super::record::{Definition, Recorder, Register};
+use crate::number::cpu::LANES;
+use crate::number::{Level, Rounding, Scalar, environment};
+use crate::primitive::{Columns, Kernel};
+
+/// The bytes that the live columns of a block should fit in.
+const CACHE_BYTES: usize = 32 * 1024;
+/// The bounds on the lanes in a block. Below the first, calls cost more than cache misses.
+const BLOCK_LANES: (usize, usize) = (256, 4096);
+
+/// A cache line.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+/// Bytes aligned for any vector.
+#[derive(Clone)]
+pub(crate) struct Buffer(Vec<Line>);
+
+impl Buffer {
+    /// Room for `lanes` zeros of a type, which must be a whole number of chunks.
+    pub fn new(ty: Scalar, lanes: usize) -> Self {
+        Self(vec![Line::zeroed(); ty.size() * lanes / size_of::<Line>()])
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        cast_slice_mut(&mut self.0)
+    }
+
+    /// Sets every value of a type to `bits`.
+    pub fn fill(&mut self, ty: Scalar, bits: u64) {
+        let repeated = (0..8 / ty.size()).fold(0, |word, index| word | bits << (8 * ty.size() * index));
+        cast_slice_mut(&mut self.0).fill(repeated);
+    }
+}
+
+/// Where a register lives: in one of the inputs, the outputs or the scratch buffers.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Input(usize),
+    Output(usize),
+    Scratch(usize),
+}
+
+/// A place, and the size of each value in it.
+type Slot = (Place, usize);
+
+#[derive(Clone)]
+struct Step {
+    kernel: Kernel,
+    operands: [Slot; 3],
+    result: Slot,
+    rounding: Rounding,
+}
+
+/// Turns input columns into output columns.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub level: Level,
+    pub inputs: Vec<Scalar>,
+    pub outputs: Vec<Scalar>,
+    steps: Vec<Step>,
+    scratch: Vec<Buffer>,
+    block: usize,
+}
+
+impl Program {
+    /// The steps that `outputs` need. A scratch buffer is used again once its register is dead.
+    pub fn new(recorder: &Recorder, outputs: &[Register]) -> Self {
+        let registers = &recorder.registers;
+        let mut last_use = vec![None; registers.len()];
+        outputs.iter().for_each(|&output| last_use[output] = Some(usize::MAX));
+        for (register, (_, definition)) in registers.iter().enumerate().rev() {
+            if let (Some(_), Definition::Step { operands, .. }) = (last_use[register], definition) {
+                operands.iter().for_each(|&operand| _ = last_use[operand].get_or_insert(register));
+            }
+        }
+
+        let mut slots = vec![(Place::Input(0), 0); registers.len()];
+        let (mut steps, mut buffers, mut free) = (Vec::new(), Vec::new(), Vec::<Slot>::new());
+        for (register, &(ty, definition)) in
+            registers.iter().enumerate().filter(|live| last_use[live.0].is_some())
+        {
+            let mut new_buffer = |constant| {
+                buffers.push((ty, constant));
+                Place::Scratch(buffers.len() - 1)
+            };
+            let place = match definition {
+                Definition::Input(index) => Place::Input(index),
+                Definition::Constant(bits) => new_buffer(bits),
+                Definition::Step { .. } => (outputs
+                    .iter()
+                    .position(|&output| output == register)
+                    .map(Place::Output))
+                .or_else(|| {
+                    free.iter().rposition(|slot| slot.1 == ty.size()).map(|index| free.remove(index).0)
+                })
+                .unwrap_or_else(|| new_buffer(0)),
+            };
+            slots[register] = (place, ty.size());
+            if let Definition::Step { primitive, types, operands, rounding } = definition {
+                let kernel = primitive.kernel(types);
+                steps.push(Step {
+                    kernel,
+                    operands: operands.map(|used| slots[used]),
+                    result: slots[register],
+                    rounding,
+                });
+                for used in operands.into_iter().filter(|&used| last_use[used] == Some(register)) {
+                    if matches!(registers[used].1, Definition::Step { .. }) && !free.contains(&slots[used]) {
+                        free.push(slots[used]);
+                    }
+                }
+            }
+        }
+        for (index, &output) in
+            outputs.iter().enumerate().filter(|pair| slots[*pair.1].0 != Place::Output(pair.0))
+        {
+            let result = (Place::Output(index), slots[output].1);
+            steps.push(Step { kernel: copy, operands: [slots[output]; 3], result, rounding: Rounding::Rte });
+        }
+
+        let outputs: Vec<_> = outputs.iter().map(|&output| recorder.type_of(output)).collect();
+        let types = buffers.iter().map(|buffer| &buffer.0).chain(&recorder.inputs).chain(&outputs);
+        let fitting = CACHE_BYTES / types.map(|ty| ty.size()).sum::<usize>();
+        let block = 1 << fitting.clamp(BLOCK_LANES.0, BLOCK_LANES.1).ilog2();
+        let filled = |(ty, bits)| {
+            let mut buffer = Buffer::new(ty, block);
+            buffer.fill(ty, bits);
+            buffer
+        };
+        let scratch = buffers.into_iter().map(filled).collect();
+        Self { level: Level::default(), inputs: recorder.inputs.clone(), outputs, steps, scratch, block }
+    }
+
+    /// Runs over columns of `lanes` values each, whose bytes are aligned for their types.
+    pub fn run(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], lanes: usize) {
+        let whole = lanes - lanes % LANES;
+        environment::with_defaults(|| {
+            for start in (0..whole).step_by(self.block) {
+                self.run_block(inputs, outputs, start, self.block.min(whole - start));
+            }
+            if whole < lanes {
+                self.run_tail(inputs, outputs, whole);
+            }
+        });
+    }
+
+    /// Runs the lanes from `start` on, which are less than a chunk, through padded copies.
+    fn run_tail(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], start: usize) {
+        const ROOM: usize = LANES * size_of::<u64>();
+        let mut buffer = Buffer::new(Scalar::U64, LANES * (inputs.len() + outputs.len()));
+        let mut padded: Vec<_> = buffer.bytes_mut().chunks_mut(ROOM).collect();
+        let (padded_inputs, padded_outputs) = padded.split_at_mut(inputs.len());
+        for ((copy, input), ty) in padded_inputs.iter_mut().zip(inputs).zip(&self.inputs) {
+            let rest = &input[start * ty.size()..];
+            copy[..rest.len()].copy_from_slice(rest);
+        }
+        self.run_block(&Vec::from_iter(padded_inputs.iter().map(|copy| &**copy)), padded_outputs, 0, LANES);
+        for ((copy, output), ty) in padded_outputs.iter().zip(outputs).zip(&self.outputs) {
+            let rest = &mut output[start * ty.size()..];
+            rest.copy_from_slice(&copy[..rest.len()]);
+        }
+    }
+
+    fn run_block(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], start: usize, lanes: usize) {
+        for &Step { kernel, operands, result: (place, size), rounding } in &self.steps {
+            // The destination is lifted out for the step, so that the others can be read meanwhile.
+            let (mut output, mut buffer) = (&mut [][..], Buffer(Vec::new()));
+            let swap = |output: &mut _, buffer: &mut _, scratch: &mut [Buffer], outputs: &mut [_]| match place
+            {
+                Place::Output(index) => std::mem::swap(output, &mut outputs[index]),
+                Place::Scratch(index) => std::mem::swap(buffer, &mut scratch[index]),
+                Place::Input(_) => unreachable!("no step writes an input"),
+            };
+            swap(&mut output, &mut buffer, &mut self.scratch, outputs);
+            let results =
+                if let Place::Output(_) = place { &mut output[start * size..] } else { buffer.bytes_mut() };
+            let operands = operands.map(|(place, size)| match place {
+                Place::Input(index) => &inputs[index][start * size..][..lanes * size],
+                Place::Output(index) => &outputs[index][start * size..][..lanes * size],
+                Place::Scratch(index) => &self.scratch[index].bytes()[..lanes * size],
+            });
+            kernel(self.level, Columns { operands, results: &mut results[..lanes * size], rounding });
+            swap(&mut output, &mut buffer, &mut self.scratch, outputs);
+        }
+    }
+}
+
+fn copy(_: Level, columns: Columns) {
+    columns.results.copy_from_slice(columns.operands[0]);
+}

@@ -1,0 +1,153 @@
+//! Which types an opcode takes, and which it then gives.
+
+use std::fmt;
+
+use arrayvec::ArrayVec;
+
+use super::Op;
+use crate::formula::check::MAX_VARIABLES;
+use crate::formula::form::Form;
+use crate::formula::pattern::{Bindings, Kind, Pattern, variables};
+use crate::number::{Scalar, Type};
+
+/// The types of one use of an opcode.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The operands' types.
+    pub operands: Vec<Type>,
+    /// The result's type, or those of the two members of a struct.
+    pub results: Vec<Type>,
+}
+
+fn list(types: &[Type]) -> String {
+    types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({}) -> {}", list(&self.operands), list(&self.results))
+    }
+}
+
+/// Types that an opcode does not take or give.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TypeError {
+    /// No signature fits.
+    #[error(
+        "{op} does not take ({}){}; it is {}",
+        list(operands), to.map(|to| format!(" to give {to}")).unwrap_or_default(), op.describe_types()
+    )]
+    Mismatch {
+        /// The opcode.
+        op: Op,
+        /// The operands' types.
+        operands: Vec<Type>,
+        /// The result type that was asked for.
+        to: Option<Type>,
+    },
+    /// The operands fit, but do not say which type the result has.
+    #[error("{0} needs to be told its result type")]
+    NeedsResultType(Op),
+}
+
+/// What the type variables of a componentwise form or a primitive stand for, all signless.
+pub(crate) type TypeArguments = [Scalar; MAX_VARIABLES];
+
+/// A form whose variables are all bound.
+pub(crate) struct Instance {
+    pub op: Op,
+    pub form: &'static Form,
+    pub bindings: Bindings,
+    pub results: ArrayVec<Type, 2>,
+}
+
+impl Instance {
+    #[inline]
+    pub fn type_arguments(&self) -> TypeArguments {
+        self.bindings.type_arguments(self.form.variables)
+    }
+}
+
+impl Bindings {
+    #[inline]
+    pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
+        std::array::from_fn(|index| {
+            kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
+        })
+    }
+}
+
+impl Op {
+    /// Finds the form that takes `operands`, and gives `to` if that is named.
+    #[inline]
+    pub(crate) fn instantiate(
+        self,
+        operands: impl ExactSizeIterator<Item = Type> + Clone,
+        to: Option<Type>,
+    ) -> Result<Instance, TypeError> {
+        for form in self.row().forms.iter().filter(|form| form.operands.len() == operands.len()) {
+            let mut bindings = Bindings::default();
+            let fits =
+                form.operands.iter().zip(operands.clone()).all(|(&pattern, ty)| bindings.bind(pattern, ty));
+            if !fits || to.is_some_and(|to| !bindings.bind(form.results[0], to)) {
+                continue;
+            }
+            let first =
+                to.or_else(|| bindings.resolve(form.results[0])).ok_or(TypeError::NeedsResultType(self))?;
+            if operands.clone().take(1).all(|operand| form.widths.allow(operand, first)) {
+                let mut results = ArrayVec::new();
+                results.push(first);
+                results.extend(form.results.get(1).and_then(|&second| bindings.resolve(second)));
+                return Ok(Instance { op: self, form, bindings, results });
+            }
+        }
+        Err(TypeError::Mismatch { op: self, operands: operands.collect(), to })
+    }
+
+    /// Every choice of types that it takes. Unsigned integers stand for both signs.
+    pub fn signatures(self) -> Vec<Signature> {
+        let mut signatures = Vec::new();
+        for form in self.row().forms {
+            let patterns: Vec<_> = form.operands.iter().chain(form.results).copied().collect();
+            each_choice(&patterns, Bindings::default(), &mut |bindings| {
+                let resolve =
+                    |patterns: &[Pattern]| patterns.iter().filter_map(|&ty| bindings.resolve(ty)).collect();
+                let signature =
+                    Signature { operands: resolve(form.operands), results: resolve(form.results) };
+                if form.widths.allow(signature.operands[0], signature.results[0]) {
+                    signatures.push(signature);
+                }
+            });
+        }
+        signatures
+    }
+
+    /// Its signatures, with what their variables stand for.
+    pub fn describe_types(self) -> String {
+        let forms = self.row().forms;
+        let mut text = self.forms().collect::<Vec<_>>().join(" or ");
+        for kind in variables(forms.iter().flat_map(|form| form.variables).map(|&kind| kind.into())) {
+            text += &format!(", where {} is {}", Pattern::from(kind), kind.describe());
+        }
+        text + forms[0].widths.describe()
+    }
+}
+
+fn each_choice(patterns: &[Pattern], bindings: Bindings, visit: &mut dyn FnMut(&Bindings)) {
+    let Some((&pattern, rest)) = patterns.split_first() else { return visit(&bindings) };
+    if bindings.resolve(pattern).is_some() {
+        return each_choice(rest, bindings, visit);
+    }
+    let [rows, columns] = pattern.shape.map(|size| size.range().map(usize::from));
+    for scalar in pattern.kind.members() {
+        for (columns, rows) in
+            columns.clone().flat_map(|columns| rows.clone().map(move |rows| (columns, rows)))
+        {
+            let mut bound = bindings;
+            if Type::new(scalar, rows, columns).is_some_and(|ty| bound.bind(pattern, ty)) {
+                each_choice(rest, bound, visit);
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Runs a row's formula under a reading.
+
+use arrayvec::ArrayVec;
+use half::f16;
+
+use super::Op;
+use super::lanes::nearest;
+use super::op::{MAX_NODES, Shape};
+use super::signature::{Instance, TypeArguments};
+use crate::formula::check::{Callee, Literal, MAX_OPERANDS, Source};
+use crate::formula::form::Form;
+use crate::formula::pattern::{Bindings, Kind};
+use crate::number::{Controls, Element, Scalar, Type, Undefined};
+
+/// One meaning of formulas: what stands for a scalar, and what a componentwise row does to it.
+pub(crate) trait Reading {
+    /// What stands for one scalar, defined or not.
+    type Lane: Copy;
+
+    /// A constant.
+    fn constant(&mut self, ty: Scalar, bits: u64) -> Self::Lane;
+
+    /// The bits of a lane, if they are known and defined. This only saves work.
+    fn known(&self, lane: Self::Lane) -> Option<u64>;
+
+    /// The results of a componentwise row on scalars. Where it has one, the second means nothing.
+    fn call(
+        &mut self,
+        op: Op,
+        types: TypeArguments,
+        operands: &[Self::Lane],
+        controls: Controls,
+    ) -> [Self::Lane; 2];
+
+    /// `lane`, but undefined for `reason` where the truth `condition` holds.
+    fn undefine(&mut self, lane: Self::Lane, condition: Self::Lane, reason: Undefined) -> Self::Lane;
+}
+
+/// A scalar, vector or matrix, whose lanes a [`Walk`] holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanes {
+    pub ty: Type,
+    start: u16,
+}
+
+/// More than the lanes of all the nodes of any row; the tests run every row on every type.
+const MAX_LANES: usize = 256;
+
+/// The state of one instruction's evaluation.
+pub(crate) struct Walk<'a, R: Reading> {
+    pub reading: &'a mut R,
+    controls: Controls,
+    lanes: ArrayVec<R::Lane, MAX_LANES>,
+}
+
+impl Bindings {
+    /// The bindings of a use of `form` that is known to fit it.
+    #[inline]
+    pub(crate) fn of(form: &Form, operands: impl Iterator<Item = Type>, result: Type) -> Self {
+        let mut bindings = Self::default();
+        for (&pattern, ty) in form.operands.iter().zip(operands) {
+            bindings.bind(pattern, ty);
+        }
+        bindings.bind(form.results[0], result);
+        bindings
+    }
+
+    #[inline]
+    pub(crate) fn bound(&self, kind: Kind) -> Scalar {
+        self.scalar(kind).expect("a formula uses only the variables of its signature")
+    }
+
+    /// The bits of a literal of type `ty`.
+    pub(crate) fn literal(&self, literal: Literal, ty: Scalar) -> u64 {
+        match (literal, ty) {
+            (Literal::Word(word), _) => word & ty.mask(),
+            (Literal::WidthOf(kind), _) => self.bound(kind).width().into(),
+            (Literal::Nearest(value), Scalar::F16) => nearest::<f16>(value).word(),
+            (Literal::Nearest(value), Scalar::F32) => nearest::<f32>(value).word(),
+            (Literal::Nearest(value), _) => value.word(),
+        }
+    }
+}
+
+impl<'a, R: Reading> Walk<'a, R> {
+    #[inline]
+    pub fn new(reading: &'a mut R, controls: Controls) -> Self {
+        Self { reading, controls, lanes: ArrayVec::new() }
+    }
+
+    /// A value whose lane `i` is `lane(self, i)`, which must not build another.
+    #[inline]
+    pub fn build(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, usize) -> R::Lane) -> Lanes {
+        let start = self.lanes.len() as u16;
+        for index in 0..ty.components() {
+            let next = lane(self, index);
+            self.lanes.push(next);
+        }
+        Lanes { ty, start }
+    }
+
+    /// One lane of a value. A scalar serves every index.
+    #[inline]
+    pub fn lane(&self, value: Lanes, index: usize) -> R::Lane {
+        self.lanes[usize::from(value.start) + if value.ty.rows() == 1 { 0 } else { index }]
+    }
+
+    /// A componentwise row with up to two type variables, on scalars.
+    #[inline]
+    pub fn call(&mut self, op: Op, [first, second]: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
+        self.reading.call(op, [first.signless(), second.signless(), Scalar::Bool], operands, self.controls)[0]
+    }
+
+    /// The result of an instruction with this index.
+    pub fn instruction(&mut self, instance: &Instance, operands: &[Lanes], member: usize) -> Lanes {
+        if instance.form.componentwise {
+            return self.each(
+                instance.op,
+                instance.type_arguments(),
+                operands,
+                member,
+                instance.results[member],
+            );
+        }
+        // The decorations are about the instruction, not about the steps of its formula.
+        let undecorated = Controls { no_signed_wrap: false, no_unsigned_wrap: false, ..self.controls };
+        self.controls = undecorated.as_seen(instance.op.row().controls);
+        self.formula(instance.form, &instance.bindings, operands)
+    }
+
+    fn each(&mut self, op: Op, types: TypeArguments, operands: &[Lanes], member: usize, ty: Type) -> Lanes {
+        self.build(ty, |walk, index| {
+            let mut lanes = [walk.lane(operands[0], index); MAX_OPERANDS];
+            for (lane, &operand) in lanes.iter_mut().zip(operands).skip(1) {
+                *lane = walk.lane(operand, index);
+            }
+            walk.reading.call(op, types, &lanes[..operands.len()], walk.controls)[member]
+        })
+    }
+
+    fn formula(&mut self, form: &Form, bindings: &Bindings, operands: &[Lanes]) -> Lanes {
+        let mut values = ArrayVec::<Lanes, MAX_NODES>::new();
+        values.extend(operands.iter().copied());
+        for node in &form.nodes[operands.len()..] {
+            let ty = bindings.resolve(node.ty).expect("a formula uses only the sizes of its signature");
+            let value = match node.source {
+                Source::Variable(index) => operands[usize::from(index)],
+                Source::Constant(literal) => {
+                    let bits = bindings.literal(literal, ty.scalar());
+                    self.build(ty, |walk, _| walk.reading.constant(ty.scalar(), bits))
+                }
+                Source::Call { callee, types, operands, arity } => {
+                    let operands = &operands.map(|node| values[usize::from(node)])[..arity.into()];
+                    self.apply(callee, bindings.type_arguments(&types), operands, ty)
+                }
+            };
+            values.push(value);
+        }
+        // The first reason is applied last, so that it wins.
+        form.conditions.iter().rev().fold(
+            values[usize::from(form.values[0])],
+            |value, &(reason, condition)| {
+                self.build(value.ty, |walk, index| {
+                    let (lane, condition) =
+                        (walk.lane(value, index), walk.lane(values[usize::from(condition)], index));
+                    walk.reading.undefine(lane, condition, reason)
+                })
+            },
+        )
+    }
+
+    fn apply(&mut self, callee: Callee, types: TypeArguments, operands: &[Lanes], ty: Type) -> Lanes {
+        match callee {
+            Callee::Row(index, member) => {
+                let op = Op::ALL[usize::from(index)];
+                let form = &op.row().forms[0];
+                if form.componentwise {
+                    return self.each(op, types, operands, member.into(), ty);
+                }
+                self.formula(
+                    form,
+                    &Bindings::of(form, operands.iter().map(|operand| operand.ty), ty),
+                    operands,
+                )
+            }
+            Callee::Shape(index) => self.shape(Shape::ALL[usize::from(index)], operands, ty),
+            Callee::Primitive(_) => unreachable!("only componentwise formulas call primitives"),
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! Type checking: a tree of calls becomes a list of typed nodes in which nothing stands twice.
+
+use super::pattern::{Kind, Pattern, Size, variables};
+use super::{Expr, ExprKind, FormulaError};
+use crate::number::Scalar;
+
+/// The most operands that a call has.
+pub const MAX_OPERANDS: usize = 4;
+/// The most type variables that a signature has.
+pub const MAX_VARIABLES: usize = 3;
+
+/// Something callable, by its place in its part of the opcode table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// An opcode, and which of its results.
+    Row(u16, u8),
+    /// A lane function.
+    Primitive(u16),
+    /// A function that rearranges or combines components.
+    Shape(u16),
+}
+
+/// A constant, whose type may still be a variable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Literal {
+    /// The low bits of this word.
+    Word(u64),
+    /// The float nearest to this number.
+    Nearest(f64),
+    /// The number of bits in a type.
+    WidthOf(Kind),
+}
+
+/// How a node gets its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    /// From the variable with this index.
+    Variable(u16),
+    /// From a constant.
+    Constant(Literal),
+    /// From a call.
+    Call {
+        /// What is called.
+        callee: Callee,
+        /// What the callee's type variables stand for.
+        types: [Kind; MAX_VARIABLES],
+        /// The indices of the operands' nodes.
+        operands: [u16; MAX_OPERANDS],
+        /// How many of `operands` count.
+        arity: u8,
+    },
+}
+
+/// One step of a checked formula.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Node {
+    /// The type of its value.
+    pub ty: Pattern,
+    /// Where the value comes from.
+    pub source: Source,
+}
+
+/// One signature of something callable.
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    /// Which it is.
+    pub callee: Callee,
+    /// The types of its operands.
+    pub operands: &'a [Pattern],
+    /// The type of its result.
+    pub result: Pattern,
+    /// Whether it applies to each component. Scalar operands then serve every component.
+    pub componentwise: bool,
+}
+
+/// What the words of a formula mean.
+pub trait Scope {
+    /// The signatures that `name` has, or why it cannot be called. They differ only in their sizes
+    /// and in the number of operands.
+    fn functions(&self, name: &str) -> Result<Vec<Function<'_>>, String>;
+
+    /// A literal as a constant of type `kind`.
+    fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String>;
+}
+
+/// Checks formulas over one set of variables, and gathers their nodes.
+pub struct Checker<'a> {
+    scope: &'a dyn Scope,
+    variables: &'a [(String, Pattern)],
+    /// Every node so far. Operands come before their uses.
+    pub nodes: Vec<Node>,
+}
+
+/// What a callee's variables stand for at one call.
+struct Substitution<T>(Vec<(T, T)>);
+
+impl<T: Copy + PartialEq> Substitution<T> {
+    fn get(&self, variable: T) -> Option<T> {
+        self.0.iter().find(|pair| pair.0 == variable).map(|pair| pair.1)
+    }
+
+    /// Binds `variable` unless it is bound, and gives what it then stands for.
+    fn settle(&mut self, variable: T, value: T) -> T {
+        self.0.push((variable, value));
+        self.get(variable).unwrap_or(value)
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// A checker whose first nodes are the variables.
+    pub fn new(scope: &'a dyn Scope, variables: &'a [(String, Pattern)]) -> Self {
+        let nodes = variables
+            .iter()
+            .zip(0..)
+            .map(|((_, ty), index)| Node { ty: *ty, source: Source::Variable(index) });
+        Self { scope, variables, nodes: nodes.collect() }
+    }
+
+    /// Checks `expr` and gives its node. `hint` settles what the formula leaves open; it is the
+    /// caller's job to see that the node has the type that it needs.
+    pub fn check(&mut self, expr: &Expr, hint: Pattern) -> Result<u16, FormulaError> {
+        let fault = |message| FormulaError::new(expr.at, message);
+        let constant = |literal| Node { ty: hint.kind.into(), source: Source::Constant(literal) };
+        let node = match &expr.kind {
+            ExprKind::Name(name) => {
+                let index = self.variables.iter().position(|variable| variable.0 == *name);
+                self.nodes[index.ok_or_else(|| fault(format!("`{name}` is not a variable here")))?]
+            }
+            ExprKind::Literal(text) => constant(self.scope.literal(text, hint.kind).map_err(fault)?),
+            ExprKind::Call { name, arguments, .. } if name == "width" => match &arguments[..] {
+                [operand] if hint.kind.members().all(Scalar::is_integer) => {
+                    let operand = self.check(operand, hint)?;
+                    constant(Literal::WidthOf(self.type_of(operand).kind))
+                }
+                _ => return Err(fault("`width` takes one operand and gives an integer".to_owned())),
+            },
+            ExprKind::Call { name, to, arguments } => {
+                self.call(expr.at, name, to.as_deref(), arguments, hint)?
+            }
+        };
+        let known = self.nodes.iter().position(|other| *other == node);
+        Ok(known.unwrap_or_else(|| {
+            self.nodes.push(node);
+            self.nodes.len() - 1
+        }) as u16)
+    }
+
+    /// The type of a node.
+    pub fn type_of(&self, node: u16) -> Pattern {
+        self.nodes[usize::from(node)].ty
+    }
+
+    /// The component type that `expr` has wherever it stands. Literals have none.
+    pub fn own_kind(&self, expr: &Expr) -> Option<Kind> {
+        match &expr.kind {
+            ExprKind::Name(name) => {
+                self.variables.iter().find(|variable| variable.0 == *name).map(|found| found.1.kind)
+            }
+            ExprKind::Literal(_) => None,
+            ExprKind::Call { to: Some(to), .. } => to.parse().ok().map(|to: Pattern| to.kind),
+            ExprKind::Call { name, arguments, .. } => {
+                let function = *self.scope.functions(name).ok()?.first()?;
+                let Kind::AnyOf(_) = function.result.kind else { return Some(function.result.kind) };
+                let alike = arguments
+                    .iter()
+                    .zip(function.operands)
+                    .filter(|pair| pair.1.kind == function.result.kind);
+                alike.into_iter().find_map(|(argument, _)| self.own_kind(argument))
+            }
+        }
+    }
+
+    fn call(
+        &mut self,
+        at: usize,
+        name: &str,
+        to: Option<&str>,
+        arguments: &[Expr],
+        hint: Pattern,
+    ) -> Result<Node, FormulaError> {
+        let fault = |message| FormulaError::new(at, message);
+        let mut functions = self.scope.functions(name).map_err(fault)?;
+        let arity = functions[0].operands.len();
+        functions.retain(|function| function.operands.len() == arguments.len());
+        let function = *functions
+            .first()
+            .ok_or_else(|| fault(format!("{name} takes {arity} operand(s), not {}", arguments.len())))?;
+        let to: Option<Pattern> = to.map(str::parse).transpose().map_err(fault)?;
+
+        let kinds = self.infer(function, to, arguments, hint.kind);
+        let kind_of = |pattern: &Pattern| kinds.get(pattern.kind).unwrap_or(pattern.kind);
+        let fits = |wanted: Kind, found: Kind| found.members().all(|member| wanted.admits(member));
+        let mut operands = [0; MAX_OPERANDS];
+        for ((argument, pattern), operand) in arguments.iter().zip(function.operands).zip(&mut operands) {
+            *operand = self.check(argument, kind_of(pattern).into())?;
+            let found = self.type_of(*operand);
+            let wanted = if !fits(pattern.kind, found.kind) {
+                pattern.kind.describe()
+            } else if found.kind.signless() != kind_of(pattern).signless() {
+                Pattern::from(kind_of(pattern)).to_string()
+            } else {
+                continue;
+            };
+            return Err(FormulaError::new(argument.at, format!("{name} takes {wanted} here, not {found}")));
+        }
+        let kind = to.map_or(kind_of(&function.result), |to| to.kind);
+        if !fits(function.result.kind, kind) {
+            let wanted = function.result.kind.describe();
+            return Err(fault(format!("{name} gives {wanted}: name the type, as in {name}<TYPE>(...)")));
+        }
+
+        let shapes: Vec<_> =
+            operands[..arguments.len()].iter().map(|&operand| self.type_of(operand).shape).collect();
+        let shape =
+            functions.iter().find_map(|function| result_shape(function, &shapes, to.unwrap_or(hint).shape));
+        let shape =
+            shape.ok_or_else(|| fault(format!("the sizes of the operands of {name} do not agree")))?;
+        let mut types = [Kind::Exactly(Scalar::Bool); MAX_VARIABLES];
+        let patterns = function.operands.iter().copied().chain([function.result]);
+        for (ty, variable) in types.iter_mut().zip(variables(patterns)) {
+            *ty = kind_of(&variable.into()).signless();
+        }
+        let source = Source::Call { callee: function.callee, types, operands, arity: arguments.len() as u8 };
+        Ok(Node { ty: Pattern { kind, shape }, source })
+    }
+
+    /// Binds the callee's type variables: from the annotation, from the operands that have a type of
+    /// their own, from the hint, and last like the first operand or else to 32 bits.
+    fn infer(
+        &self,
+        function: Function,
+        to: Option<Pattern>,
+        arguments: &[Expr],
+        hint: Kind,
+    ) -> Substitution<Kind> {
+        let mut kinds = Substitution(Vec::new());
+        let mut offer = |variable: Kind, kind: Kind| {
+            if matches!(variable, Kind::AnyOf(_)) && kind.members().all(|member| variable.admits(member)) {
+                kinds.settle(variable, kind);
+            }
+        };
+        to.into_iter().for_each(|to| offer(function.result.kind, to.kind));
+        let own: Vec<_> = arguments.iter().map(|argument| self.own_kind(argument)).collect();
+        for (pattern, kind) in function.operands.iter().zip(&own) {
+            kind.iter().for_each(|&kind| offer(pattern.kind, kind));
+        }
+        offer(function.result.kind, hint);
+        for pattern in function.operands {
+            let fallbacks = [Scalar::I32, Scalar::F32].map(Kind::Exactly);
+            own[0].into_iter().chain([hint]).chain(fallbacks).for_each(|kind| offer(pattern.kind, kind));
+        }
+        // A result that nothing has settled is reported by the caller.
+        kinds.settle(
+            function.result.kind,
+            if let Kind::AnyOf(_) = function.result.kind { hint } else { function.result.kind },
+        );
+        kinds
+    }
+}
+
+fn result_shape(function: &Function, shapes: &[[Size; 2]], hint: [Size; 2]) -> Option<[Size; 2]> {
+    if function.componentwise {
+        let mut shaped = shapes.iter().copied().filter(|&shape| shape != Pattern::SCALAR);
+        let first = shaped.next().unwrap_or(Pattern::SCALAR);
+        return shaped.all(|shape| shape == first).then_some(first);
+    }
+    let mut sizes = Substitution(Vec::new());
+    let mut settle = |wanted: Size, found: Size| match wanted {
+        Size::Count(_) => wanted,
+        Size::Varying(_) => sizes.settle(wanted, found),
+    };
+    let mut pairs =
+        function.operands.iter().zip(shapes).flat_map(|(wanted, found)| wanted.shape.into_iter().zip(*found));
+    let agree = pairs.all(|(wanted, found)| settle(wanted, found) == found);
+    agree.then(|| [0, 1].map(|axis| settle(function.result.shape[axis], hint[axis])))
+}

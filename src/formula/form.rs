@@ -1,0 +1,83 @@
+//! One signature of an opcode, with its checked formula: what the build script hands to the library.
+
+use super::check::Node;
+use super::pattern::{Kind, Pattern};
+use crate::number::{Type, Undefined};
+
+/// What SPIR-V asks of the widths of the first operand and the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Widths {
+    /// Nothing.
+    Free,
+    /// Their components differ in width.
+    Different,
+    /// The result's components are at least as wide.
+    NotNarrower,
+    /// Their components have the same width.
+    Same,
+    /// They have as many bits in all, in components of different widths.
+    Regrouped,
+}
+
+impl Widths {
+    /// Whether the rule holds.
+    #[inline]
+    pub fn allow(self, operand: Type, result: Type) -> bool {
+        let (from, to) = (operand.scalar().width() as usize, result.scalar().width() as usize);
+        match self {
+            Self::Free => true,
+            Self::Different => from != to,
+            Self::NotNarrower => from <= to,
+            Self::Same => from == to,
+            Self::Regrouped => from != to && from * operand.components() == to * result.components(),
+        }
+    }
+
+    /// The rule, as a clause to follow a signature.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Free => "",
+            Self::Different => ", and the widths differ",
+            Self::NotNarrower => ", and the result is at least as wide",
+            Self::Same | Self::Regrouped => ", and both have as many bits",
+        }
+    }
+}
+
+/// How an opcode treats the float controls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obedience {
+    /// It rounds and flushes as they say.
+    Obeyed,
+    /// It flushes as they say, but always rounds to nearest.
+    Nearest,
+    /// It rounds to nearest and never flushes.
+    Ignored,
+    /// It only moves bits, so an operand that it does not select may be undefined.
+    Move,
+}
+
+/// One signature of an opcode, with its checked formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    /// The signature as the table spells it.
+    pub text: &'static str,
+    /// The operands' types. Those of a componentwise form have the size `S`.
+    pub operands: &'static [Pattern],
+    /// The results' types.
+    pub results: &'static [Pattern],
+    /// The type variables, in the order of their first use.
+    pub variables: &'static [Kind],
+    /// A further rule on the types.
+    pub widths: Widths,
+    /// Whether the formula is over scalars and applies to each component. Such a formula calls
+    /// primitives and the values of other componentwise forms; any other calls whole rows and shape
+    /// functions.
+    pub componentwise: bool,
+    /// The formula. The first nodes are the operands.
+    pub nodes: &'static [Node],
+    /// The node of each result.
+    pub values: &'static [u16],
+    /// The nodes that say when the results are undefined, by rank of their reasons.
+    pub conditions: &'static [(Undefined, u16)],
+}

@@ -1,0 +1,205 @@
+//! Types with variables in them, such as `F[N]`: a vector of any float type and any length.
+
+use std::{fmt, ops::RangeInclusive, str::FromStr};
+
+use crate::number::{Scalar, Type};
+
+/// The component type in a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// This type. An integer stands for both signs.
+    Exactly(Scalar),
+    /// A variable, whose letter says which types it may be.
+    AnyOf(char),
+}
+
+impl Kind {
+    /// Whether it may be `scalar`.
+    #[inline]
+    pub fn admits(self, scalar: Scalar) -> bool {
+        match self {
+            Self::Exactly(fixed) => fixed.signless() == scalar.signless(),
+            Self::AnyOf('F' | 'G') => scalar.is_float(),
+            Self::AnyOf('H') => matches!(scalar, Scalar::F16 | Scalar::F32),
+            Self::AnyOf('I' | 'J' | 'K') => scalar.is_integer(),
+            Self::AnyOf('A' | 'B') => scalar != Scalar::Bool,
+            Self::AnyOf('L') => !scalar.is_float(),
+            Self::AnyOf(letter) => letter == 'T',
+        }
+    }
+
+    /// The types that it may be, with unsigned integers for both signs.
+    pub fn members(self) -> impl Iterator<Item = Scalar> {
+        Scalar::ALL.into_iter().filter(move |&scalar| self.admits(scalar) && !scalar.is_signed())
+    }
+
+    /// The same, as an unsigned integer if it is a signed one.
+    pub fn signless(self) -> Self {
+        match self {
+            Self::Exactly(scalar) => Self::Exactly(scalar.signless()),
+            variable => variable,
+        }
+    }
+
+    /// The types that it may be, in words.
+    pub fn describe(self) -> String {
+        match self {
+            Self::Exactly(scalar) => return scalar.to_string(),
+            Self::AnyOf('F' | 'G') => "a float",
+            Self::AnyOf('H') => "f16 or f32",
+            Self::AnyOf('I' | 'J' | 'K') => "an integer",
+            Self::AnyOf('A' | 'B') => "a float or an integer",
+            Self::AnyOf('L') => "an integer or bool",
+            Self::AnyOf(_) => "any type",
+        }
+        .to_owned()
+    }
+}
+
+/// The number of rows or columns in a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    /// This many.
+    Count(u8),
+    /// A variable: `N`, `M` and `P` run from 2 to 4; `Q`, `R` and `S` from 1 to 4.
+    Varying(char),
+}
+
+impl Size {
+    /// The counts that it may be.
+    #[inline]
+    pub fn range(self) -> RangeInclusive<u8> {
+        match self {
+            Self::Count(count) => count..=count,
+            Self::Varying('N' | 'M' | 'P') => 2..=4,
+            Self::Varying(_) => 1..=4,
+        }
+    }
+}
+
+/// A type with variables in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pattern {
+    /// The component type.
+    pub kind: Kind,
+    /// The rows, then the columns.
+    pub shape: [Size; 2],
+}
+
+impl Pattern {
+    /// The shape of a scalar.
+    pub const SCALAR: [Size; 2] = [Size::Count(1); 2];
+}
+
+impl From<Kind> for Pattern {
+    fn from(kind: Kind) -> Self {
+        Self { kind, shape: Self::SCALAR }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut parts = text.split('[').map(|part| part.trim_end_matches(']'));
+        let name = parts.next().unwrap_or_default();
+        let kind = match name.parse().map(Kind::AnyOf) {
+            Ok(variable) if variable.members().next().is_some() => variable,
+            _ => Kind::Exactly(Scalar::from_str(name).map_err(|error| error.to_string())?),
+        };
+        let mut shape = Self::SCALAR;
+        for (index, part) in parts.enumerate() {
+            *shape.get_mut(index).ok_or(format!("`{text}` has more than two sizes"))? = match part.parse() {
+                Ok(digit @ '1'..='4') => Size::Count(digit as u8 - b'0'),
+                Ok(letter @ ('M' | 'N' | 'P'..='S')) => Size::Varying(letter),
+                _ => return Err(format!("`{part}` is not a size")),
+            };
+        }
+        Ok(Self { kind, shape })
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Kind::Exactly(scalar) => write!(f, "{scalar}")?,
+            Kind::AnyOf(letter) => write!(f, "{letter}")?,
+        }
+        self.shape.iter().try_for_each(|size| match size {
+            Size::Count(1) => Ok(()),
+            Size::Count(count) => write!(f, "[{count}]"),
+            Size::Varying(letter) => write!(f, "[{letter}]"),
+        })
+    }
+}
+
+/// The type variables among `patterns`, each once, in the order of their first use.
+pub fn variables(patterns: impl IntoIterator<Item = Pattern>) -> Vec<Kind> {
+    let mut found = Vec::new();
+    for Pattern { kind, .. } in patterns {
+        if matches!(kind, Kind::AnyOf(_)) && !found.contains(&kind) {
+            found.push(kind);
+        }
+    }
+    found
+}
+
+/// What the variables of a signature stand for in one use of it.
+#[derive(Clone, Copy, Default)]
+pub struct Bindings {
+    scalars: [Option<Scalar>; 32],
+    sizes: [u8; 8],
+}
+
+impl Bindings {
+    /// Makes `pattern` stand for `ty`, or says that it cannot. The first use of an integer variable
+    /// sets its signedness.
+    #[inline]
+    pub fn bind(&mut self, pattern: Pattern, ty: Type) -> bool {
+        self.bind_kind(pattern.kind, ty.scalar())
+            & self.bind_size(pattern.shape[0], ty.rows() as u8)
+            & self.bind_size(pattern.shape[1], ty.columns() as u8)
+    }
+
+    /// [`bind`](Self::bind) for the component type alone.
+    #[inline]
+    pub fn bind_kind(&mut self, kind: Kind, scalar: Scalar) -> bool {
+        let Kind::AnyOf(letter) = kind else { return kind.admits(scalar) };
+        let bound = self.scalars[letter as usize % 32].get_or_insert(scalar);
+        kind.admits(scalar) && bound.signless() == scalar.signless()
+    }
+
+    #[inline]
+    fn bind_size(&mut self, size: Size, count: u8) -> bool {
+        if let Size::Varying(letter) = size
+            && self.size(size) == 0
+        {
+            self.sizes[letter as usize % 8] = count;
+        }
+        size.range().contains(&count) && self.size(size) == count
+    }
+
+    #[inline]
+    fn size(&self, size: Size) -> u8 {
+        match size {
+            Size::Count(count) => count,
+            Size::Varying(letter) => self.sizes[letter as usize % 8],
+        }
+    }
+
+    /// The type that `kind` stands for, if it is bound.
+    #[inline]
+    pub fn scalar(&self, kind: Kind) -> Option<Scalar> {
+        match kind {
+            Kind::Exactly(scalar) => Some(scalar),
+            Kind::AnyOf(letter) => self.scalars[letter as usize % 32],
+        }
+    }
+
+    /// The type that `pattern` stands for, if all of it is bound.
+    #[inline]
+    pub fn resolve(&self, pattern: Pattern) -> Option<Type> {
+        let [rows, columns] = pattern.shape;
+        Type::new(self.scalar(pattern.kind)?, self.size(rows).into(), self.size(columns).into())
+    }
+}

@@ -1,0 +1,22 @@
+//! The build script's work: read `opcodes.toml`, check it, and print Rust.
+//!
+//! This is not part of the library. It holds no arithmetic and names no opcode.
+
+mod evaluators;
+mod metadata;
+mod primitives;
+mod rust;
+mod schema;
+mod table;
+
+pub use table::Table;
+
+/// Each generated file's name and code.
+pub fn files(table: &Table) -> Vec<(&'static str, String)> {
+    vec![
+        ("primitives.rs", primitives::print(table)),
+        ("rows.rs", metadata::print(table)),
+        ("lanes.rs", evaluators::print_lanes(table)),
+        ("typed.rs", evaluators::print_typed(table)),
+    ]
+}

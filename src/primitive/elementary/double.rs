@@ -1,0 +1,138 @@
+//! The two precisions in which the elementary functions are evaluated.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// A number type that approximates the reals: `f64` first, [`Double`] where that is not enough.
+pub trait Approximation:
+    Copy
+    + From<f64>
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+{
+    /// Whether this is the higher precision, which needs every term of a series.
+    const IS_PRECISE: bool;
+
+    /// A constant, as precisely as this type holds it.
+    fn constant(value: Double) -> Self;
+    /// The nearest `f64`.
+    fn leading(self) -> f64;
+    /// The square root of a number that is not negative.
+    fn root(self) -> Self;
+}
+
+impl Approximation for f64 {
+    const IS_PRECISE: bool = false;
+
+    #[inline(always)]
+    fn constant(value: Double) -> Self {
+        value.0
+    }
+
+    #[inline(always)]
+    fn leading(self) -> f64 {
+        self
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+}
+
+/// The sum of a leading `f64` and a correction below its last place: about 104 bits.
+#[derive(Clone, Copy)]
+pub struct Double(pub f64, pub f64);
+
+impl Double {
+    /// The exact sum.
+    const fn sum(a: f64, b: f64) -> Self {
+        let sum = a + b;
+        let from_b = sum - a;
+        Self(sum, (a - (sum - from_b)) + (b - from_b))
+    }
+
+    /// The exact product, by Dekker's splitting, which needs no fused multiply-add.
+    pub const fn product(a: f64, b: f64) -> Self {
+        const fn halves(x: f64) -> (f64, f64) {
+            let spread = x * 134_217_729.0;
+            let high = spread - (spread - x);
+            (high, x - high)
+        }
+        let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
+        Self(a * b, a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low)
+    }
+
+    const fn plus(self, other: Self) -> Self {
+        let (high, low) = (Self::sum(self.0, other.0), Self::sum(self.1, other.1));
+        let partial = Self::sum(high.0, high.1 + low.0);
+        Self::sum(partial.0, partial.1 + low.1)
+    }
+
+    const fn times(self, other: Self) -> Self {
+        let main = Self::product(self.0, other.0);
+        Self::sum(main.0, main.1 + (self.0 * other.1 + self.1 * other.0))
+    }
+
+    pub const fn over(self, divisor: Self) -> Self {
+        let first = self.0 / divisor.0;
+        let rest = self.plus(divisor.times(Self(-first, 0.0)));
+        Self::sum(first, rest.0 / divisor.0)
+    }
+}
+
+impl Approximation for Double {
+    const IS_PRECISE: bool = true;
+
+    fn constant(value: Self) -> Self {
+        value
+    }
+
+    fn leading(self) -> f64 {
+        self.0
+    }
+
+    fn root(self) -> Self {
+        let first = self.0.sqrt();
+        if first == 0.0 {
+            self
+        } else {
+            Self::sum(first, (self - Self::product(first, first)).0 / (2.0 * first))
+        }
+    }
+}
+
+impl From<f64> for Double {
+    fn from(value: f64) -> Self {
+        Self(value, 0.0)
+    }
+}
+
+impl Neg for Double {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0, -self.1)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident, $method:ident, $body:expr;)*) => {$(
+        impl $operator for Double {
+            type Output = Self;
+
+            fn $method(self, other: Self) -> Self {
+                $body(self, other)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add, add, Self::plus;
+    Sub, sub, |a: Self, b: Self| a.plus(b.neg());
+    Mul, mul, Self::times;
+    Div, div, Self::over;
+}

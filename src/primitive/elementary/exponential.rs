@@ -1,0 +1,152 @@
+//! Exponentials, logarithms, powers and hyperbolic functions.
+
+use std::f64::consts;
+
+use super::double::{Approximation, Double};
+use super::series::{ARCTANGENT, EXPONENTIAL};
+use super::{NUDGE, choose, even, nearest_integer, odd, power_of_two};
+use crate::primitive::exact::round_even;
+
+const LN_2: Double = Double(consts::LN_2, 2.319_046_813_846_299_6e-17);
+const LOG2_E: Double = Double(consts::LOG2_E, 2.035_527_374_093_103_3e-17);
+
+/// A power of two that overflows f32, and underflows it when negated, without being a boundary.
+const OUT_OF_RANGE: f64 = 200.5;
+
+/// `2^t` as `scale * (1 + excess)`, with `scale` a power of two and `excess` small.
+#[inline(always)]
+fn exp2_parts<T: Approximation>(t: T) -> (f64, T) {
+    let t = choose(t.leading().abs() > OUT_OF_RANGE, T::from(OUT_OF_RANGE.copysign(t.leading())), t);
+    let (whole, bits) = nearest_integer(t.leading());
+    let r = (t - T::from(whole)) * T::constant(LN_2);
+    (power_of_two(bits), r * EXPONENTIAL.at(r))
+}
+
+#[inline(always)]
+fn two_to<T: Approximation>(t: T) -> T {
+    let (scale, excess) = exp2_parts(t);
+    let value = T::from(scale) * (T::from(1.0) + excess);
+    let t = t.leading();
+    let value = choose((t != 0.0) & (t.abs() < 8.0 * NUDGE), T::from(1.0 + NUDGE.copysign(t)), value);
+    choose(t.is_infinite(), T::from(choose(t > 0.0, t, 0.0)), value)
+}
+
+/// `e^x - 1`, without the cancellation.
+#[inline(always)]
+fn exp_minus_one<T: Approximation>(x: f64) -> T {
+    let (scale, excess) = exp2_parts(T::from(x) * T::constant(LOG2_E));
+    T::from(scale) * excess + (T::from(scale) - T::from(1.0))
+}
+
+#[inline(always)]
+pub fn exp2<T: Approximation>(x: f64) -> T {
+    two_to(T::from(x))
+}
+
+#[inline(always)]
+pub fn exp<T: Approximation>(x: f64) -> T {
+    two_to(T::from(x) * T::constant(LOG2_E))
+}
+
+#[inline(always)]
+pub fn sinh<T: Approximation>(x: f64) -> T {
+    let less_one: T = exp_minus_one(x.abs());
+    let magnitude = (less_one + less_one / (less_one + T::from(1.0))) * T::from(0.5);
+    choose(x.is_infinite(), T::from(x), odd(x, magnitude, 1.0))
+}
+
+#[inline(always)]
+pub fn cosh<T: Approximation>(x: f64) -> T {
+    let growing: T = exp(x.abs());
+    even(x, (growing + T::from(1.0) / growing) * T::from(0.5), 1.0)
+}
+
+#[inline(always)]
+pub fn tanh<T: Approximation>(x: f64) -> T {
+    let less_one: T = exp_minus_one(2.0 * x.abs());
+    // From 10 up, it is within 2^-27 of 1.
+    let near_one = T::from(choose(x.is_infinite(), 1.0, 1.0 - NUDGE));
+    odd(x, choose(x.abs() > 10.0, near_one, less_one / (less_one + T::from(2.0))), -1.0)
+}
+
+/// `v` as `2^whole * m` with `m` near 1, and `ln(m)`. Passing `v - 1` apart keeps its low bits.
+#[inline(always)]
+fn log_parts<T: Approximation>(v: T, less_one: T) -> (f64, T) {
+    let exponent = v.leading().to_bits().wrapping_sub(consts::FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
+    let scaled = v * T::from(power_of_two(exponent.wrapping_neg() as u64));
+    let excess = choose(exponent == 0, less_one, scaled - T::from(1.0));
+    let r = excess / (excess + T::from(2.0));
+    (f64::from(exponent as i32), (r + r) * ARCTANGENT.at(r * r))
+}
+
+/// `logarithm` for a positive finite `v`, and what any logarithm is elsewhere.
+#[inline(always)]
+fn in_log_domain<T: Approximation>(v: f64, logarithm: T) -> T {
+    let special = choose(v == 0.0, f64::NEG_INFINITY, choose(v > 0.0, v, f64::NAN));
+    choose((v > 0.0) & (v < f64::INFINITY), logarithm, T::from(special))
+}
+
+#[inline(always)]
+fn natural_log<T: Approximation>(v: T, less_one: T) -> T {
+    let (whole, rest) = log_parts(v, less_one);
+    in_log_domain(v.leading(), T::from(whole) * T::constant(LN_2) + rest)
+}
+
+#[inline(always)]
+fn log_one_plus<T: Approximation>(u: T) -> T {
+    natural_log(u + T::from(1.0), u)
+}
+
+#[inline(always)]
+pub fn log<T: Approximation>(x: f64) -> T {
+    natural_log(T::from(x), T::from(x - 1.0))
+}
+
+#[inline(always)]
+pub fn log2<T: Approximation>(x: f64) -> T {
+    let (whole, rest) = log_parts(T::from(x), T::from(x - 1.0));
+    in_log_domain(x, T::from(whole) + rest * T::constant(LOG2_E))
+}
+
+#[inline(always)]
+pub fn asinh<T: Approximation>(x: f64) -> T {
+    let (one, square) = (T::from(1.0), T::from(x * x));
+    let magnitude = log_one_plus(T::from(x.abs()) + square / (one + (one + square).root()));
+    choose(x.is_infinite(), T::from(x), odd(x, magnitude, -1.0))
+}
+
+#[inline(always)]
+pub fn acosh<T: Approximation>(x: f64) -> T {
+    let excess = T::from(x) - T::from(1.0);
+    choose(x < 1.0, T::from(f64::NAN), log_one_plus(excess + (excess * (excess + T::from(2.0))).root()))
+}
+
+#[inline(always)]
+pub fn atanh<T: Approximation>(x: f64) -> T {
+    let magnitude = log_one_plus(T::from(2.0 * x.abs()) / T::from(1.0 - x.abs())) * T::from(0.5);
+    // GLSL makes it NaN at -1 and 1 too.
+    choose(x.abs() < 1.0, odd(x, magnitude, 1.0), T::from(f64::NAN))
+}
+
+/// `x^y` for `x >= 0`, -0 included. A negative `x` counts by its magnitude.
+#[inline(always)]
+pub fn pow<T: Approximation>(x: f64, y: f64) -> T {
+    let magnitude = two_to(T::from(y) * log2(x.abs()));
+    let is_odd = (round_even(y) == y) & (round_even(0.5 * y) != 0.5 * y);
+    let signed = choose((x == 0.0) & x.is_sign_negative() & is_odd, -magnitude, magnitude);
+    choose((y == 0.0) | (x.abs() == 1.0), T::from(1.0), signed)
+}
+
+/// `x^y` if it could be a rounding boundary that [`pow`] would miss, for a positive finite `x` other
+/// than 1. A boundary has 25 bits, so it is a small power of an exact root; or else `x` is a power
+/// of two, where `pow` is exact.
+pub fn exact_power(mut x: f64, mut y: f64) -> Option<f64> {
+    let exactly = |Double(high, low)| (low == 0.0 && (1e-60..1e60).contains(&high)).then_some(high);
+    while round_even(y) != y {
+        let root = x.sqrt();
+        exactly(Double::product(root, root)).filter(|&square| square == x)?;
+        (x, y) = (root, 2.0 * y);
+    }
+    let factors = (1.0..=16.0).contains(&y).then_some(y as u32)?;
+    (1..factors).try_fold(x, |power, _| exactly(Double::product(power, x)))
+}

@@ -1,0 +1,31 @@
+//! The lane functions: the only code that computes a result.
+//!
+//! Each is plain Rust over one lane, defined for every input and free of branches on data, so that
+//! it serves as a scalar function and, in a loop, as a SIMD kernel. None flushes or rounds: a float
+//! result is a [`Real`](crate::number::round::Real), which `run` rounds. `opcodes.toml` lists them.
+
+mod arithmetic;
+mod convert;
+mod elementary;
+mod exact;
+mod integer;
+mod roots;
+mod run;
+
+pub(crate) use generated::*;
+pub(crate) use run::{Columns, Kernel};
+
+/// The lane functions, as the instruction set `C` runs them.
+#[derive(Clone, Copy)]
+struct Alu<C>(C);
+
+mod generated {
+    use half::f16;
+
+    use super::Alu;
+    use super::run::{self, Columns, Kernel, entry_points};
+    use crate::number::cpu::{Thorough, on_level};
+    use crate::number::{Element, Float, Int, Level, Rounding, Scalar, ShortFloat};
+
+    include!(concat!(env!("OUT_DIR"), "/primitives.rs"));
+}

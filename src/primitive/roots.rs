@@ -1,0 +1,56 @@
+//! Square roots and their reciprocals.
+
+use num_traits::Float as _;
+
+use super::Alu;
+use super::convert::unsigned_as_real;
+use super::exact::split;
+use super::run::{Estimate, Wide};
+use crate::number::cpu::Cpu;
+use crate::number::round::{Real, Side};
+use crate::number::{Float, Native};
+
+impl<C: Cpu> Alu<C> {
+    #[inline(always)]
+    pub fn square_root<F: Float>(self, Wide(x): Wide<F>) -> Real<F> {
+        let root = x.sqrt();
+        let (less, greater) = self.compare_product::<F>(root, root, x);
+        Real::new(root, Side { outward: less, inward: greater })
+    }
+
+    #[inline(always)]
+    pub fn inverse_square_root<F: Float>(self, Wide(x): Wide<F>) -> Estimate<F> {
+        let x: f64 = x.into();
+        let guess = 1.0 / x.sqrt();
+        let slow = || long_inverse_root(x).convert();
+        if F::PRECISION < f64::PRECISION {
+            // Only an even power of two has an exact result, and for those the guess is exact too.
+            return self.approximately(guess, split(x).0 == 0.5, slow);
+        }
+        // One Newton step, with `1 - x * guess^2` to twice the precision.
+        let root = x * guess;
+        let residual = self.0.fma64(-root, guess, 1.0) - self.0.fma64(x, guess, -root) * guess;
+        let correction = if guess.is_normal() { 0.5 * guess * residual } else { guess };
+        let is_exact = !guess.is_normal() | (split(guess).0 == 0.5) & (split(x).0 == 0.5);
+        let margin = if is_exact { 0.0 } else { guess * f64::power_of_two(-95) };
+        let [low, high] = [correction - margin, correction + margin];
+        let (low, high) = (Real::<f64>::sum(guess, low), Real::<f64>::sum(guess, high));
+        let agree = (low.nearest == high.nearest) & (low.side.outward == high.side.outward);
+        Estimate::new(self.0, high.convert(), is_exact | agree & (low.side.inward == high.side.inward), slow)
+    }
+}
+
+/// The inverse square root of a positive finite number, in integers.
+fn long_inverse_root(x: f64) -> Real<f64> {
+    let (fraction, exponent) = split(x);
+    let odd = exponent & 1;
+    // x = whole * 2^even
+    let (whole, even) = ((fraction * f64::power_of_two(54 - odd)) as u128, exponent - 54 + odd);
+    let (upper, rest) = ((1 << 120) / whole, ((1 << 120) % whole) << 44);
+    let square = (upper << 44) + rest / whole;
+    let root = square.isqrt();
+    let inexact = root * root != square || rest % whole != 0;
+    // `square` is 2^164 / whole, so `root` has at least 56 bits, and a sticky bit stands for the rest.
+    let scaled = unsigned_as_real((root as u64) << 1 | u64::from(inexact));
+    Real::new(scaled.nearest * f64::power_of_two(-83 - even / 2), scaled.side)
+}

@@ -7,7 +7,11 @@
 pub mod eval;
 pub mod formula;
 pub mod number;
+#[cfg(feature = "oracle")]
+pub mod oracle;
 mod primitive;
+#[cfg(feature = "sweep")]
+pub mod sweep;
 #[cfg(feature = "validate")]
 pub mod validate;
 

@@ -111,7 +111,8 @@ fn read_integer(text: &str, ty: Scalar) -> Result<u64, Fault> {
         return Err(Fault::Syntax);
     }
     let least = if ty.is_signed() { -1 << (ty.width() - 1) } else { 0 };
-    let fitting = text.parse().ok().filter(|value| (least..=least + i128::from(ty.mask())).contains(value));
+    let fitting =
+        text.parse::<i128>().ok().filter(|value| (least..=least + i128::from(ty.mask())).contains(value));
     fitting.map(|value| value as u64 & ty.mask()).ok_or(Fault::Range)
 }
 
@@ -144,7 +145,7 @@ fn read_hex_float(text: &str) -> Result<f64, Fault> {
         let exponent =
             i32::from(exponent.parse::<i16>().ok()?) - 4 * i32::from(u16::try_from(fraction.len()).ok()?);
         let value = libm::scalbn(digits as f64, exponent);
-        (libm::scalbn(value, -exponent) as u128 == digits.into()).then_some(value)
+        (libm::scalbn(value, -exponent) as u128 == u128::from(digits)).then_some(value)
     };
     exact().ok_or(Fault::Range)
 }

@@ -1,0 +1,163 @@
+//! Which sweeps there are, and the inputs of each.
+
+use std::{fmt, ops::Range};
+
+use super::sample;
+use crate::{
+    eval::{Affected, Op},
+    number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Value},
+};
+
+/// The number of consecutive inputs that are digested together.
+pub const SEGMENT: usize = 4096;
+
+/// One scalar instance of an opcode under one set of controls.
+///
+/// Its inputs are numbered. A unary input's number is the operand's bits, and a binary one's is
+/// `a << 16 | b`. Larger input spaces are sampled.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    /// The opcode.
+    pub op: Op,
+    /// The operands' types. Unsigned integers stand for both signs.
+    pub operands: Vec<Scalar>,
+    /// The results' types.
+    pub results: Vec<Scalar>,
+    /// One mode for all widths, and the no-wrap decorations.
+    pub controls: Controls,
+    /// The parts of the mode that matter. This sweep stands for every value of the others.
+    pub affected: Affected,
+}
+
+/// Every sweep: the scalar opcodes whose operands all have 16 bits, conversions to f16, and
+/// `QuantizeToF16`, each under all controls that affect it. Those of one instance are neighbours.
+pub fn plan() -> Vec<Sweep> {
+    let scalars = |types: &[Type]| -> Option<Vec<_>> {
+        types.iter().map(|ty| (ty.components() == 1).then_some(ty.scalar())).collect()
+    };
+    let mut sweeps = Vec::new();
+    for &op in Op::ALL.iter().filter(|op| !op.is_move()) {
+        for signature in op.signatures() {
+            let Some((operands, results)) = scalars(&signature.operands).zip(scalars(&signature.results))
+            else {
+                continue;
+            };
+            let to_f16 = (operands.len() == 1 && results == [Scalar::F16]) || op == Op::QuantizeToF16;
+            if to_f16 || operands.iter().all(|ty| ty.width() == 16) {
+                let affected = op.is_affected_by(&signature);
+                let sweep = Sweep { op, operands, results, controls: Controls::default(), affected };
+                sweeps.extend(variants(op, affected).map(|controls| Sweep { controls, ..sweep.clone() }));
+            }
+        }
+    }
+    sweeps
+}
+
+fn variants(op: Op, affected: Affected) -> impl Iterator<Item = Controls> {
+    let modes = Mode::all().filter(move |mode| {
+        (affected.rounding || mode.rounding == Rounding::Rte)
+            && (affected.denorm || mode.denorm == Denorm::Preserve)
+    });
+    let unsigned = matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical);
+    let signed = unsigned || matches!(op, Op::SNegate | Op::SAbs);
+    modes
+        .map(Controls::from)
+        .chain(signed.then(|| Controls { no_signed_wrap: true, ..Controls::default() }))
+        .chain(unsigned.then(|| Controls { no_unsigned_wrap: true, ..Controls::default() }))
+}
+
+impl Sweep {
+    /// Whether it visits a structured sample and not every input.
+    #[inline]
+    pub fn is_sampled(&self) -> bool {
+        !matches!(self.operands[..], [Scalar::F32])
+            && (self.operands.len() > 2 || self.operands[0].width() > 16)
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> u64 {
+        if self.is_sampled() {
+            sample::SIZE
+        } else {
+            1 << self.operands.iter().map(|ty| ty.width()).sum::<u32>()
+        }
+    }
+
+    /// The number of digests: 64 for 2^32 inputs, and one for fewer.
+    pub fn blocks(&self) -> usize {
+        if self.inputs() == 1 << 32 { 64 } else { 1 }
+    }
+
+    /// The segments of a block. Segment `s` starts at input `s * SEGMENT`.
+    ///
+    /// The 256 inputs of an 8-bit operand repeat to fill one segment.
+    pub fn segments(&self, block: usize) -> Range<u32> {
+        let count = self.inputs().div_ceil(SEGMENT as u64) as u32 / self.blocks() as u32;
+        block as u32 * count..(block as u32 + 1) * count
+    }
+
+    /// The operands of one input.
+    pub fn input(&self, index: u32) -> Vec<Value> {
+        let bits = |position| match self.is_sampled() {
+            true => sample::operand(&self.operands, position, index),
+            false => (index >> self.shift(position)).into(),
+        };
+        self.operands.iter().enumerate().map(|(position, &ty)| Value::from_bits(ty, bits(position))).collect()
+    }
+
+    /// Writes operand `position` of a segment's inputs, little-endian, into `SEGMENT` times its size in bytes.
+    #[inline(always)]
+    pub fn fill(&self, position: usize, segment: u32, column: &mut [u8]) {
+        let (start, size) = (segment * SEGMENT as u32, self.operands[position].size());
+        assert_eq!(column.len(), SEGMENT * size, "a column holds one segment");
+        if self.is_sampled() {
+            write(column, size, |lane| sample::operand(&self.operands, position, start + lane));
+        } else if self.shift(position) == 0 {
+            write(column, size, |lane| (start + lane).into());
+        } else {
+            write(column, size, |_| (start >> 16).into());
+        }
+    }
+
+    /// Where an operand lies in the number of an input that is not sampled.
+    #[inline]
+    fn shift(&self, position: usize) -> usize {
+        16 * (self.operands.len() - 1 - position)
+    }
+}
+
+#[inline(always)]
+fn write(column: &mut [u8], size: usize, bits: impl Fn(u32) -> u64) {
+    #[inline(always)]
+    fn lanes<const SIZE: usize>(column: &mut [u8], bits: impl Fn(u32) -> u64) {
+        for (lane, bytes) in column.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+            bytes.copy_from_slice(&bits(lane as u32).to_le_bytes()[..SIZE]);
+        }
+    }
+    match size {
+        1 => lanes::<1>(column, bits),
+        2 => lanes::<2>(column, bits),
+        4 => lanes::<4>(column, bits),
+        _ => lanes::<8>(column, bits),
+    }
+}
+
+/// The name under which its digests are stored, such as `FAdd(f16, f16) -> f16 rtz flush`.
+impl fmt::Display for Sweep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |types: &[Scalar]| types.iter().map(Scalar::to_string).collect::<Vec<_>>().join(", ");
+        let mut name = format!("{}({}) -> {}", self.op, list(&self.operands), list(&self.results));
+        let Controls { f16: mode, no_signed_wrap, no_unsigned_wrap, .. } = self.controls;
+        for (applies, word) in [
+            (self.affected.rounding, mode.rounding.to_string().as_str()),
+            (self.affected.denorm, &mode.denorm.to_string()),
+            (no_signed_wrap, "NoSignedWrap"),
+            (no_unsigned_wrap, "NoUnsignedWrap"),
+        ] {
+            if applies {
+                name = format!("{name} {word}");
+            }
+        }
+        f.pad(&name)
+    }
+}

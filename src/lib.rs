@@ -4,6 +4,7 @@
 //! the same result on every machine: through the functions in [`typed`], by [`Op`] through
 //! [`evaluate`], or over slices through a [`Batch`].
 
+pub mod allowed;
 pub mod eval;
 pub mod formula;
 pub mod number;

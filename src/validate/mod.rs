@@ -1,3 +1,8 @@
 //! Judging what a driver or another compiler computed.
 
 pub mod device;
+mod rejection;
+mod tally;
+
+pub use rejection::Rejection;
+pub use tally::Tally;

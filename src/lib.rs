@@ -10,7 +10,9 @@ pub mod formula;
 pub mod number;
 #[cfg(feature = "oracle")]
 pub mod oracle;
+pub mod passes;
 mod primitive;
+pub mod spirv;
 #[cfg(feature = "sweep")]
 pub mod sweep;
 #[cfg(feature = "validate")]

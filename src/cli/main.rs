@@ -1,6 +1,7 @@
 //! The `floatfold` command: arguments and printing only.
 
 mod eval;
+mod fold;
 mod ops;
 mod options;
 
@@ -15,6 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "floatfold", version)]
 enum Command {
+    Fold(fold::Fold),
     Eval(eval::Eval),
     Ops(ops::Ops),
 }
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     eval::shield_negative_operands(&mut arguments);
     let outcome = match Command::parse_from(arguments) {
+        Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Ops(command) => command.run(),
     };

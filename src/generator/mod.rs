@@ -3,6 +3,7 @@
 //! This is not part of the library. It holds no arithmetic and names no opcode.
 
 mod evaluators;
+mod grammar;
 mod metadata;
 mod primitives;
 mod rust;
@@ -17,6 +18,7 @@ pub fn files(table: &Table) -> Vec<(&'static str, String)> {
         ("primitives.rs", primitives::print(table)),
         ("rows.rs", metadata::print(table)),
         ("lanes.rs", evaluators::print_lanes(table)),
+        ("shapes.rs", grammar::shapes()),
         ("typed.rs", evaluators::print_typed(table)),
     ]
 }

@@ -1,0 +1,186 @@
+//! `floatfold fold`.
+
+mod files;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use floatfold::passes::{Declaration, Lowering, Note, Options, Outcome, Pass, Spec, fold};
+use floatfold::{Denorm, Rounding, Scalar};
+use rayon::prelude::*;
+use serde_json::json;
+
+use files::{Job, is_standard};
+
+/// Fold the constants in SPIR-V modules, under each entry point's float controls
+#[derive(Args)]
+#[command(after_help = "Examples:
+  floatfold fold shader.spv -o folded.spv --spec 0=64 --spec USE_FOG=false --freeze
+  floatfold fold shader.spv --freeze --round rtz --denorm f16=flush --explain
+  floatfold fold shaders/ --out-dir folded/ --lower scalarize-clamp,srem-as-div")]
+pub struct Fold {
+    /// Modules, folders to search for .spv files, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Where to write the one module; - is standard output
+    #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
+    output: Option<PathBuf>,
+    /// Where to write many modules, under their own names
+    #[arg(long, value_name = "FOLDER")]
+    out_dir: Option<PathBuf>,
+    /// Fix a specialization constant, given by its SpecId or its debug name
+    #[arg(long, value_name = "ID=VALUE")]
+    spec: Vec<Spec>,
+    /// Fix the other specialization constants at their defaults
+    #[arg(long)]
+    freeze: bool,
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Apply driver workarounds", &Lowering::ALL))]
+    lower: Vec<Lowering>,
+    /// Declare a rounding mode, rte or rtz, for one float type or for all in the module
+    #[arg(long, value_name = "[TYPE=]MODE", value_delimiter = ',')]
+    round: Vec<ForType<Rounding>>,
+    /// Declare a denorm mode, preserve or flush, for one float type or for all in the module
+    #[arg(long, value_name = "[TYPE=]MODE", value_delimiter = ',')]
+    denorm: Vec<ForType<Denorm>>,
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Leave passes out", &Pass::ALL))]
+    skip: Vec<Pass>,
+    /// List each fold and each constant instruction left; without an output, write nothing else
+    #[arg(long)]
+    explain: bool,
+    /// Explain as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn listing(purpose: &str, names: &[impl ToString]) -> String {
+    format!("{purpose}: {}", names.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}
+
+/// `rtz`, or `f16=rtz`.
+#[derive(Clone, Copy)]
+struct ForType<M>(Option<Scalar>, M);
+
+impl<M: FromStr<Err = <Scalar as FromStr>::Err>> FromStr for ForType<M> {
+    type Err = M::Err;
+
+    fn from_str(text: &str) -> Result<Self, M::Err> {
+        let (ty, mode) = text.split_once('=').map_or((None, text), |(ty, mode)| (Some(ty), mode));
+        Ok(Self(ty.map(|ty| ty.trim().parse()).transpose()?, mode.trim().parse()?))
+    }
+}
+
+impl Fold {
+    pub fn run(self) -> Result<ExitCode> {
+        let options = self.options();
+        let jobs = match (&self.output, &self.out_dir, &self.inputs[..]) {
+            (Some(output), _, [input]) if !input.is_dir() => {
+                vec![Ok(Job { input: input.clone(), output: Some(output.clone()) })]
+            }
+            (Some(_), ..) => bail!("-o takes one module; use --out-dir for several or for a folder"),
+            (None, None, _) if !options.explain => bail!("give -o FILE, --out-dir FOLDER or --explain"),
+            (None, folder, inputs) => files::plan(inputs, folder.as_deref())?,
+        };
+        let is_one = jobs.len() == 1;
+        let run = |job: Result<Job>| job.and_then(|job| Ok((fold_file(&job, &options)?, job.input)));
+        // One module is not worth starting threads for.
+        let outcomes: Vec<_> = if is_one {
+            jobs.into_iter().map(run).collect()
+        } else {
+            jobs.into_par_iter().map(run).collect()
+        };
+
+        let mut failures = 0;
+        for outcome in &outcomes {
+            let message = match outcome {
+                Ok((notes, input)) => warning(input, notes),
+                Err(error) => Some(format!("error: {error:#}")),
+            };
+            failures += usize::from(outcome.is_err());
+            // A closed standard error must not hide the exit status.
+            message.inspect(|message| _ = writeln!(io::stderr(), "{message}"));
+        }
+        let explained = if options.explain { self.explain(&outcomes, is_one) } else { Ok(()) };
+        match failures {
+            0 => explained.map(|()| ExitCode::SUCCESS).map_err(Into::into),
+            _ if is_one => Ok(ExitCode::from(2)),
+            _ => bail!("{failures} of {} modules could not be folded", outcomes.len()),
+        }
+    }
+
+    fn options(&self) -> Options {
+        let rounding = self.round.iter().map(|&ForType(ty, mode)| Declaration {
+            ty,
+            rounding: Some(mode),
+            denorm: None,
+        });
+        let denorm = self.denorm.iter().map(|&ForType(ty, mode)| Declaration {
+            ty,
+            rounding: None,
+            denorm: Some(mode),
+        });
+        let mut declare: Vec<_> = rounding.chain(denorm).collect();
+        // A mode for one type overrides one for all, wherever it stands.
+        declare.sort_by_key(|declaration| declaration.ty.is_some());
+        let (spec, lower, skip) = (self.spec.clone(), self.lower.clone(), self.skip.clone());
+        Options { spec, freeze: self.freeze, lower, declare, skip, explain: self.explain || self.json }
+    }
+
+    fn explain(&self, outcomes: &[Result<(Vec<Note>, PathBuf)>], is_one: bool) -> io::Result<()> {
+        let mut out: BufWriter<Box<dyn Write>> =
+            BufWriter::new(match self.output.as_deref().is_some_and(is_standard) {
+                true => Box::new(io::stderr().lock()),
+                false => Box::new(io::stdout().lock()),
+            });
+        let modules = outcomes.iter().flatten();
+        if self.json {
+            let module = |(notes, input): &(Vec<Note>, PathBuf)| json!({ "input": input.to_string_lossy(), "notes": notes.iter().map(note_json).collect::<Vec<_>>() });
+            writeln!(
+                out,
+                "{:#}",
+                json!({ "version": 1, "modules": modules.map(module).collect::<Vec<_>>() })
+            )?;
+            return out.flush();
+        }
+        for (notes, input) in modules {
+            let prefix = if is_one { String::new() } else { format!("{}: ", input.display()) };
+            notes.iter().try_for_each(|note| writeln!(out, "{prefix}{note}"))?;
+            let folded = notes.iter().filter(|note| matches!(note.outcome, Outcome::Folded(_))).count();
+            writeln!(out, "{prefix}{folded} folded, {} left", notes.len() - folded)?;
+        }
+        out.flush()
+    }
+}
+
+fn fold_file(job: &Job, options: &Options) -> Result<Vec<Note>> {
+    let words = files::read(&job.input).with_context(|| files::name(&job.input))?;
+    let folded = fold(&words, options).with_context(|| files::name(&job.input))?;
+    if let Some(output) = &job.output {
+        files::write(output, bytemuck::cast_slice(&folded.words))
+            .with_context(|| format!("cannot write {}", output.display()))?;
+    }
+    Ok(folded.notes)
+}
+
+/// One line for all of a module's undefined behaviour.
+fn warning(input: &Path, notes: &[Note]) -> Option<String> {
+    let mut undefined = notes.iter().filter(|note| note.is_undefined_behaviour());
+    let first = undefined.next()?;
+    let more = if undefined.next().is_some() { " (--explain lists more)" } else { "" };
+    Some(format!("warning: {}: {first}{more}", files::name(input)))
+}
+
+fn note_json(note: &Note) -> serde_json::Value {
+    let outcome = if matches!(note.outcome, Outcome::Folded(_)) { "result" } else { "reason" };
+    json!({
+        "id": note.id,
+        "file": note.source.as_ref().map(|source| &source.file),
+        "line": note.source.as_ref().map(|source| source.line),
+        "instruction": note.instruction,
+        "modes": note.modes,
+        outcome: note.outcome.to_string(),
+    })
+}

@@ -1,0 +1,172 @@
+//! Finds the functions, types, constants and variables in use, and removes the others with their annotations.
+
+use ::spirv::StorageClass;
+use rustc_hash::FxHashMap;
+
+use super::{Folder, Pass};
+use crate::spirv::{Body, Flags, Id, Inst, Instruction, Module, Opcode};
+
+pub(super) struct Usage {
+    /// The functions that nothing has mentioned yet, and those that wait to be folded.
+    unmentioned: FxHashMap<Id, usize>,
+    waiting: Vec<usize>,
+    /// The number of instructions kept that have words which may or may not be ids.
+    opaque_instructions: usize,
+}
+
+impl Usage {
+    /// Marks what stays whatever the functions do.
+    pub fn new(folder: &mut Folder<'_>) -> Self {
+        let keeps_all = !folder.runs(Pass::CleanUp);
+        let module = &mut folder.module;
+        let unmentioned = module.functions.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
+        let mut usage = Self { unmentioned, waiting: Vec::new(), opaque_instructions: 0 };
+        for inst in [&module.preamble[..], &module.annotations, &module.trailer].concat() {
+            let words = module.get(inst);
+            if Flags::of(words).is_some() {
+                // An annotation keeps its operands, but not its target.
+                let operands: Vec<_> = module.uses(words).skip(1).map(|position| words[position]).collect();
+                operands.into_iter().for_each(|id| usage.mark(module, id));
+            } else if words.opcode() == Opcode::EntryPoint {
+                usage.mark(module, words[2]);
+            } else if words.opcode() != Opcode::DecorationGroup {
+                usage.keep(module, inst);
+            }
+        }
+        for index in 0..module.globals.len() {
+            let inst = module.globals[index];
+            if keeps_all || !is_removable(module, module.get(inst)) {
+                usage.keep(module, inst);
+            }
+        }
+        for index in 0..module.functions.len() {
+            let id = module.functions[index].0;
+            if keeps_all || module.flags(id).any(Flags::EXPOSED) {
+                usage.mark(module, id);
+            }
+        }
+        usage
+    }
+
+    /// The index of a function that is in use and has not been handed out before.
+    pub fn next_function(&mut self) -> Option<usize> {
+        self.waiting.pop()
+    }
+
+    /// Takes a folded function back, and marks what it uses.
+    pub fn add_function(&mut self, folder: &mut Folder<'_>, index: usize, body: Body) {
+        for &inst in &body {
+            folder.substitute(inst);
+            self.keep(&mut folder.module, inst);
+        }
+        folder.module.functions[index].1 = body;
+    }
+
+    /// Tells whether an instruction with opaque words went, whose pins may have held something back.
+    pub fn remove_unused(mut self, folder: &mut Folder<'_>) -> bool {
+        for id in std::mem::take(&mut folder.pending) {
+            if folder.module.flags(id).any(Flags::LIVE) && folder.module.def_inst(id) == Inst::NONE {
+                folder.constants.declare(&mut folder.module, id);
+            }
+        }
+        let module = &mut folder.module;
+        // A declaration comes before its users, so one pass from the end finds all that are needed.
+        for index in (0..module.globals.len()).rev() {
+            let words = module.get(module.globals[index]);
+            if module.flags(words.result()).any(Flags::LIVE) {
+                self.mark_uses(module, module.globals[index]);
+            } else if words.has_result() {
+                module.globals[index] = Inst::NONE;
+            }
+        }
+        let mut functions = std::mem::take(&mut module.functions);
+        functions.retain(|(id, _)| module.flags(*id).any(Flags::LIVE));
+        module.functions = functions;
+
+        let is_dropped = |module: &Module, inst: Inst| {
+            let words = module.get(inst);
+            Flags::of(words).is_some_and(|flag| {
+                !module.flags(words[1]).any(flag) || !module.flags(words[1]).any(Flags::LIVE)
+            })
+        };
+        for index in 0..module.annotations.len() {
+            if is_dropped(module, module.annotations[index]) {
+                module.annotations[index] = Inst::NONE;
+            }
+        }
+        for index in 0..module.preamble.len() {
+            let inst = module.preamble[index];
+            if is_dropped(module, inst) {
+                module.preamble[index] = Inst::NONE;
+            } else if module.get(inst).opcode() == Opcode::EntryPoint {
+                prune_interface(module, inst);
+            }
+        }
+        self.opaque_instructions < module.opaque_instructions
+    }
+
+    #[inline]
+    fn mark(&mut self, module: &mut Module, id: Id) {
+        // A result inside a function is marked when its own instruction is kept.
+        if !module.flags(id).any(Flags::LIVE | Flags::LOCAL) {
+            module.set_flags(id, Flags::LIVE);
+            if module.def(id).opcode() == Opcode::Function {
+                self.waiting.extend(self.unmentioned.remove(&id));
+            }
+        }
+    }
+
+    #[inline]
+    fn keep(&mut self, module: &mut Module, inst: Inst) {
+        let result = module.get(inst).result();
+        self.opaque_instructions += usize::from(self.mark_uses(module, inst));
+        if result != 0 {
+            module.set_flags(result, Flags::LIVE);
+        }
+    }
+
+    /// Tells whether the instruction has opaque words.
+    #[inline]
+    fn mark_uses(&mut self, module: &mut Module, inst: Inst) -> bool {
+        let words = module.get(inst);
+        let (uses, ty, end) = (module.uses(words), words.ty(), words.len());
+        let opaque = uses.opaque..end;
+        if ty != 0 {
+            self.mark(module, ty);
+        }
+        for position in uses {
+            let id = module.word(inst, position);
+            self.mark(module, id);
+        }
+        for position in opaque.clone() {
+            let word = module.word(inst, position);
+            if module.flags(word).any(Flags::PINNED) {
+                self.mark(module, word);
+            }
+        }
+        !opaque.is_empty()
+    }
+}
+
+/// Whether a global may go when nothing uses it. What reflection sees may not.
+fn is_removable(module: &Module, words: Instruction<'_>) -> bool {
+    let is_internal =
+        |class: u32| class == StorageClass::Private as u32 || class == StorageClass::Workgroup as u32;
+    let is_declaration = match words.opcode() {
+        Opcode::Variable => is_internal(words[3]),
+        Opcode::Undef => true,
+        opcode => words.has_result() && (opcode.is_type() || opcode.is_constant()),
+    };
+    is_declaration
+        && !module.flags(words.result()).any(Flags::SPEC_ID | Flags::EXPOSED)
+        && module.uses(words).opaque == words.len()
+}
+
+/// Takes removed variables out of an entry point's interface.
+fn prune_interface(module: &mut Module, entry: Inst) {
+    let words = module.get(entry);
+    let first = module.uses(words).nth(1).unwrap_or(words.len());
+    let kept = words[first..].iter().filter(|&&id| module.flags(id).any(Flags::LIVE));
+    let operands: Vec<_> = words[1..first].iter().chain(kept).copied().collect();
+    module.overwrite(entry, Opcode::EntryPoint, &operands);
+}

@@ -1,0 +1,289 @@
+//! Splits a module into its sections, and checks its layout and its ids.
+
+use ::spirv::{Capability, ExecutionMode, MAGIC_NUMBER};
+
+use super::words::{describe, first_word};
+use super::{Error, Flags, Id, IdMap, Inst, Limit, Module, Opcode, Types, read_string};
+
+const HEADER_WORDS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Preamble,
+    Annotations,
+    Globals,
+    Function,
+    BetweenFunctions,
+}
+
+struct Reader {
+    module: Module,
+    section: Section,
+    /// The function being read, and the offset at which it starts.
+    body: Vec<Inst>,
+    function: (Id, u32),
+    /// Uses of ids that had no definition yet, and how many of them precede the current function.
+    forward: Vec<(Inst, Id)>,
+    forward_before_function: usize,
+}
+
+impl Module {
+    /// Reads a module of either byte order.
+    pub fn read(input: &[u32]) -> Result<Self, Error> {
+        Limit::Size.check(size_of_val(input))?;
+        let mut words = Vec::with_capacity(input.len() + input.len() / 4);
+        match input.first() {
+            Some(&MAGIC_NUMBER) => words.extend_from_slice(input),
+            Some(first) if first.swap_bytes() == MAGIC_NUMBER => {
+                words.extend(input.iter().map(|word| word.swap_bytes()))
+            }
+            _ => return Err(Error::NotSpirv(describe(bytemuck::cast_slice(input)))),
+        }
+        if words.len() < HEADER_WORDS {
+            return Err(Error::Truncated("it ends within its header".to_owned()));
+        }
+        let bound = words[3];
+        Limit::IdBound.check(bound as usize)?;
+        words[0] = first_word(Opcode::Nop, 1);
+        // Room for some new ids.
+        let room = bound + bound / 8;
+        let module = Self {
+            words,
+            bound,
+            preamble: Vec::with_capacity(128),
+            annotations: Vec::with_capacity(128),
+            globals: Vec::with_capacity(512),
+            functions: Vec::new(),
+            trailer: Vec::new(),
+            types: Types::new(room),
+            decorations_used: Flags::default(),
+            has_marks: false,
+            has_mixed_fast_math: false,
+            opaque_instructions: 0,
+            defs: IdMap::new(room),
+            type_of: IdMap::new(room),
+            flags: IdMap::new(room),
+        };
+        let reader = Reader {
+            module,
+            section: Section::Preamble,
+            body: Vec::new(),
+            function: (0, 0),
+            forward: Vec::with_capacity(512),
+            forward_before_function: 0,
+        };
+        reader.read()
+    }
+}
+
+impl Reader {
+    fn read(mut self) -> Result<Module, Error> {
+        let (mut at, end) = (HEADER_WORDS, self.module.words.len());
+        while at < end {
+            let length = (self.module.words[at] >> 16) as usize;
+            if length == 0 {
+                let (instruction, cause) =
+                    ("the instruction".to_owned(), "its word count is zero".to_owned());
+                return Err(Error::Invalid { word: at, instruction, cause });
+            }
+            if length > end - at {
+                let left = end - at;
+                return Err(Error::Truncated(format!(
+                    "the instruction at word {at} has {left} of its {length} words"
+                )));
+            }
+            let inst = Inst::from(at as u32);
+            self.place(inst)?;
+            self.check_uses(inst)?;
+            self.define(inst)?;
+            at += length;
+        }
+        self.finish()
+    }
+
+    /// Puts an instruction in its section.
+    #[inline]
+    fn place(&mut self, inst: Inst) -> Result<(), Error> {
+        let module = &mut self.module;
+        let words = module.get(inst);
+        if words.len() < words.required_length() {
+            let cause = format!("it has {} words and needs {}", words.len(), words.required_length());
+            return Err(module.invalid(inst, cause));
+        }
+        let opcode = words.opcode();
+        match (self.section, opcode) {
+            (Section::Function, Opcode::Function) => {
+                return Err(module.invalid(inst, "the function before it has no OpFunctionEnd"));
+            }
+            (Section::Function, Opcode::FunctionEnd) => return self.end_function(inst),
+            (Section::Function, _) => {}
+            (_, Opcode::Function) => {
+                self.function = (words.result(), inst.into());
+                self.forward_before_function = self.forward.len();
+                self.section = Section::Function;
+                // Line records right before a function belong to it.
+                let is_line =
+                    |&inst: &Inst| matches!(module.get(inst).opcode(), Opcode::Line | Opcode::NoLine);
+                let before = if module.functions.is_empty() { &module.globals } else { &module.trailer };
+                let kept = before.len() - before.iter().rev().take_while(|inst| is_line(inst)).count();
+                let before =
+                    if module.functions.is_empty() { &mut module.globals } else { &mut module.trailer };
+                self.body.extend(before.drain(kept..));
+            }
+            (Section::Globals | Section::BetweenFunctions, _) if opcode.is_control_flow() => {
+                return Err(module.invalid(inst, "it stands outside a function"));
+            }
+            (Section::Globals | Section::BetweenFunctions, _) => {}
+            _ if opcode.is_annotation() => self.section = Section::Annotations,
+            (_, Opcode::Line | Opcode::NoLine | Opcode::TypeForwardPointer) => {
+                self.section = Section::Globals
+            }
+            _ if opcode.is_type() || words.has_type() => self.section = Section::Globals,
+            _ => {}
+        }
+        match self.section {
+            Section::Preamble => module.preamble.push(inst),
+            Section::Annotations => module.annotations.push(inst),
+            Section::Globals => module.globals.push(inst),
+            Section::Function => self.body.push(inst),
+            Section::BetweenFunctions => module.trailer.push(inst),
+        }
+        Ok(())
+    }
+
+    fn end_function(&mut self, end: Inst) -> Result<(), Error> {
+        self.body.push(end);
+        self.module.functions.push((self.function.0, self.body.clone()));
+        self.body.clear();
+        self.section = Section::BetweenFunctions;
+        let mut kept = self.forward_before_function;
+        for index in self.forward_before_function..self.forward.len() {
+            let (inst, id) = self.forward[index];
+            let user = self.module.get(inst);
+            if self.module.def_inst(id) == Inst::NONE {
+                self.forward[kept] = (inst, id);
+                kept += 1;
+            } else if !user.opcode().is_control_flow() && user.opcode() != Opcode::ExtInstWithForwardRefsKHR {
+                return Err(self.module.invalid(inst, format!("%{id} is used before its definition")));
+            }
+        }
+        self.forward.truncate(kept);
+        Ok(())
+    }
+
+    #[inline]
+    fn check_uses(&mut self, inst: Inst) -> Result<(), Error> {
+        let module = &self.module;
+        let words = module.get(inst);
+        let uses = module.uses(words);
+        let (opaque, end) = (uses.opaque, words.len());
+        for position in uses {
+            let id = words[position];
+            let def = u32::from(module.def_inst(id));
+            if def == 0 {
+                self.forward.push((inst, id));
+            } else if def < self.function.1 && module.flags(id).any(Flags::LOCAL) {
+                return Err(module.invalid(inst, format!("%{id} belongs to another function")));
+            }
+        }
+        if words.has_type() && !module.flags(words[1]).any(Flags::TYPE) {
+            if module.def_inst(words[1]) != Inst::NONE {
+                return Err(module.invalid(inst, format!("its result type %{} is not a type", words[1])));
+            }
+            self.forward.push((inst, words[1]));
+        }
+        if opaque < end {
+            self.module.opaque_instructions += 1;
+            for position in opaque..end {
+                let word = self.module.get(inst)[position];
+                if (1..self.module.bound).contains(&word) {
+                    self.module.set_flags(word, Flags::PINNED);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn define(&mut self, inst: Inst) -> Result<(), Error> {
+        let module = &mut self.module;
+        let words = module.get(inst);
+        if !words.has_result() {
+            return Ok(());
+        }
+        let (id, ty) = (words.result(), words.ty());
+        if !(1..module.bound).contains(&id) {
+            return Err(
+                module.invalid(inst, format!("its id is not between 0 and the bound {}", module.bound))
+            );
+        }
+        if module.def_inst(id) != Inst::NONE {
+            return Err(module.invalid(inst, format!("%{id} is defined twice")));
+        }
+        let flags = match words.opcode() {
+            Opcode::Function => Flags::default(),
+            _ if self.section == Section::Function => Flags::LOCAL,
+            Opcode::ExtInstImport => match read_string(&words[2..]) {
+                name if name == "GLSL.std.450" => Flags::GLSL,
+                name if name.starts_with("NonSemantic.Shader.DebugInfo") => {
+                    Flags::NON_SEMANTIC | Flags::DEBUG_INFO
+                }
+                name if name.starts_with("NonSemantic.") => Flags::NON_SEMANTIC,
+                _ => Flags::default(),
+            },
+            opcode if opcode.is_type() => Flags::TYPE,
+            _ => Flags::default(),
+        };
+        module.defs.set(id, inst);
+        module.type_of.set(id, ty);
+        module.set_flags(id, flags);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Module, Error> {
+        let mut module = self.module;
+        let truncated = |cause: &str| Err(Error::Truncated(cause.to_owned()));
+        if self.section == Section::Function {
+            return truncated("its last function has no OpFunctionEnd");
+        }
+        if module.has_capability(Capability::Kernel) {
+            return Err(Error::Kernel);
+        }
+        if module.preamble_of(Opcode::MemoryModel).next().is_none() {
+            return truncated("it has no OpMemoryModel");
+        }
+        if module.functions.is_empty() && !module.has_capability(Capability::Linkage) {
+            return truncated("it has no function");
+        }
+        for (inst, id) in self.forward {
+            let (user, def) = (module.get(inst), module.def(id).opcode());
+            let cause = if module.def_inst(id) == Inst::NONE {
+                // An instruction that the grammar lacks may define it.
+                if module.flags(id).any(Flags::PINNED) {
+                    continue;
+                }
+                "is never defined"
+            } else if Flags::of(user).is_some() && user[1] == id || def == Opcode::Function && user.ty() != id
+            {
+                continue;
+            } else if module.flags(id).any(Flags::LOCAL) && user.opcode() != Opcode::GroupDecorate {
+                "belongs to another function"
+            } else if user.has_type() && user.opcode() != Opcode::ExtInstWithForwardRefsKHR {
+                "is used before its definition"
+            } else {
+                continue;
+            };
+            return Err(module.invalid(inst, format!("%{id} {cause}")));
+        }
+        module.read_annotations()?;
+        let has_strings = module.preamble_of(Opcode::String).next().is_some();
+        module.has_marks = has_strings;
+        module.has_mixed_fast_math = module.decorations_used.any(Flags::FAST_MATH)
+            && module
+                .preamble_of(Opcode::ExecutionModeId)
+                .any(|words| words[2] == ExecutionMode::FPFastMathDefault as u32);
+        let wide = [Capability::Int8, Capability::Int16, Capability::Float16];
+        module.types.set_arithmetic(wide.map(|capability| module.has_capability(capability)));
+        Ok(module)
+    }
+}

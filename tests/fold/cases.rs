@@ -1,0 +1,121 @@
+//! Before-and-after cases, one file in `cases/` for each pass.
+//!
+//! A case starts with `=== title`, and may have `options: ...` and any number of `note: ...` lines, each
+//! part of a line of the explanation. Its shader, in the shorthand of `shader.rs`, ends in `--- after` and
+//! the expected one, in `--- unchanged`, or in `--- error: part of the message`. Lines before `--- before`
+//! belong to both shaders.
+
+use floatfold::passes::{Declaration, Options, Pass, fold};
+
+use crate::listing::{listing, unused_declarations};
+use crate::shader::shader;
+use crate::tools::{checked_fold, validate};
+
+macro_rules! files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check_all(include_str!(concat!("cases/", stringify!($name), ".txt")));
+        }
+    )*};
+}
+
+files!(known_faults, modes, moves, specialize, propagate, loops, branches, clean_up, rewrite, lower, refused);
+
+fn check_all(file: &str) {
+    let cases: Vec<_> = file.split("=== ").skip(1).map(Case::read).collect();
+    assert!(!cases.is_empty());
+    let failures: Vec<_> = cases
+        .iter()
+        .filter_map(|case| check(case).err().map(|why| format!("=== {}\n{why}", case.title)))
+        .collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+pub struct Case<'a> {
+    title: &'a str,
+    options: Options,
+    notes: Vec<&'a str>,
+    shared: String,
+    pub before: String,
+    /// What follows the last `--- `.
+    expected: String,
+}
+
+impl<'a> Case<'a> {
+    pub fn read(text: &'a str) -> Self {
+        let (title, text) = text.split_once('\n').unwrap();
+        let directive = |name| text.lines().filter_map(move |line| line.strip_prefix(name));
+        let is_code = |line: &&str| !line.starts_with("options: ") && !line.starts_with("note: ");
+        let code: String = text.lines().filter(is_code).map(|line| format!("{line}\n")).collect();
+        let (shared, rest) = code.split_once("--- before\n").unwrap_or(("", &code));
+        let (before, expected) = rest.split_once("--- ").unwrap();
+        Self {
+            title,
+            options: options(directive("options: ").next().unwrap_or_default()),
+            notes: directive("note: ").collect(),
+            shared: shared.to_owned(),
+            before: format!("{shared}{before}"),
+            expected: expected.to_owned(),
+        }
+    }
+}
+
+fn check(case: &Case<'_>) -> Result<(), String> {
+    let Case { options, shared, expected, .. } = case;
+    let input = shader(&case.before);
+    if let Some(message) = expected.strip_prefix("error: ") {
+        return match fold(&input, options) {
+            Err(error) if error.to_string().contains(message.trim()) => Ok(()),
+            other => Err(format!("expected an error with `{}`, found {:?}", message.trim(), other.map(drop))),
+        };
+    }
+    validate(&input).map_err(|error| format!("the input is invalid: {error}"))?;
+    let folded = checked_fold(&input, options)?;
+    let expected = expected
+        .strip_prefix("after\n")
+        .map_or_else(|| input.clone(), |after| shader(&format!("{shared}{after}")));
+    let (found, expected) = (listing(&folded.words), listing(&expected));
+    if found != expected {
+        return Err(format!("expected\n{expected}found\n{found}"));
+    }
+    if !options.skip.contains(&Pass::CleanUp)
+        && let [unused, ..] = &unused_declarations(&folded.words)[..]
+    {
+        return Err(format!("nothing uses {unused}"));
+    }
+    if fold(&input, &Options { explain: false, ..options.clone() }).map(|quiet| quiet.words).as_ref()
+        != Ok(&folded.words)
+    {
+        return Err("explaining changes the output".to_owned());
+    }
+    let notes: String = folded.notes.iter().map(|note| format!("{note}\n")).collect();
+    case.notes
+        .iter()
+        .find(|&note| !notes.contains(note))
+        .map_or(Ok(()), |note| Err(format!("`{note}` is not among\n{notes}")))
+}
+
+/// Reads `freeze`, `spec:KEY=VALUE`, `lower:NAME`, `skip:NAME`, `round:MODE[:TYPE]` and `denorm:MODE[:TYPE]`.
+pub fn options(text: &str) -> Options {
+    let mut options = Options { explain: true, ..Options::default() };
+    for option in text.split_whitespace() {
+        let parts: Vec<_> = option.split(':').collect();
+        let declared =
+            || Declaration { ty: parts.get(2).map(|ty| ty.parse().unwrap()), ..Declaration::default() };
+        match parts[0] {
+            "freeze" => options.freeze = true,
+            "spec" => options.spec.push(parts[1].parse().unwrap()),
+            "lower" => options.lower.push(parts[1].parse().unwrap()),
+            "skip" => options.skip.push(parts[1].parse().unwrap()),
+            "round" => {
+                options.declare.push(Declaration { rounding: Some(parts[1].parse().unwrap()), ..declared() })
+            }
+            "denorm" => {
+                options.declare.push(Declaration { denorm: Some(parts[1].parse().unwrap()), ..declared() })
+            }
+            other => panic!("{other} is not an option"),
+        }
+    }
+    options
+}

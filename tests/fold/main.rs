@@ -1,0 +1,12 @@
+//! The folder, through the library and the command.
+
+mod cases;
+mod command;
+mod damaged;
+mod example;
+mod listing;
+mod rows;
+mod rules;
+mod scale;
+mod shader;
+mod tools;

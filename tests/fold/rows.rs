@@ -1,0 +1,140 @@
+//! Every row of the opcode table, at every type and shape, folds to what its evaluator gives.
+
+use std::fmt::Write;
+
+use floatfold::eval::{Encoding, Op, Signature, evaluate};
+use floatfold::{Controls, Denorm, Results, Rounding, Scalar, Type, Value};
+
+use crate::cases::options;
+use crate::listing::listing;
+use crate::shader::{literal, shader};
+use crate::tools::checked_fold;
+
+#[test]
+fn under_the_default_modes() {
+    check_all_rows(Controls::default(), "");
+}
+
+#[test]
+fn toward_zero_with_flush() {
+    let modes = "OpCapability RoundingModeRTZ\nOpCapability DenormFlushToZero\n".to_owned()
+        + &[16, 32, 64]
+            .map(|width| format!("OpExecutionMode %main RoundingModeRTZ {width}\nOpExecutionMode %main DenormFlushToZero {width}\n"))
+            .concat();
+    check_all_rows(Controls::uniform(Rounding::Rtz, Denorm::Flush), &modes);
+}
+
+fn check_all_rows(controls: Controls, modes: &str) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut before = format!("{modes}{EXTENSIONS}");
+    let mut after = before.clone();
+    let mut count = 0;
+    for &op in Op::ALL {
+        let signatures: Vec<_> =
+            op.signatures().into_iter().filter(|signature| is_encodable(op, signature)).collect();
+        assert!(!signatures.is_empty() || op == Op::CopyLogical, "{op} is not covered");
+        for signature in signatures {
+            let attempt = || {
+                let operands = operands(op, &signature, &mut random);
+                let results = evaluate(op, &operands, Some(signature.results[0]), controls).unwrap();
+                results.iter().all(|value| value.bits().is_ok()).then_some((operands, results))
+            };
+            let found = std::iter::repeat_with(attempt).take(10_000).flatten().next();
+            let (operands, results) = found.unwrap_or_else(|| panic!("{op} {signature:?} is never defined"));
+            count += 1;
+            write_case(op, count, &operands, &results, &mut before, &mut after);
+        }
+    }
+    let folded = checked_fold(&shader(&before), &options("")).unwrap_or_else(|error| panic!("{error:.2000}"));
+    let (found, expected) = (listing(&folded.words), listing(&shader(&after)));
+    for (found, expected) in found.lines().zip(expected.lines()) {
+        assert_eq!(found, expected);
+    }
+    assert_eq!(found.len(), expected.len());
+}
+
+const EXTENSIONS: &str = "OpCapability FMAKHR\nOpCapability DotProduct\nOpCapability DotProductInputAll
+OpCapability DotProductInput4x8BitPacked\nOpExtension \"SPV_KHR_fma\"\nOpExtension \"SPV_KHR_integer_dot_product\"\n";
+
+/// `CopyLogical` takes only arrays and structs; `cases/moves.txt` has it.
+fn is_encodable(op: Op, _: &Signature) -> bool {
+    op != Op::CopyLogical
+}
+
+/// How many of an opcode's first operands are ids. The others are literals.
+fn id_count(op: Op) -> usize {
+    match op {
+        Op::CompositeExtract => 1,
+        Op::CompositeInsert | Op::VectorShuffle => 2,
+        _ => usize::MAX,
+    }
+}
+
+/// Mostly ordinary floats and small integers, for which operations are defined, and some subnormals.
+pub fn operands(op: Op, signature: &Signature, random: &mut fastrand::Rng) -> Vec<Value> {
+    let mut component = |ty: Scalar, is_literal: bool| match random.u8(..8) {
+        _ if is_literal => random.u64(..4),
+        0 => random.u64(..),
+        1 => random.u64(..4),
+        _ if ty.is_float() => {
+            Value::parse(&(random.f32() * 3.0 - 0.5).to_string(), ty.into()).unwrap().component(0).unwrap()
+        }
+        _ => random.u64(..6),
+    };
+    let value = |(index, &ty): (usize, &Type)| {
+        Value::from_fn(ty, |_| Ok(component(ty.scalar(), index >= id_count(op))))
+    };
+    signature.operands.iter().enumerate().map(value).collect()
+}
+
+fn write_case(
+    op: Op,
+    number: usize,
+    operands: &[Value],
+    results: &Results,
+    before: &mut String,
+    after: &mut String,
+) {
+    let (ids, literals) = operands.split_at(id_count(op).min(operands.len()));
+    let literals = literals.iter().flat_map(|value| value.bits().unwrap()).map(u64::to_string);
+    let mut arguments = ids.iter().map(literal).chain(literals).collect::<Vec<_>>().join(" ");
+    if op.name().contains("Dot") && op != Op::Dot && operands[0].ty().rows() == 1 {
+        arguments += " PackedVectorFormat4x8Bit";
+    }
+    let name = format!("{}{op}", if matches!(op.encoding(), Encoding::Core(_)) { "Op" } else { "" });
+    let (id, first) = (format!("%r{number}"), results[0].ty());
+    let store = |value: &Value| format!("out {} {}\n", value.ty(), literal(value));
+    match results {
+        Results::One(value) => {
+            writeln!(before, "{id} = {name} %{first} {arguments}\nout {first} {id}").unwrap();
+            *after += &store(value);
+        }
+        Results::Two([value, second]) if op.stores_second_result() => {
+            let zero = store(&Value::from_fn(second.ty(), |_| Ok(0)));
+            writeln!(
+                before,
+                "{zero}{id} = {name} %{first} {arguments} %out_{}\nout {first} {id}",
+                second.ty()
+            )
+            .unwrap();
+            *after += &[zero, store(second), store(value)].concat();
+        }
+        Results::Two(values) => {
+            writeln!(
+                before,
+                "{id}_pair = OpTypeStruct %{first} %{}\n{id} = {name} {id}_pair {arguments}",
+                values[1].ty()
+            )
+            .unwrap();
+            for (index, value) in values.iter().enumerate() {
+                writeln!(
+                    before,
+                    "{id}_{index} = OpCompositeExtract %{0} {id} {index}\nout {0} {id}_{index}",
+                    value.ty()
+                )
+                .unwrap();
+                *after += &store(value);
+            }
+        }
+    }
+}

@@ -4,6 +4,8 @@ mod eval;
 mod fold;
 mod ops;
 mod options;
+mod report;
+mod validate;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -18,11 +20,11 @@ use clap::Parser;
 enum Command {
     Fold(fold::Fold),
     Eval(eval::Eval),
+    Validate(Box<validate::Validate>),
     Ops(ops::Ops),
 }
 
 /// The exit status of a run that found a mismatch, a violation or a counterexample, or none.
-#[allow(dead_code)]
 fn finding(found: bool) -> ExitCode {
     ExitCode::from(u8::from(found))
 }
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments) {
         Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Validate(command) => command.run(),
         Command::Ops(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,6 +1,7 @@
 //! Every 16-bit input of every scalar opcode, compared with digests that only the oracle writes.
 
 mod digest;
+pub mod junit;
 mod plan;
 #[cfg(feature = "oracle")]
 mod regenerate;

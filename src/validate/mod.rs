@@ -1,7 +1,9 @@
 //! Judging what a driver or another compiler computed.
 
 pub mod device;
+pub mod live;
 mod rejection;
+pub mod report;
 mod tally;
 
 pub use rejection::Rejection;

@@ -1,0 +1,224 @@
+//! `floatfold validate`
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::str::FromStr;
+use std::time::Duration;
+use std::{env, thread};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use floatfold::allowed::Specials;
+use floatfold::validate::device::{Device, Offer};
+use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target, Test};
+use floatfold::{Denorm, Op, Rounding, Type, Value};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::report::{Destination, ReportOptions};
+
+/// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
+#[derive(Args)]
+#[command(after_help = "Examples:
+  floatfold validate --report driver.html
+  floatfold validate --op Log --type f32 --exhaustive
+  floatfold validate --baseline known-failures.txt --junit results.xml
+  floatfold validate -- spirv-opt -O {in} -o {out}")]
+pub struct Validate {
+    /// The device's number in the Vulkan loader's list [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "command")]
+    device: Option<usize>,
+    /// Judge this command's folding instead of a device. {in} and {out} stand for the modules; without
+    /// them it reads standard input or writes standard output
+    #[arg(last = true)]
+    command: Vec<String>,
+    /// Round the ends of allowed ranges outward, as the Vulkan CTS does
+    #[arg(long)]
+    cts: bool,
+    /// The seed of the random inputs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How long the driver or command may take over one shader before that counts as a hang
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    timeout: NonZero<u32>,
+    /// The number of processes at a time [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Serve the process that started this one
+    #[arg(long, hide = true)]
+    worker: bool,
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    single: Single,
+    #[command(flatten)]
+    reports: ReportOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Choosing tests")]
+#[group(id = "choice", multiple = true)]
+struct Choice {
+    /// Test only this opcode; may be repeated
+    #[arg(long, value_delimiter = ',')]
+    op: Vec<Op>,
+    /// The first operand's type: f16, or one shape such as f16x2
+    #[arg(long = "type", value_name = "TYPE")]
+    ty: Option<Type>,
+    /// The result's type
+    #[arg(long, value_name = "TYPE")]
+    to: Option<Type>,
+    /// The rounding mode to declare: rte, rtz or none [default: each that the device offers]
+    #[arg(long, value_name = "MODE", value_delimiter = ',', value_parser = vulkan_rounding)]
+    round: Vec<Declared<Rounding>>,
+    /// The denorm mode to declare: preserve, flush or none [default: each that the device offers]
+    #[arg(long, value_name = "MODE", value_delimiter = ',')]
+    denorm: Vec<Declared<Denorm>>,
+    /// What NaN, infinity and -0 are owed: any, preserve or strict [default: the strictest on offer]
+    #[arg(long, value_name = "LEVEL")]
+    specials: Option<Specials>,
+    /// Where operands come from: buffer, constant, spec or exhaustive [default: the first three]
+    #[arg(long, value_delimiter = ',')]
+    source: Vec<Source>,
+    /// Also run all 2^32 inputs of binary f16 and unary f32 opcodes
+    #[arg(long, conflicts_with = "command")]
+    exhaustive: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reproducing a finding")]
+struct Single {
+    /// Run the one test with this name
+    #[arg(long, value_name = "NAME", conflicts_with = "choice")]
+    test: Option<Test>,
+    /// Run it on these operands alone, separated by spaces
+    #[arg(long, value_name = "OPERANDS", requires = "test", allow_hyphen_values = true)]
+    case: Option<String>,
+    /// Write its shader to a file
+    #[arg(long, value_name = "FILE.spv", requires = "test")]
+    save_module: Option<PathBuf>,
+}
+
+/// A mode, or `none`.
+#[derive(Clone, Copy)]
+struct Declared<T>(Option<T>);
+
+impl<T: FromStr<Err: std::fmt::Display>> FromStr for Declared<T> {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let mode = (!name.eq_ignore_ascii_case("none")).then(|| name.parse());
+        mode.transpose().map(Self).map_err(|error| format!("{error} or `none`"))
+    }
+}
+
+fn vulkan_rounding(name: &str) -> Result<Declared<Rounding>, &'static str> {
+    let declared =
+        name.parse().ok().filter(|Declared(mode)| !matches!(mode, Some(Rounding::Rtp | Rounding::Rtn)));
+    declared.ok_or("a Vulkan shader can declare `rte`, `rtz` or `none`")
+}
+
+impl Validate {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let device = self.device.unwrap_or(0);
+        if self.worker {
+            live::serve(device)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        self.reports.check()?;
+        let command = shlex::try_join(self.command.iter().map(String::as_str))?;
+        let (target, offer, tail) = if let [program, arguments @ ..] = &self.command[..] {
+            let target = Target::Compiler { program: program.into(), arguments: arguments.to_vec() };
+            (target, None, format!(" -- {command}"))
+        } else {
+            let arguments = vec!["validate".into(), "--worker".into(), format!("--device={device}")];
+            let target = Target::Device { program: env::current_exe()?.into(), arguments };
+            let tail = if device == 0 { String::new() } else { format!(" --device {device}") };
+            (target, Some(Device::open(device)?.offer().clone()), tail)
+        };
+        let plan = self.plan(offer.as_ref())?;
+        let settings = Settings {
+            like_cts: self.cts,
+            maintenance8: offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
+            plots: self.reports.report.is_some(),
+            timeout: Duration::from_secs(self.timeout.get().into()),
+            command_tail: if self.cts { format!(" --cts{tail}") } else { tail },
+        };
+
+        let pending: Vec<_> = (0..plan.units.len()).collect();
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
+        let progress = ProgressBar::new(pending.len() as u64).with_style(style);
+        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let mut outcomes = BTreeMap::new();
+        plan.run(&pending, &target, &settings, jobs, |index, outcome| {
+            progress.set_message(plan.units[index].test().to_string());
+            progress.inc(1);
+            outcomes.insert(index, outcome);
+            anyhow::Ok(())
+        })?;
+        progress.finish_and_clear();
+        self.reports.finish(plan.report(offer.map_or(command, |offer| offer.name), outcomes))
+    }
+
+    fn plan(&self, offer: Option<&Offer>) -> anyhow::Result<Plan> {
+        let Single { test, case, save_module } = &self.single;
+        let plan = match (test.clone(), case) {
+            (Some(test), Some(case)) => Plan::of_case(test.clone(), &read_case(&test, case)?, offer),
+            (Some(test), None) => Plan::of_test(test, self.seed, offer),
+            (None, _) => self.choice.selection(self.seed, offer.is_some()).plan(offer),
+        };
+        ensure!(
+            plan.units.len() + plan.skipped.len() > 0,
+            "no test has these types; `floatfold ops OP` lists an opcode's"
+        );
+        let is_exhaustive = |unit: &live::Unit| unit.test().source() == Source::Exhaustive;
+        ensure!(
+            !self.choice.exhaustive || plan.units.is_empty() || plan.units.iter().any(is_exhaustive),
+            "--exhaustive needs a float opcode with 32 bits of input: binary f16 or unary f32"
+        );
+        if let Some((path, unit)) = save_module.as_ref().zip(plan.units.first()) {
+            Destination::new(path)?.write(bytemuck::cast_slice(&unit.module()?))?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Choice {
+    fn selection(&self, seed: u64, has_device: bool) -> Selection {
+        let mut sources = self.source.clone();
+        if sources.is_empty() {
+            sources.extend(
+                [Source::Constant, Source::Spec].into_iter().chain(has_device.then_some(Source::Buffer)),
+            );
+        }
+        sources.extend(self.exhaustive.then_some(Source::Exhaustive));
+        Selection {
+            ops: self.op.clone(),
+            ty: self.ty,
+            to: self.to,
+            rounding: self.round.iter().map(|declared| declared.0).collect(),
+            denorm: self.denorm.iter().map(|declared| declared.0).collect(),
+            specials: self.specials,
+            sources,
+            seed,
+        }
+    }
+}
+
+fn read_case(test: &Test, case: &str) -> anyhow::Result<Vec<Value>> {
+    let (texts, types) = (Vec::from_iter(case.split_whitespace()), test.operands());
+    ensure!(
+        texts.len() == types.len(),
+        "--case has {} operands, and {} takes {}",
+        texts.len(),
+        test.op(),
+        types.len()
+    );
+    let read = |(text, &ty)| {
+        let value = Value::parse(text, ty)?;
+        value.bits()?;
+        anyhow::Ok(value)
+    };
+    texts.into_iter().zip(types).map(read).collect::<Result<_, _>>().context("--case")
+}

@@ -1,0 +1,227 @@
+//! The operands that a test runs on.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::{
+    Source, Test,
+    lanes::Lanes,
+    layout::components,
+    values::{self, Kind},
+};
+use crate::{
+    eval::{Batch, TypeError},
+    number::{Controls, Scalar, Undefined},
+};
+
+/// The number of units in an exhaustive test.
+pub(super) const PARTS: u32 = 64;
+
+/// The number of random scalars that each operand gets from a buffer.
+const RANDOM: usize = 1 << 15;
+
+/// The number of scalars that each operand gets as constants, which cost compile time.
+const FOLDED: usize = 192;
+
+/// The most combinations of listed values in one test.
+const GRID: usize = 1 << 16;
+
+/// The bits of each component of the operands, by case.
+#[derive(Clone)]
+pub(super) struct Cases {
+    pub columns: Vec<Vec<u64>>,
+}
+
+impl Cases {
+    pub fn len(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    /// One case, with the literal operands' values ignored.
+    pub fn given(test: &Test, components: &[u64]) -> Self {
+        Self { columns: components.iter().map(|&bits| vec![bits]).collect() }.with_literals(test)
+    }
+
+    /// A range of an exhaustive test's inputs, as scalars. The last operand takes the low bits.
+    pub fn counted(test: &Test, range: Range<u64>) -> Self {
+        let column = |(scalar, shift): (Scalar, u32)| {
+            range.clone().map(|count| count >> shift & scalar.mask()).collect()
+        };
+        Self { columns: counter_fields(test).map(column).collect() }
+    }
+
+    /// Listed values in every combination, a NaN in each lane, and random values.
+    pub fn sample(test: &Test, seed: u64) -> Self {
+        let mut sampler = Sampler::new(test, seed);
+        let lanes = sampler.lanes;
+        if test.source == Source::Buffer {
+            // Judging a product of whole vectors or matrices takes much longer than their components.
+            let is_lanewise = lanes == 1 || test.op.is_componentwise();
+            let scalars = if is_lanewise { RANDOM } else { RANDOM / lanes / 2 };
+            sampler.grid(
+                &[all_values, values::special, values::essential],
+                GRID,
+                if is_lanewise { GRID } else { scalars },
+            );
+            sampler.lone_nans(4);
+            // Nothing random can add to all values of a few bits.
+            let bits: u32 = components(&test.operands).map(Scalar::width).sum();
+            sampler.random(if bits <= 16 { 0 } else { scalars / lanes });
+        } else {
+            sampler.grid(&[values::special, values::essential], FOLDED, FOLDED);
+            sampler.lone_nans(1);
+            sampler.random(FOLDED / 2 / lanes);
+        }
+        sampler.cases.with_literals(test)
+    }
+
+    fn with_literals(mut self, test: &Test) -> Self {
+        let (count, values) = (self.len(), components(&test.operands[..test.value_operands()]).count());
+        self.columns.truncate(values);
+        self.columns.extend(test.literals().map(|literal| vec![literal.into(); count]));
+        self
+    }
+
+    pub fn lanes(&self, test: &Test) -> Vec<Lanes<'static>> {
+        components(&test.operands)
+            .zip(&self.columns)
+            .map(|(scalar, bits)| Lanes::from_bits(scalar, bits))
+            .collect()
+    }
+
+    /// Drops the cases that would void every result of their shader. Returns their number.
+    pub fn drop_undefined_behaviour(&mut self, test: &Test) -> Result<usize, TypeError> {
+        if !test.op.undefined_cases().any(Undefined::is_behaviour) {
+            return Ok(0);
+        }
+        let (count, operands) = (self.len(), self.lanes(test));
+        let mut results: Vec<_> =
+            components(&test.results).map(|scalar| Lanes::zeroed(scalar, count)).collect();
+        let columns = results.len();
+        let mut batch = Batch::new(test.op, &test.operands, Some(test.results[0]), Controls::default())?;
+        let operands: Vec<_> = operands.iter().map(Lanes::bytes).collect();
+        let undefined = batch.run_bytes(&operands, results.iter_mut().map(Lanes::bytes_mut), count);
+        let is_safe =
+            |row| !(0..columns).filter_map(|column| undefined.get(column, row)).any(Undefined::is_behaviour);
+        self.retain(&(0..count).map(is_safe).collect::<Vec<_>>());
+        Ok(count - self.len())
+    }
+
+    pub fn retain(&mut self, keep: &[bool]) {
+        for column in &mut self.columns {
+            let mut keep = keep.iter();
+            column.retain(|_| keep.next() == Some(&true));
+        }
+    }
+}
+
+/// Each operand of an exhaustive test, and the lowest bit of the count that it takes.
+pub(super) fn counter_fields(test: &Test) -> impl Iterator<Item = (Scalar, u32)> {
+    test.operands.iter().scan(32, |below, ty| {
+        *below -= ty.scalar().width();
+        Some((ty.scalar(), *below))
+    })
+}
+
+/// Every value of a narrow type. A wider one has more than any grid holds.
+fn all_values(scalar: Scalar) -> Vec<u64> {
+    (0..=scalar.mask().min(GRID as u64)).collect()
+}
+
+struct Sampler {
+    cases: Cases,
+    rng: Rng,
+    /// For each column: its type, its operand, and its place in that operand.
+    slots: Vec<(Scalar, usize, usize)>,
+    /// The type of each operand's components, and their special values.
+    operands: Vec<(Scalar, Vec<u64>)>,
+    /// The most components in one operand.
+    lanes: usize,
+}
+
+impl Sampler {
+    fn new(test: &Test, seed: u64) -> Self {
+        let types = &test.operands[..test.value_operands()];
+        let slots = types
+            .iter()
+            .enumerate()
+            .flat_map(|(operand, ty)| (0..ty.components()).map(move |lane| (ty.scalar(), operand, lane)));
+        let slots: Vec<_> = slots.collect();
+        Self {
+            cases: Cases { columns: vec![Vec::new(); slots.len()] },
+            rng: Rng::with_seed(seed),
+            operands: types.iter().map(|ty| (ty.scalar(), values::special(ty.scalar()))).collect(),
+            lanes: types.iter().map(|ty| ty.components()).max().unwrap_or(1),
+            slots,
+        }
+    }
+
+    /// Combines the first kind of list that gives no more than `fits` combinations, or else the
+    /// last kind, and takes up to `most` of them. Each lane of a case holds another combination.
+    fn grid(&mut self, kinds: &[fn(Scalar) -> Vec<u64>], fits: usize, most: usize) {
+        let size =
+            |lists: &[Vec<u64>]| lists.iter().fold(1usize, |size, list| size.saturating_mul(list.len()));
+        let mut lists = Vec::new();
+        for kind in kinds {
+            lists = self.operands.iter().map(|&(scalar, _)| kind(scalar)).collect();
+            if size(&lists) <= fits {
+                break;
+            }
+        }
+        let mut order: Vec<_> = (0..size(&lists)).collect();
+        if self.lanes > 1 || order.len() > most {
+            self.rng.shuffle(&mut order);
+            order.truncate(most);
+        }
+        for (column, &(_, operand, lane)) in self.cases.columns.iter_mut().zip(&self.slots) {
+            let (list, stride) = (&lists[operand], size(&lists[operand + 1..]));
+            let combinations =
+                (0..order.len()).step_by(self.lanes).map(|first| order[(first + lane) % order.len()]);
+            column.extend(combinations.map(|combination| list[combination / stride % list.len()]));
+        }
+    }
+
+    /// Ordinary vectors with a NaN in one component, `each` times for every component.
+    fn lone_nans(&mut self, each: usize) {
+        for column in
+            (0..self.slots.len()).filter(|_| (2..=4).contains(&self.lanes) || each > 1).collect::<Vec<_>>()
+        {
+            let Some(nan) = values::nan(self.slots[column].0) else { continue };
+            for _ in 0..each {
+                self.push(Some(Kind::Ordinary));
+                self.cases.columns[column].pop();
+                self.cases.columns[column].push(nan);
+            }
+        }
+    }
+
+    fn random(&mut self, count: usize) {
+        for index in 0..count {
+            // Half of the cases mix the kinds, and half keep to one.
+            self.push(Kind::ALL.get(index % (2 * Kind::ALL.len())).copied());
+            if index % 7 == 0 {
+                self.nearly_repeat_first_operand();
+            }
+        }
+    }
+
+    fn push(&mut self, kind: Option<Kind>) {
+        for (column, &(scalar, operand, _)) in self.cases.columns.iter_mut().zip(&self.slots) {
+            let kind = kind.unwrap_or_else(|| Kind::ALL[self.rng.usize(..Kind::ALL.len())]);
+            column.push(kind.draw(scalar, &self.operands[operand].1, &mut self.rng));
+        }
+    }
+
+    /// Makes the last case's second operand about equal or opposite to its first, for cancellation.
+    fn nearly_repeat_first_operand(&mut self) {
+        let (row, first) = (self.cases.len() - 1, self.operands[0].0);
+        for (column, &(scalar, _, lane)) in self.slots.iter().enumerate().filter(|(_, slot)| slot.1 == 1) {
+            if scalar == first && self.slots[lane].1 == 0 {
+                let sign = u64::from(self.rng.bool()) << (scalar.width() - 1);
+                let near = (self.cases.columns[lane][row] ^ sign).wrapping_add_signed(self.rng.i64(-2..=2));
+                self.cases.columns[column][row] = near & scalar.mask();
+            }
+        }
+    }
+}

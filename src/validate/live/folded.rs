@@ -1,0 +1,115 @@
+//! Reading the constants that a folded test module stores.
+
+use rustc_hash::FxHashMap;
+use spirv::Op;
+
+use crate::{
+    number::Scalar,
+    spirv::{literal_words, read_literal, words_from_bytes},
+};
+
+#[derive(Clone)]
+enum Constant {
+    Scalar(u64),
+    Composite(Vec<u32>),
+    /// Zero in every component.
+    Null,
+}
+
+/// The constant bits that the module stores, by their offset in bytes. An error says what makes
+/// the module invalid.
+///
+/// With `sees_through_moves`, the extracts and selects that carry a result to its store need not
+/// be folded. A test of a move must turn that off, or it would judge this reader.
+pub(super) fn stored_constants(
+    bytes: &[u8],
+    sees_through_moves: bool,
+) -> Result<FxHashMap<usize, u64>, String> {
+    let words = words_from_bytes(bytes).map_err(|error| error.to_string())?;
+    let mut rest = words.get(5..).ok_or("the header is cut short")?;
+    let mut reader = Reader { sees_through_moves, ..Reader::default() };
+    while let Some(&first) = rest.first() {
+        let instruction = rest.split_off(..(first >> 16) as usize).and_then(|words| words.get(1..));
+        let operands = instruction.ok_or("an instruction is cut short")?;
+        Op::from_u32(first & 0xffff).map_or(Ok(()), |op| reader.read(op, operands))?;
+    }
+    Ok(reader.stored)
+}
+
+#[derive(Default)]
+struct Reader {
+    sees_through_moves: bool,
+    scalars: FxHashMap<u32, Scalar>,
+    /// The size of the scalar that each pointer type points to.
+    pointees: FxHashMap<u32, usize>,
+    constants: FxHashMap<u32, Constant>,
+    offsets: FxHashMap<u32, usize>,
+    stored: FxHashMap<usize, u64>,
+}
+
+impl Reader {
+    fn bits(&self, id: u32) -> Option<u64> {
+        match self.constants.get(&id)? {
+            Constant::Scalar(bits) => Some(*bits),
+            Constant::Null => Some(0),
+            Constant::Composite(_) => None,
+        }
+    }
+
+    fn read(&mut self, op: Op, operands: &[u32]) -> Result<(), String> {
+        match (op, operands) {
+            (Op::TypeInt, &[id, width, sign]) => {
+                self.scalars.extend(Scalar::integer(width, sign == 1).map(|ty| (id, ty)))
+            }
+            (Op::TypeFloat, &[id, width]) => self.scalars.extend(Scalar::float(width).map(|ty| (id, ty))),
+            (Op::TypePointer, &[id, _, to]) => {
+                self.pointees.extend(self.scalars.get(&to).map(|ty| (id, ty.size())))
+            }
+            (Op::AccessChain | Op::InBoundsAccessChain, &[ty, id, _, _, index]) => {
+                let offset = self.pointees.get(&ty).zip(self.bits(index));
+                self.offsets.extend(offset.map(|(size, index)| (id, size.saturating_mul(index as usize))));
+            }
+            (Op::Store, &[pointer, value, ..]) => {
+                self.stored.extend(self.offsets.get(&pointer).copied().zip(self.bits(value)));
+            }
+            (_, &[ty, id, ref rest @ ..]) => {
+                let constant =
+                    if op == Op::Constant { self.number(ty, rest)? } else { self.constant(op, rest) };
+                self.constants.extend(constant.map(|constant| (id, constant)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn number(&self, ty: u32, words: &[u32]) -> Result<Option<Constant>, String> {
+        let Some(&scalar) = self.scalars.get(&ty) else { return Ok(None) };
+        let bits = read_literal(scalar, words).unwrap_or_default();
+        let right = literal_words(scalar, bits);
+        if words != &right[..] {
+            return Err(format!("a constant of type {scalar} has the words {words:08x?}, not {right:08x?}"));
+        }
+        Ok(Some(Constant::Scalar(bits)))
+    }
+
+    fn constant(&self, op: Op, operands: &[u32]) -> Option<Constant> {
+        let part = |whole, &index: &u32| match whole {
+            Constant::Composite(parts) => self.constants.get(parts.get(index as usize)?).cloned(),
+            Constant::Null => Some(Constant::Null),
+            Constant::Scalar(_) => None,
+        };
+        match (op, operands) {
+            (Op::ConstantTrue, _) => Some(Constant::Scalar(1)),
+            (Op::ConstantFalse | Op::ConstantNull, _) => Some(Constant::Null),
+            (Op::ConstantComposite, parts) => Some(Constant::Composite(parts.to_vec())),
+            _ if !self.sees_through_moves => None,
+            (Op::CopyObject | Op::CompositeExtract, [whole, indices @ ..]) => {
+                indices.iter().try_fold(self.constants.get(whole)?.clone(), part)
+            }
+            (Op::Select, [condition, yes, no]) => {
+                self.constants.get(if self.bits(*condition)? != 0 { yes } else { no }).cloned()
+            }
+            _ => None,
+        }
+    }
+}

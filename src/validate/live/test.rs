@@ -1,0 +1,257 @@
+//! One instruction with its types, its modes and the source of its operands.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use spirv::Op as Core;
+
+use crate::{
+    allowed::Specials,
+    eval::{Encoding, Op, Signature},
+    number::{Denorm, Rounding, Scalar, Type, UnknownName},
+};
+
+/// Where a shader gets its operands. Drivers compute each kind with different code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// Loaded from a buffer at run time.
+    Buffer,
+    /// `OpConstant`, for the compiler to fold.
+    Constant,
+    /// `OpSpecConstant`, through `OpSpecConstantOp` where that is legal.
+    Spec,
+    /// All 2^32 inputs, counted out at run time.
+    Exhaustive,
+}
+
+impl Source {
+    /// Every source.
+    pub const ALL: [Self; 4] = [Self::Buffer, Self::Constant, Self::Spec, Self::Exhaustive];
+
+    /// Whether the operands are part of the module.
+    pub(super) fn is_folded(self) -> bool {
+        matches!(self, Self::Constant | Self::Spec)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["buffer", "constant", "spec", "exhaustive"][*self as usize])
+    }
+}
+
+impl FromStr for Source {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        UnknownName::choose(name, "a source of operands", &Self::ALL)
+    }
+}
+
+/// What one shader tests. Its name, which `Display` writes and `FromStr` reads, is like
+/// `FConvert f64 -> f16 round=rte specials=strict source=buffer`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Test {
+    pub(super) op: Op,
+    pub(super) operands: Vec<Type>,
+    pub(super) results: Vec<Type>,
+    /// Declared for the float widths among the results.
+    pub(super) rounding: Option<Rounding>,
+    /// Declared for every float width, like `specials`.
+    pub(super) denorm: Option<Denorm>,
+    pub(super) specials: Specials,
+    pub(super) source: Source,
+}
+
+/// Text that is not the name of a test.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TestNameError {
+    /// One of its words means nothing.
+    #[error(transparent)]
+    Word(#[from] UnknownName),
+    /// It has the wrong form.
+    #[error("a test is named like `FAdd f16 f16 -> f16 round=rte specials=strict source=buffer`")]
+    Form,
+    /// No valid shader runs it.
+    #[error("there is no such test: {0}")]
+    NoSuchTest(&'static str),
+}
+
+impl Test {
+    /// The test of a signature with no modes, and with signed integers wherever they are both
+    /// wanted and legal.
+    pub(super) fn new(op: Op, signature: &Signature, signed: bool) -> Self {
+        let mut test = Self {
+            op,
+            operands: signature.operands.clone(),
+            results: signature.results.clone(),
+            rounding: None,
+            denorm: None,
+            specials: Specials::Any,
+            source: Source::Buffer,
+        };
+        let core = test.core();
+        let all_unsigned = matches!(
+            core,
+            Some(Core::UDiv | Core::UMod | Core::IAddCarry | Core::ISubBorrow | Core::UMulExtended)
+                | Some(Core::UDot | Core::UDotAccSat)
+        );
+        let unsigned_result = matches!(core, Some(Core::UConvert | Core::ConvertFToU));
+        let unsigned_operand = matches!(core, Some(Core::SUDot | Core::SUDotAccSat)).then_some(1);
+        let sign = |ty: &mut Type| {
+            if ty.scalar().is_integer() && signed && !all_unsigned {
+                *ty = ty.with_scalar(Scalar::integer(ty.scalar().width(), true).unwrap_or(ty.scalar()));
+            }
+        };
+        let values = test.value_operands();
+        let operands = test.operands[..values].iter_mut().enumerate();
+        operands.filter(|(index, _)| Some(*index) != unsigned_operand).for_each(|(_, ty)| sign(ty));
+        test.results.iter_mut().filter(|_| !unsigned_result).for_each(sign);
+        test
+    }
+
+    /// The opcode.
+    pub fn op(&self) -> Op {
+        self.op
+    }
+
+    /// The operands' types.
+    pub fn operands(&self) -> &[Type] {
+        &self.operands
+    }
+
+    /// Where the operands come from.
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
+    /// The opcode, unless it belongs to GLSL.std.450.
+    pub(super) fn core(&self) -> Option<Core> {
+        match self.op.encoding() {
+            Encoding::Core(number) => Core::from_u32(number.into()),
+            Encoding::Glsl(_) => None,
+        }
+    }
+
+    /// How many operands come before those that SPIR-V writes as literals.
+    pub(super) fn value_operands(&self) -> usize {
+        match self.core() {
+            Some(Core::CompositeExtract) => 1,
+            Some(Core::CompositeInsert | Core::VectorShuffle) => 2,
+            _ => self.operands.len(),
+        }
+    }
+
+    /// The literals, which are the same in every case: indices that every composite has, or
+    /// selectors that read both vectors.
+    pub(super) fn literals(&self) -> impl Iterator<Item = u32> {
+        let count = self.operands[self.value_operands()..].iter().map(|ty| ty.components()).sum();
+        let second = self.operands[0].rows() as u32;
+        let is_shuffle = self.core() == Some(Core::VectorShuffle);
+        if is_shuffle { [1, second, 0, second + 1] } else { [1, 0, 0, 0] }.into_iter().take(count)
+    }
+
+    pub(super) fn types(&self) -> impl Iterator<Item = Type> + '_ {
+        self.operands.iter().chain(&self.results).copied()
+    }
+
+    /// The float types among its operands and results, each once.
+    pub(super) fn floats(&self) -> impl Iterator<Item = Scalar> + '_ {
+        Scalar::ALL.into_iter().filter(|&ty| ty.is_float() && self.types().any(|used| used.scalar() == ty))
+    }
+
+    /// The rounding mode declared for one of [`Self::floats`].
+    pub(super) fn rounding_of(&self, float: Scalar) -> Option<Rounding> {
+        self.rounding.filter(|_| self.results.iter().any(|result| result.scalar() == float))
+    }
+
+    /// The same test of other shapes.
+    pub(super) fn reshaped(&self, rows: usize) -> Self {
+        let reshape =
+            |types: &[Type]| types.iter().filter_map(|ty| Type::new(ty.scalar(), rows, 1)).collect();
+        Self { operands: reshape(&self.operands), results: reshape(&self.results), ..self.clone() }
+    }
+
+    /// Whether it maps four lanes of 32 input bits each, and has to do with floats.
+    pub(super) fn can_be_exhaustive(&self) -> bool {
+        let bits: u32 = self.operands.iter().map(|ty| ty.scalar().width()).sum();
+        let is_lanewise = self.op.is_componentwise() && self.types().all(|ty| ty.components() == 4);
+        is_lanewise && !self.op.is_move() && bits == 32 && self.floats().next().is_some()
+    }
+
+    /// Why SPIR-V has no such instruction, although the evaluators take it.
+    pub(super) fn why_invalid(&self) -> Option<&'static str> {
+        let is_same = self.operands[0] == self.results[0];
+        match self.core()? {
+            Core::CopyLogical => Some("SPIR-V allows it only on arrays and structs"),
+            Core::Bitcast if is_same => Some("a Bitcast must change the type"),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.op)?;
+        self.operands.iter().try_for_each(|ty| write!(f, " {ty}"))?;
+        write!(f, " ->")?;
+        self.results.iter().try_for_each(|ty| write!(f, " {ty}"))?;
+        self.rounding.iter().try_for_each(|rounding| write!(f, " round={rounding}"))?;
+        self.denorm.iter().try_for_each(|denorm| write!(f, " denorm={denorm}"))?;
+        if self.specials != Specials::Any {
+            write!(f, " specials={}", self.specials)?;
+        }
+        write!(f, " source={}", self.source)
+    }
+}
+
+impl FromStr for Test {
+    type Err = TestNameError;
+
+    fn from_str(name: &str) -> Result<Self, TestNameError> {
+        let (before, after) = name.split_once("->").ok_or(TestNameError::Form)?;
+        let mut before = before.split_whitespace();
+        let op: Op = before.next().ok_or(TestNameError::Form)?.parse()?;
+        let operands: Vec<Type> = before.map(str::parse).collect::<Result<_, _>>()?;
+        let results = after.split_whitespace().filter(|word| !word.contains('=')).map(str::parse);
+        let results: Vec<Type> = results.collect::<Result<_, _>>()?;
+
+        let signatures = op.signatures();
+        let mut instances =
+            signatures.iter().flat_map(|each| [false, true].map(|sign| Self::new(op, each, sign)));
+        let found = instances.find(|test| test.operands == operands && test.results == results);
+        let mut test = found.ok_or(TestNameError::NoSuchTest("the opcode is not tested with these types"))?;
+        for (key, value) in after.split_whitespace().filter_map(|word| word.split_once('=')) {
+            match key.to_ascii_lowercase().as_str() {
+                "round" => test.rounding = Some(value.parse()?),
+                "denorm" => test.denorm = Some(value.parse()?),
+                "specials" => test.specials = value.parse()?,
+                "source" => test.source = value.parse()?,
+                _ => return Err(TestNameError::Form),
+            }
+        }
+        let why = match test.rounding {
+            Some(Rounding::Rtp | Rounding::Rtn) => Some("Vulkan rounds only with rte or rtz"),
+            _ if test.source == Source::Exhaustive && !test.can_be_exhaustive() => {
+                Some("an exhaustive test takes vectors of 4 with 32 bits of input to a lane")
+            }
+            _ => test.why_invalid(),
+        };
+        why.map_or(Ok(test), |why| Err(TestNameError::NoSuchTest(why)))
+    }
+}
+
+impl From<Test> for String {
+    fn from(test: Test) -> Self {
+        test.to_string()
+    }
+}
+
+impl TryFrom<String> for Test {
+    type Error = TestNameError;
+
+    fn try_from(name: String) -> Result<Self, TestNameError> {
+        name.parse()
+    }
+}

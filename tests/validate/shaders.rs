@@ -1,0 +1,107 @@
+//! Every kind of generated shader is valid for Vulkan, and every test has a name that reads back.
+
+use std::{collections::BTreeSet, fs, process::Command};
+
+use floatfold::{
+    Denorm, Op, Rounding, Value,
+    allowed::Specials,
+    validate::{
+        device::Offer,
+        live::{Plan, Selection, Source, Test},
+    },
+};
+
+/// A device with every feature but these.
+fn offer(without: &[&str]) -> Offer {
+    let plain = "shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 storageBuffer8BitAccess \
+        storageBuffer16BitAccess shaderIntegerDotProduct shaderFloatControls2 maintenance9";
+    let by_width =
+        "Fma RoundingModeRTE RoundingModeRTZ DenormPreserve DenormFlushToZero SignedZeroInfNanPreserve";
+    let by_width =
+        by_width.split(' ').flat_map(|name| [16, 32, 64].map(|width| format!("shader{name}Float{width}")));
+    let features = plain.split(' ').map(String::from).chain(by_width);
+    Offer {
+        name: "any".into(),
+        features: features.filter(|name| !without.contains(&name.as_str())).collect(),
+    }
+}
+
+fn names(selection: &Selection, offer: &Offer) -> Vec<String> {
+    selection.plan(Some(offer)).units.iter().map(|unit| unit.test().to_string()).collect()
+}
+
+#[test]
+fn shaders_pass_spirv_val() {
+    let (offer, folder) = (offer(&[]), tempfile::tempdir().unwrap());
+    let all = Selection { sources: Source::ALL.to_vec(), ..Selection::default() };
+    let one_mode =
+        Selection { rounding: vec![Some(Rounding::Rtz)], denorm: vec![Some(Denorm::Flush)], ..all.clone() };
+    let every_mode = Selection { ops: vec![Op::FConvert], specials: Some(Specials::Preserve), ..all };
+    let mut units = [one_mode, every_mode].map(|selection| selection.plan(Some(&offer)).units).concat();
+    units.dedup_by(|a, b| a.test() == b.test());
+
+    for (index, unit) in units.iter().enumerate() {
+        let test = unit.test();
+        let ones: Vec<_> = test.operands().iter().map(|&ty| Value::from_fn(ty, |_| Ok(1))).collect();
+        let small = Plan::of_case(test.clone(), &ones, Some(&offer));
+        let module =
+            if test.source() == Source::Exhaustive { unit } else { &small.units[0] }.module().unwrap();
+        let name = format!("{index} {}.spv", test.to_string().replace("->", "to"));
+        fs::write(folder.path().join(name), bytemuck::cast_slice(&module)).unwrap();
+    }
+    // maintenance9 lifts the rule that bit operations have 32 bits.
+    let options = ["--target-env", "vulkan1.2", "--allow-vulkan-32-bit-bitwise"];
+    let output = Command::new("spirv-val").args(options).arg(folder.path()).output();
+    let output = output.expect("spirv-val must be on PATH; see scripts/test.sh");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+
+    let tested: BTreeSet<_> = units.iter().map(|unit| unit.test().op().name()).collect();
+    let untested: Vec<_> = Op::ALL.iter().filter(|op| !tested.contains(op.name())).collect();
+    assert_eq!(untested, [&Op::CopyLogical]);
+}
+
+#[test]
+fn names_read_back_and_differ() {
+    let ops = vec![Op::Ldexp, Op::SUDot, Op::VectorShuffle, Op::FrexpStruct, Op::Determinant];
+    let selection = Selection { ops, denorm: vec![Some(Denorm::Flush)], ..Selection::default() };
+    let names = names(&selection, &offer(&[]));
+    assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len());
+    for name in names.iter().step_by(7) {
+        assert_eq!(&name.parse::<Test>().unwrap().to_string(), name);
+    }
+}
+
+#[test]
+fn a_name_for_an_invalid_shader_is_refused() {
+    for name in [
+        "FAdd f16 f32 -> f16",
+        "UDiv i32 i32 -> i32",
+        "Bitcast u32 -> u32",
+        "FAdd f16 f16 -> f16 round=rtp",
+        "FAdd f32x4 f32x4 -> f32x4 source=exhaustive",
+        "FAdd f16 f16 -> f16 colour=red",
+        "FAdd f16 f16",
+        "-> f16",
+    ] {
+        assert!(name.parse::<Test>().is_err(), "{name}");
+    }
+}
+
+#[test]
+fn a_plan_takes_what_the_device_offers_and_says_what_it_lacks() {
+    let selection = Selection {
+        ops: vec![Op::Dot],
+        ty: "f16x2".parse().ok(),
+        denorm: vec![Some(Denorm::Flush)],
+        sources: vec![Source::Buffer],
+        ..Selection::default()
+    };
+    let offer = offer(&["shaderRoundingModeRTZFloat16", "shaderFloatControls2"]);
+    let expected = [
+        "Dot f16x2 f16x2 -> f16 denorm=flush specials=preserve source=buffer",
+        "Dot f16x2 f16x2 -> f16 round=rte denorm=flush specials=preserve source=buffer",
+    ];
+    assert_eq!(names(&selection, &offer), expected);
+    let skipped: Vec<_> = selection.plan(Some(&offer)).skipped.iter().map(ToString::to_string).collect();
+    assert_eq!(skipped, ["1 test of Dot: the device lacks shaderRoundingModeRTZFloat16"]);
+}

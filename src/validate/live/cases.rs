@@ -21,7 +21,8 @@ pub(super) const PARTS: u32 = 64;
 /// The number of random scalars that each operand gets from a buffer.
 const RANDOM: usize = 1 << 15;
 
-/// The number of scalars that each operand gets as constants, which cost compile time.
+/// The number of scalars that each operand gets as constants, which cost compile time. Integer
+/// opcodes and moves have fewer edges, and get a third.
 const FOLDED: usize = 192;
 
 /// The most combinations of listed values in one test.
@@ -69,9 +70,11 @@ impl Cases {
             let bits: u32 = components(&test.operands).map(Scalar::width).sum();
             sampler.random(if bits <= 16 { 0 } else { scalars / lanes });
         } else {
-            sampler.grid(&[values::special, values::essential], FOLDED, FOLDED);
+            let scalars =
+                if test.floats().next().is_some() && !test.op.is_move() { FOLDED } else { FOLDED / 3 };
+            sampler.grid(&[values::special, values::essential], scalars, scalars);
             sampler.lone_nans(1);
-            sampler.random(FOLDED / 2 / lanes);
+            sampler.random(scalars / 2 / lanes);
         }
         sampler.cases.with_literals(test)
     }

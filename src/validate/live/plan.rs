@@ -98,6 +98,11 @@ impl Selection {
         let mut typed = [false, true].map(|signed| Test::new(op, signature, signed)).to_vec();
         typed.dedup();
         typed.retain(|test| self.admits(test));
+        if offer.is_some() && typed.len() == 2 {
+            // Pipelines are slow to make, so the shapes take turns: signed scalars, unsigned vectors of 4.
+            let rows = typed[0].types().map(Type::rows).max().unwrap_or(1);
+            typed.remove(1 - rows % 2);
+        }
 
         let affected = op.is_affected_by(signature);
         let mut roundings = or_default(&self.rounding, &[None, Some(Rounding::Rte), Some(Rounding::Rtz)], 3);

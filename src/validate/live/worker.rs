@@ -113,3 +113,60 @@ impl Drop for Worker {
         let _ = self.child.wait();
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::validate::live::{Plan, Selection, Target};
+
+    /// Runs the tests of IAdd on a shell script that plays the worker.
+    fn run(script: &str) -> Result<Vec<Outcome>, RunError> {
+        let selection =
+            Selection { ops: vec![crate::Op::IAdd], ty: "u32x2".parse().ok(), ..Selection::default() };
+        let plan: Plan = selection.plan(None);
+        let script = format!("say() {{ echo \"{MARK}$1\"; }}; while read -r unit; do {script}; done");
+        let target = Target::Device { program: "sh".into(), arguments: vec!["-c".into(), script] };
+        let timeout = Duration::from_secs(1);
+        let settings = Settings {
+            like_cts: false,
+            maintenance8: false,
+            plots: false,
+            timeout,
+            command_tail: String::new(),
+        };
+        let mut outcomes = Vec::new();
+        plan.run(&[0, 1], &target, &settings, 1, |_, outcome| {
+            outcomes.push(outcome);
+            Ok::<_, RunError>(())
+        })?;
+        Ok(outcomes)
+    }
+
+    const ENTER: &str = r#"say '"Enter"'"#;
+    const FINISH: &str = r#"echo driver chatter; say '"Leave"'; say '{"Done":{"unfolded":7}}'"#;
+
+    #[test]
+    fn the_run_goes_on_after_a_fault_in_the_driver() {
+        for (action, kind, message) in [
+            ("echo assertion failed >&2; kill -SEGV $$", FaultKind::Crash, "assertion failed"),
+            (r#"say '{"Failed":"device lost"}'"#, FaultKind::Crash, "device lost"),
+            ("exec sleep 100", FaultKind::Hang, "no answer"),
+        ] {
+            let outcomes =
+                run(&format!("{ENTER}; case $unit in *source=constant*) {action};; esac; {FINISH}")).unwrap();
+            let fault = outcomes[0].fault.as_ref().unwrap();
+            assert!(fault.kind == kind && fault.message.contains(message), "{fault:?}");
+            assert_eq!(outcomes[1], Outcome { unfolded: 7, ..Outcome::default() });
+        }
+    }
+
+    #[test]
+    fn what_happens_outside_the_driver_is_not_blamed_on_it() {
+        let slow = run(&format!("case $unit in *source=constant*) sleep 1.2;; esac; {FINISH}")).unwrap();
+        assert!(slow.iter().all(|outcome| outcome.fault.is_none()));
+        let error = run("echo out of memory >&2; exit 2").unwrap_err();
+        assert!(error.to_string().contains("out of memory"), "{error}");
+    }
+}

@@ -1,6 +1,6 @@
 //! `floatfold fold`.
 
-mod files;
+pub mod files;
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};

@@ -1,16 +1,16 @@
 //! The options that turn a report into output and an exit status.
 
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
-use std::{fmt, fs};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use floatfold::validate::report::{Baseline, Report};
-use tempfile::NamedTempFile;
 
 use crate::finding;
+use crate::fold::files;
 use crate::options::print;
 
 #[derive(Args)]
@@ -33,35 +33,24 @@ pub struct ReportOptions {
     update_baseline: bool,
 }
 
-/// A file that takes its name only when it is complete.
-pub struct Destination(NamedTempFile, PathBuf);
-
-impl Destination {
-    pub fn new(path: &Path) -> anyhow::Result<Self> {
-        anyhow::ensure!(!path.is_dir(), "{} is a folder", path.display());
-        // Unlike `NamedTempFile::new_in`, this gives the usual permissions.
-        let create = |path: &Path| fs::File::create_new(path);
-        let file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create);
-        Ok(Self(file.with_context(|| format!("cannot write {}", path.display()))?, path.into()))
-    }
-
-    pub fn write(self, contents: &[u8]) -> anyhow::Result<()> {
-        let Self(mut file, path) = self;
-        let written = file.write_all(contents).and_then(|()| Ok(file.persist(&path)?));
-        written.map(drop).with_context(|| format!("cannot write {}", path.display()))
-    }
-}
-
-fn write(path: &Path, text: impl fmt::Display) -> anyhow::Result<()> {
-    Destination::new(path)?.write(text.to_string().as_bytes())
+/// Writes a file whole or not at all.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    files::write(path, contents.as_ref()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl ReportOptions {
     /// Finds what would go wrong with the files, before a long run.
     pub fn check(&self) -> anyhow::Result<()> {
-        let updated = self.baseline.iter().filter(|_| self.update_baseline);
-        for path in self.junit.iter().chain(&self.report).chain(updated) {
-            Destination::new(path)?;
+        let mut seen = Vec::new();
+        for path in self.junit.iter().chain(&self.report).chain(&self.baseline) {
+            let (name, whole) = (path.display(), path.canonicalize().or_else(|_| path::absolute(path))?);
+            ensure!(!seen.contains(&whole), "{name} is named twice, and one use would overwrite the other");
+            ensure!(!path.is_dir(), "cannot write {name}: it is a folder");
+            ensure!(
+                whole.parent().is_some_and(Path::is_dir),
+                "cannot write {name}: its folder does not exist"
+            );
+            seen.push(whole);
         }
         self.read_baseline().map(drop)
     }
@@ -82,13 +71,13 @@ impl ReportOptions {
         let mut baseline = self.read_baseline()?;
         if let Some(path) = self.baseline.as_ref().filter(|_| self.update_baseline) {
             baseline.update(&report);
-            write(path, &baseline)?;
+            write(path, baseline.to_string())?;
         }
         for name in baseline.apply(&mut report) {
             eprintln!("in the baseline, but no longer failing: {name}");
         }
-        self.junit.iter().try_for_each(|path| write(path, report.junit()))?;
-        self.report.iter().try_for_each(|path| write(path, report.html()))?;
+        self.junit.iter().try_for_each(|path| write(path, report.junit().to_string()))?;
+        self.report.iter().try_for_each(|path| write(path, report.html().to_string()))?;
         let text = if self.json { serde_json::to_string(&report.json())? } else { report.to_string() };
         // The verdict stands even if the reader has gone.
         print(text.trim_end())

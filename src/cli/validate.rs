@@ -16,7 +16,7 @@ use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target,
 use floatfold::{Denorm, Op, Rounding, Type, Value};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::{Destination, ReportOptions};
+use crate::report::{ReportOptions, write};
 
 /// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
 #[derive(Args)]
@@ -178,7 +178,7 @@ impl Validate {
             "--exhaustive needs a float opcode with 32 bits of input: binary f16 or unary f32"
         );
         if let Some((path, unit)) = save_module.as_ref().zip(plan.units.first()) {
-            Destination::new(path)?.write(bytemuck::cast_slice(&unit.module()?))?;
+            write(path, bytemuck::cast_slice(&unit.module()?))?;
         }
         Ok(plan)
     }

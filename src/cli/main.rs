@@ -5,6 +5,8 @@ mod fold;
 mod ops;
 mod options;
 mod report;
+mod sharding;
+mod sweep;
 mod validate;
 
 use std::io::{self, ErrorKind};
@@ -21,6 +23,7 @@ enum Command {
     Fold(fold::Fold),
     Eval(eval::Eval),
     Validate(Box<validate::Validate>),
+    Sweep(sweep::SweepCommand),
     Ops(ops::Ops),
 }
 
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Validate(command) => command.run(),
+        Command::Sweep(command) => command.run(),
         Command::Ops(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

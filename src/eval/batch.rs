@@ -180,6 +180,11 @@ impl Batch {
         Ok(self.run_bytes(&inputs, results.iter_mut().map(|result| &mut *result.bytes), lanes))
     }
 
+    /// Which lanes of the last run were undefined.
+    pub fn undefined(&self) -> &UndefinedLanes {
+        &self.undefined
+    }
+
     /// [`run`](Self::run) on columns that are known to fit.
     pub(crate) fn run_bytes<'a>(
         &mut self,

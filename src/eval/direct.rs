@@ -38,8 +38,12 @@ pub fn evaluate(
     Ok(evaluate_instance(&instance, operands, controls))
 }
 
+#[inline]
 pub(super) fn evaluate_instance(instance: &Instance, operands: &[Value], controls: Controls) -> Results {
     environment::with_defaults(|| {
+        if instance.form.componentwise && instance.results.len() == 1 {
+            return Results::One(each_component(instance, operands, controls));
+        }
         let mut reading = Direct;
         let mut walk = Walk::new(&mut reading, controls);
         let load = |operand: &Value| walk.build(operand.ty(), |_, index| operand.component(index));
@@ -52,6 +56,19 @@ pub(super) fn evaluate_instance(instance: &Instance, operands: &[Value], control
             1 => Results::One(member(0)),
             _ => Results::Two([member(0), member(1)]),
         }
+    })
+}
+
+/// The commonest kind of instruction needs no walk.
+#[inline]
+fn each_component(instance: &Instance, operands: &[Value], controls: Controls) -> Value {
+    let types = instance.type_arguments();
+    Value::from_fn(instance.results[0], |index| {
+        let mut lanes = [Ok(0); MAX_OPERANDS];
+        for (lane, operand) in lanes.iter_mut().zip(operands) {
+            *lane = operand.component(index.min(operand.ty().rows() - 1));
+        }
+        Direct.call(instance.op, types, &lanes[..operands.len()], controls)[0]
     })
 }
 

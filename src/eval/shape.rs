@@ -10,11 +10,15 @@ use crate::number::{Scalar, Type};
 /// The rows or the columns that are left of a matrix, as bits.
 type Kept = u8;
 
+/// The 2 by 2 minors found so far, by their rows and columns. Larger ones share them many times over.
+type Minors<Lane> = ArrayVec<([Kept; 2], Lane), 36>;
+
 impl<R: Reading> Walk<'_, R> {
     /// A shape function's result, which has type `ty`.
     pub(super) fn shape(&mut self, shape: Shape, operands: &[Lanes], ty: Type) -> Lanes {
         let (first, scalar, rows) = (operands[0], ty.scalar(), ty.rows());
         let all: Kept = (1 << first.ty.rows()) - 1;
+        let mut minors = Minors::new();
         self.build(ty, |walk, index| {
             let (row, column) = if ty.columns() == 1 { (index, 0) } else { (index % rows, index / rows) };
             match shape {
@@ -33,9 +37,9 @@ impl<R: Reading> Walk<'_, R> {
                 }
                 Shape::Transpose => walk.at(first, column, row),
                 Shape::Rotate => walk.lane(first, (index + 1) % rows),
-                Shape::Determinant => walk.minor(first, all, all),
+                Shape::Determinant => walk.minor(first, all, all, &mut minors),
                 Shape::Adjugate => {
-                    let minor = walk.minor(first, all & !(1 << column), all & !(1 << row));
+                    let minor = walk.minor(first, all & !(1 << column), all & !(1 << row), &mut minors);
                     if (row + column) % 2 == 0 {
                         minor
                     } else {
@@ -96,20 +100,26 @@ impl<R: Reading> Walk<'_, R> {
     }
 
     /// The determinant of some rows and columns, by cofactors down the first of those columns.
-    fn minor(&mut self, matrix: Lanes, rows: Kept, columns: Kept) -> R::Lane {
+    fn minor(&mut self, matrix: Lanes, rows: Kept, columns: Kept, known: &mut Minors<R::Lane>) -> R::Lane {
         let (ty, column) = (matrix.ty.scalar(), columns.trailing_zeros() as usize);
-        let kept: ArrayVec<usize, 4> = (0..4).filter(|row| rows >> row & 1 == 1).collect();
-        if let [row] = kept[..] {
-            return self.at(matrix, row, column);
+        if rows.is_power_of_two() {
+            return self.at(matrix, rows.trailing_zeros() as usize, column);
         }
-        let term = |walk: &mut Self, row: usize| {
-            let minor = walk.minor(matrix, rows & !(1 << row), columns & !(1 << column));
+        if let Some(&(_, minor)) = known.iter().find(|minor| minor.0 == [rows, columns]) {
+            return minor;
+        }
+        let mut term = |walk: &mut Self, row: usize| {
+            let minor = walk.minor(matrix, rows & !(1 << row), columns & !(1 << column), known);
             walk.same_type(Op::FMul, ty, &[walk.at(matrix, row, column), minor])
         };
-        kept[1..].iter().zip([Op::FSub, Op::FAdd, Op::FSub]).fold(term(self, kept[0]), |total, (&row, op)| {
+        let mut total = term(self, rows.trailing_zeros() as usize);
+        for (row, op) in (0..4).filter(|row| rows >> row & 1 == 1).skip(1).zip([Op::FSub, Op::FAdd, Op::FSub])
+        {
             let next = term(self, row);
-            self.same_type(op, ty, &[total, next])
-        })
+            total = self.same_type(op, ty, &[total, next]);
+        }
+        known.extend((rows.count_ones() == 2).then_some(([rows, columns], total)));
+        total
     }
 
     fn equals(&mut self, (lane, ty): (R::Lane, Scalar), number: usize) -> R::Lane {

@@ -88,9 +88,14 @@ impl Op {
     ) -> Result<Instance, TypeError> {
         for form in self.row().forms.iter().filter(|form| form.operands.len() == operands.len()) {
             let mut bindings = Bindings::default();
-            let fits =
-                form.operands.iter().zip(operands.clone()).all(|(&pattern, ty)| bindings.bind(pattern, ty));
-            if !fits || to.is_some_and(|to| !bindings.bind(form.results[0], to)) {
+            // `to` comes first, so that a second result of its type has its signedness too.
+            let fits = to.is_none_or(|to| bindings.bind(form.results[0], to))
+                && form
+                    .operands
+                    .iter()
+                    .zip(operands.clone())
+                    .all(|(&pattern, ty)| bindings.bind(pattern, ty));
+            if !fits {
                 continue;
             }
             let first =

@@ -51,7 +51,8 @@ impl Side {
     /// Rounds to odd, after which a format at least two bits narrower rounds as from the exact value.
     #[inline(always)]
     fn odd<B: Int>(self, nearest: B) -> B {
-        self.step(nearest, Rounding::Rtz) | B::from_word((self.outward | self.inward).into())
+        let exact_or_outward = select_unpredictable(self.outward, nearest | B::one(), nearest);
+        select_unpredictable(self.inward, nearest.wrapping_sub(&B::one()) | B::one(), exact_or_outward)
     }
 }
 

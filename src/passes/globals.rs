@@ -220,7 +220,9 @@ impl Globals<'_, '_> {
                             continue;
                         };
                         let last = inner.saturating_add(offset.into());
-                        if let Some((_, next, other)) = members.peek().filter(|next| last >= next.1.into()) {
+                        if let Some((_, next, other)) =
+                            members.peek().filter(|next| last >= u64::from(next.1))
+                        {
                             let cause = format!(
                                 "with this specialization member {index} overlaps member {other} at offset {next}"
                             );

@@ -3,11 +3,11 @@
 use num_traits::{Float as _, Zero};
 
 use super::Alu;
-use super::exact::{split, trunc};
-use super::run::{Estimate, Wide};
+use super::exact::{nearest_integer, select, split};
+use super::lane::Wide;
 use crate::number::cpu::Cpu;
 use crate::number::round::{Real, Side};
-use crate::number::{Float, Int, Native};
+use crate::number::{Float, Int, Native, Scalar};
 
 impl<C: Cpu> Alu<C> {
     #[inline(always)]
@@ -36,12 +36,15 @@ impl<C: Cpu> Alu<C> {
     /// within the working precision of a rounding boundary unless they are on it.
     #[inline(always)]
     pub fn compare_product<F: Float>(self, a: F::Work, b: F::Work, c: F::Work) -> (bool, bool) {
-        if F::HAS_ROOM {
+        if F::HAS_ROOM || self.only_nearest {
             return (false, false);
         }
-        let (a, b, c) = (a.abs(), b.abs(), c.abs());
+        let (a, b, c): (f64, f64, f64) = (a.abs().into(), b.abs().into(), c.abs().into());
+        if F::PRECISION < f64::PRECISION {
+            return (a * b < c, a * b > c);
+        }
         // A difference that underflows keeps its sign, and only an exact zero is +0 both ways.
-        let (excess, shortfall) = (Native::fma(self.0, a, b, -c), Native::fma(self.0, -a, b, c));
+        let (excess, shortfall) = (self.cpu.fma64(a, b, -c), self.cpu.fma64(-a, b, c));
         let is_number = !excess.is_nan();
         (is_number & excess.is_sign_negative(), is_number & shortfall.is_sign_negative())
     }
@@ -56,7 +59,10 @@ impl<C: Cpu> Alu<C> {
         if F::HAS_ROOM {
             return Real::sum(a * b, c);
         }
-        let nearest = Native::fma(self.0, a, b, c);
+        let nearest = Native::fma(self.cpu, a, b, c);
+        if self.only_nearest {
+            return Real::exact(nearest);
+        }
         let error = self.fused_error(a, b, c, nearest);
         let has_negative_term = (a * b).is_sign_negative() | c.is_sign_negative();
         let cancelled = nearest.is_zero() & error.is_zero() & has_negative_term;
@@ -75,7 +81,7 @@ impl<C: Cpu> Alu<C> {
         let scale = if is_huge { W::power_of_two(-2) } else { scale };
         let (high, low) = two_sum(c * scale, -nearest * scale);
         // If this is inexact it differs from `-low`, so adding `low` gives the right sign either way.
-        let most = W::fma(self.0, a * scale, b, high);
+        let most = W::fma(self.cpu, a * scale, b, high);
         let error = if most.is_infinite() { most } else { most + low };
         let sign_of_product = if a.is_zero() { a } else { W::one().copysign(a) * b };
         if gap.is_zero() { sign_of_product } else { error }
@@ -83,15 +89,21 @@ impl<C: Cpu> Alu<C> {
 
     /// `x` less the whole multiples of `y` that it holds. This is always exact.
     #[inline(always)]
-    pub fn remainder<F: Float>(self, Wide(x): Wide<F>, Wide(y): Wide<F>) -> Estimate<F> {
+    pub fn remainder<F: Float>(self, Wide(x): Wide<F>, Wide(y): Wide<F>) -> Wide<F> {
         let (a, b): (f64, f64) = (x.abs().into(), y.abs().into());
-        let quotient = trunc(a / b);
-        let signed = |magnitude| Real::exact(F::Work::nearest(magnitude).copysign(x));
-        // Below this, the quotient is the true one and its product with `b` is exact.
-        let is_small = quotient < f64::power_of_two(52 - F::PRECISION as i32);
-        let is_ordinary = a.is_finite() & (b > 0.0);
-        let quick = signed(if a < b { a } else { a - quotient * b });
-        Estimate::new(self.0, quick, is_small | !is_ordinary, || signed(long_remainder(a, b)))
+        let precision = F::PRECISION as i32;
+        let ((dividend, high), (divisor, low)) = (split(a), split(b));
+        let (dividend, divisor) =
+            (dividend * f64::power_of_two(precision), divisor * f64::power_of_two(precision));
+        let shift = (high - low).max(0);
+        let rest = match F::TYPE {
+            Scalar::F64 => long_remainder(dividend as u64, shift, divisor as u64) as f64,
+            _ => short_remainder::<F>(dividend, shift, divisor),
+        };
+        let low = low - precision;
+        let rest = rest * f64::power_of_two(low >> 1) * f64::power_of_two(low - (low >> 1));
+        let rest = if a.is_finite() & (b > 0.0) { select(a < b, a, rest) } else { f64::NAN };
+        Wide(F::Work::nearest(rest).copysign(x))
     }
 
     /// `x * 2^exponent`.
@@ -126,17 +138,28 @@ pub fn two_sum<W: Native>(a: W, b: W) -> (W, W) {
     (sum, (a - (sum - from_b)) + (b - from_b))
 }
 
-/// The remainder of finite `a >= b > 0`, by long division of the significands.
-fn long_remainder(a: f64, b: f64) -> f64 {
-    let whole = |value: f64| {
-        let (fraction, exponent) = split(value);
-        ((fraction * f64::power_of_two(53)) as u64, exponent - 53)
-    };
-    let ((dividend, high), (divisor, low)) = (whole(a), whole(b));
-    let (mut rest, mut shift) = (dividend % divisor, high - low);
-    while shift > 0 {
+/// `dividend * 2^shift` modulo `divisor`, for the whole significands of an f16 or f32. The power of
+/// two is reduced by repeated squaring, in which every product is exact in f64.
+#[inline(always)]
+fn short_remainder<F: Float>(dividend: f64, shift: i32, divisor: f64) -> f64 {
+    let reciprocal = 1.0 / divisor;
+    let reduced = |value: f64| value - nearest_integer(value * reciprocal).0 * divisor;
+    let mut squarings = if F::HAS_ROOM { 0 } else { 4 };
+    let mut power = f64::power_of_two(shift >> squarings);
+    while squarings > 0 {
+        squarings -= 1;
+        power = reduced(power * f64::power_of_two(shift >> squarings & 1) * power);
+    }
+    let rest = reduced(power * dividend);
+    rest + select(rest < 0.0, divisor, 0.0)
+}
+
+/// `dividend * 2^shift` modulo `divisor`, by long division.
+fn long_remainder(dividend: u64, mut shift: i32, divisor: u64) -> u64 {
+    let mut rest = dividend % divisor.max(1);
+    while shift > 0 && rest != 0 {
         rest = ((u128::from(rest) << shift.min(64)) % u128::from(divisor)) as u64;
         shift -= 64;
     }
-    rest as f64 * f64::power_of_two(low / 2) * f64::power_of_two(low - low / 2)
+    rest
 }

@@ -4,7 +4,7 @@ use num_traits::Zero;
 
 use super::Alu;
 use super::exact::trunc;
-use super::run::Wide;
+use super::lane::Wide;
 use crate::number::cpu::Cpu;
 use crate::number::round::Real;
 use crate::number::{Element, Float, Int, Native};

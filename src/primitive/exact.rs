@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use num_traits::PrimInt;
 
 use super::Alu;
-use super::run::Wide;
+use super::lane::Wide;
 use crate::number::cpu::Cpu;
 use crate::number::{Element, Float, Native};
 
@@ -155,4 +155,19 @@ pub fn split<W: Native>(x: W) -> (W, i32) {
     let fraction = W::from_raw(normal.raw() & !bits::<W>(W::INFINITY_BITS) | W::power_of_two(-1).raw());
     let is_ordinary = (x.abs() > W::zero()) & (x.abs() < W::infinity());
     (if is_ordinary { fraction } else { x }, if is_ordinary { exponent } else { 0 })
+}
+
+/// The nearest integer to a number below 2^51, as a float and as its low bits.
+#[inline(always)]
+pub fn nearest_integer(x: f64) -> (f64, u64) {
+    const ANCHOR: f64 = (3u64 << 51) as f64;
+    let anchored = x + ANCHOR;
+    (anchored - ANCHOR, anchored.to_bits())
+}
+
+/// A choice that stays free of branches on scalars too, for a condition that is hard to predict.
+#[inline(always)]
+pub fn select(condition: bool, a: f64, b: f64) -> f64 {
+    let mask = u64::from(condition).wrapping_neg();
+    f64::from_bits(b.to_bits() ^ (a.to_bits() ^ b.to_bits()) & mask)
 }

@@ -9,22 +9,36 @@ mod convert;
 mod elementary;
 mod exact;
 mod integer;
+mod lane;
 mod roots;
 mod run;
 
 pub(crate) use generated::*;
 pub(crate) use run::{Columns, Kernel};
 
+use crate::number::Rounding;
+
 /// The lane functions, as the instruction set `C` runs them.
 #[derive(Clone, Copy)]
-struct Alu<C>(C);
+struct Alu<C> {
+    cpu: C,
+    /// The result will be rounded to nearest, so its side need not be found. Compilers see that for
+    /// themselves, except where a fused multiply-add is a library call.
+    only_nearest: bool,
+}
+
+impl<C> Alu<C> {
+    #[inline(always)]
+    fn new(cpu: C, rounding: Rounding) -> Self {
+        Self { cpu, only_nearest: rounding == Rounding::Rte }
+    }
+}
 
 mod generated {
     use half::f16;
 
-    use super::Alu;
     use super::run::{self, Columns, Kernel, entry_points};
-    use crate::number::cpu::{Thorough, on_level};
+    use crate::number::cpu::on_level;
     use crate::number::{Element, Float, Int, Level, Rounding, Scalar, ShortFloat};
 
     include!(concat!(env!("OUT_DIR"), "/primitives.rs"));

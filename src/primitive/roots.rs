@@ -5,7 +5,7 @@ use num_traits::Float as _;
 use super::Alu;
 use super::convert::unsigned_as_real;
 use super::exact::split;
-use super::run::{Estimate, Wide};
+use super::lane::{Estimate, Wide};
 use crate::number::cpu::Cpu;
 use crate::number::round::{Real, Side};
 use crate::number::{Float, Native};
@@ -13,7 +13,8 @@ use crate::number::{Float, Native};
 impl<C: Cpu> Alu<C> {
     #[inline(always)]
     pub fn square_root<F: Float>(self, Wide(x): Wide<F>) -> Real<F> {
-        let root = x.sqrt();
+        // LLVM takes "NaN if x < 0, else sqrt(x)" for a plain root, and would lose the canonical NaN.
+        let root = if x < num_traits::zero() { F::Work::nan() } else { x.abs().sqrt().copysign(x) };
         let (less, greater) = self.compare_product::<F>(root, root, x);
         Real::new(root, Side { outward: less, inward: greater })
     }
@@ -29,14 +30,19 @@ impl<C: Cpu> Alu<C> {
         }
         // One Newton step, with `1 - x * guess^2` to twice the precision.
         let root = x * guess;
-        let residual = self.0.fma64(-root, guess, 1.0) - self.0.fma64(x, guess, -root) * guess;
+        let residual = self.cpu.fma64(-root, guess, 1.0) - self.cpu.fma64(x, guess, -root) * guess;
         let correction = if guess.is_normal() { 0.5 * guess * residual } else { guess };
         let is_exact = !guess.is_normal() | (split(guess).0 == 0.5) & (split(x).0 == 0.5);
         let margin = if is_exact { 0.0 } else { guess * f64::power_of_two(-95) };
         let [low, high] = [correction - margin, correction + margin];
         let (low, high) = (Real::<f64>::sum(guess, low), Real::<f64>::sum(guess, high));
         let agree = (low.nearest == high.nearest) & (low.side.outward == high.side.outward);
-        Estimate::new(self.0, high.convert(), is_exact | agree & (low.side.inward == high.side.inward), slow)
+        Estimate::new(
+            self.cpu,
+            high.convert(),
+            is_exact | agree & (low.side.inward == high.side.inward),
+            slow,
+        )
     }
 }
 

@@ -1,202 +1,18 @@
 //! Runs a lane function on one set of scalars, or over slices.
-//!
-//! A lane function's Rust signature says how its operands are loaded and its result is stored.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::Alu;
+use super::lane::{Bits, Operand, Output, Stored};
 use crate::number::cpu::{Chunk, Cpu, Host, LANES, Thorough};
-use crate::number::round::Real;
-use crate::number::{Element, Float, Level, Rounding};
-
-type Bits<E> = <E as Element>::Bits;
-
-/// A float as a number in its working type. As a result it must be exact in `F`.
-#[derive(Clone, Copy)]
-pub struct Wide<F: Float>(pub F::Work);
-
-/// A result from a quick method that does not always decide the rounding.
-#[derive(Clone, Copy)]
-pub struct Estimate<F: Float> {
-    real: Real<F>,
-    sure: bool,
-}
-
-impl<F: Float> Estimate<F> {
-    /// `quick` where it is `sure`. Elsewhere a thorough CPU asks `slow`, and any other has the lane
-    /// run again on a thorough one.
-    #[inline(always)]
-    pub fn new<C: Cpu>(_: C, quick: Real<F>, sure: bool, slow: impl FnOnce() -> Real<F>) -> Self {
-        if C::THOROUGH && !sure { Self { real: slow(), sure: true } } else { Self { real: quick, sure } }
-    }
-}
-
-/// What a lane function takes.
-pub trait Operand: Copy {
-    type Element: Element;
-    /// Whether it is worth asking what the CPU can do.
-    const IS_NUMBER: bool;
-
-    fn load(cpu: impl Cpu, element: Self::Element) -> Self;
-    fn load_chunk(cpu: impl Cpu, chunk: &Chunk<Bits<Self::Element>>) -> impl Fn(usize) -> Self;
-}
-
-impl<E: Element> Operand for E {
-    type Element = E;
-    const IS_NUMBER: bool = false;
-
-    #[inline(always)]
-    fn load(_: impl Cpu, element: E) -> E {
-        element
-    }
-
-    #[inline(always)]
-    fn load_chunk(_: impl Cpu, chunk: &Chunk<E::Bits>) -> impl Fn(usize) -> E {
-        move |lane| E::from_raw(chunk[lane])
-    }
-}
-
-impl<F: Float> Operand for Wide<F> {
-    type Element = F;
-    const IS_NUMBER: bool = true;
-
-    #[inline(always)]
-    fn load(cpu: impl Cpu, element: F) -> Self {
-        Self(element.widen(cpu))
-    }
-
-    #[inline(always)]
-    fn load_chunk(cpu: impl Cpu, chunk: &Chunk<F::Bits>) -> impl Fn(usize) -> Self {
-        let wide = F::widen_chunk(cpu, chunk);
-        move |lane| Self(wide(lane))
-    }
-}
-
-/// What a lane function gives.
-pub trait Output: Copy {
-    /// How it is stored once it is settled.
-    type Settled: Stored;
-    /// Whether rounding is so much of the work that a copy for each common direction pays.
-    const BY_DIRECTION: bool = false;
-
-    fn settle(self, rounding: Rounding) -> Self::Settled;
-
-    #[inline(always)]
-    fn is_sure(self) -> bool {
-        true
-    }
-}
-
-impl<E: Element> Output for E {
-    type Settled = E;
-
-    #[inline(always)]
-    fn settle(self, _: Rounding) -> E {
-        self
-    }
-}
-
-impl<F: Float> Output for Wide<F> {
-    type Settled = Self;
-
-    #[inline(always)]
-    fn settle(self, rounding: Rounding) -> Self {
-        Self(Real::<F>::exact(self.0).settle(rounding))
-    }
-}
-
-impl<F: Float> Output for Real<F> {
-    type Settled = Wide<F>;
-    const BY_DIRECTION: bool = true;
-
-    #[inline(always)]
-    fn settle(self, rounding: Rounding) -> Wide<F> {
-        Wide(Real::settle(self, rounding))
-    }
-}
-
-impl<F: Float> Output for Estimate<F> {
-    type Settled = Wide<F>;
-
-    #[inline(always)]
-    fn settle(self, rounding: Rounding) -> Wide<F> {
-        Wide(self.real.settle(rounding))
-    }
-
-    #[inline(always)]
-    fn is_sure(self) -> bool {
-        self.sure
-    }
-}
-
-/// A result that only needs narrowing, if anything.
-pub trait Stored: Operand {
-    fn store(self, cpu: impl Cpu, rounding: Rounding) -> Self::Element;
-    fn store_chunk(
-        cpu: impl Cpu,
-        lanes: impl FnMut(usize) -> Self,
-        rounding: Rounding,
-        out: &mut Chunk<Bits<Self::Element>>,
-    );
-}
-
-impl<E: Element> Stored for E {
-    #[inline(always)]
-    fn store(self, _: impl Cpu, _: Rounding) -> E {
-        self
-    }
-
-    #[inline(always)]
-    fn store_chunk(_: impl Cpu, mut lanes: impl FnMut(usize) -> E, _: Rounding, out: &mut Chunk<E::Bits>) {
-        *out = gather(
-            #[inline(always)]
-            |lane| lanes(lane).raw(),
-        );
-    }
-}
-
-impl<F: Float> Stored for Wide<F> {
-    #[inline(always)]
-    fn store(self, cpu: impl Cpu, rounding: Rounding) -> F {
-        F::narrow(cpu, self.0, rounding)
-    }
-
-    #[inline(always)]
-    fn store_chunk(
-        cpu: impl Cpu,
-        mut lanes: impl FnMut(usize) -> Self,
-        rounding: Rounding,
-        out: &mut Chunk<F::Bits>,
-    ) {
-        F::narrow_chunk(
-            cpu,
-            &gather(
-                #[inline(always)]
-                |lane| lanes(lane).0,
-            ),
-            rounding,
-            out,
-        );
-    }
-}
-
-/// The loop that the compiler turns into SIMD. `array::from_fn` would not always be inlined.
-#[inline(always)]
-fn gather<E: Element>(mut lanes: impl FnMut(usize) -> E) -> Chunk<E> {
-    let mut chunk = [E::default(); LANES];
-    let mut lane = 0;
-    while lane < LANES {
-        chunk[lane] = lanes(lane);
-        lane += 1;
-    }
-    chunk
-}
+use crate::number::{Element, Level, Rounding};
 
 type Finished<R> = <<R as Output>::Settled as Operand>::Element;
 
-/// Runs `work` with the direction as a constant, where that pays and the direction is a common one.
+/// Runs `work` with the direction as a constant, if that `pays` and the direction is a common one.
 #[inline(always)]
-fn by_direction<R: Output, T>(rounding: Rounding, mut work: impl FnMut(Rounding) -> T) -> T {
-    if !R::BY_DIRECTION {
+fn by_direction<T>(pays: bool, rounding: Rounding, mut work: impl FnMut(Rounding) -> T) -> T {
+    if !pays {
         return work(rounding);
     }
     match rounding {
@@ -208,11 +24,11 @@ fn by_direction<R: Output, T>(rounding: Rounding, mut work: impl FnMut(Rounding)
 
 /// One result: from `quick` if the CPU has what it needs and it is sure, else from `thorough`.
 #[inline(always)]
-pub fn one<A: Operand, B: Operand, C: Operand, R: Output>(
+pub(super) fn one<A: Operand, B: Operand, C: Operand, R: Output>(
     (a, b, c): (A::Element, B::Element, C::Element),
     rounding: Rounding,
-    quick: impl Fn(Host, A, B, C) -> R,
-    thorough: impl Fn(A, B, C) -> R,
+    quick: impl Fn(Alu<Host>, A, B, C) -> R,
+    thorough: impl Fn(Alu<Thorough>, A, B, C) -> R,
 ) -> Finished<R> {
     #[cold]
     #[inline(never)]
@@ -221,26 +37,56 @@ pub fn one<A: Operand, B: Operand, C: Operand, R: Output>(
     }
 
     let in_full = move || {
-        let result = thorough(A::load(Thorough, a), B::load(Thorough, b), C::load(Thorough, c));
+        let result = thorough(
+            Alu::new(Thorough, rounding),
+            A::load(Thorough, a),
+            B::load(Thorough, b),
+            C::load(Thorough, c),
+        );
         result.settle(rounding).store(Thorough, rounding)
     };
     if !(A::IS_NUMBER || R::Settled::IS_NUMBER) {
         return in_full();
     }
     if let Some(cpu) = Host::detect() {
-        let (element, sure) = by_direction::<R, _>(
-            rounding,
-            #[inline(always)]
-            |rounding| {
-                let result = quick(cpu, A::load(cpu, a), B::load(cpu, b), C::load(cpu, c));
-                (result.settle(rounding).store(cpu, rounding), result.is_sure())
-            },
-        );
-        if sure {
+        let element = match R::IS_LONG {
+            true => cpu.enter(
+                #[inline(always)]
+                move || attempt(cpu, (a, b, c), rounding, quick),
+            ),
+            false => attempt(cpu, (a, b, c), rounding, quick),
+        };
+        if let Some(element) = element {
             return element;
         }
     }
     rarely(in_full)
+}
+
+#[inline(always)]
+fn attempt<A: Operand, B: Operand, C: Operand, R: Output>(
+    cpu: Host,
+    (a, b, c): (A::Element, B::Element, C::Element),
+    rounding: Rounding,
+    quick: impl Fn(Alu<Host>, A, B, C) -> R,
+) -> Option<Finished<R>> {
+    by_direction(
+        R::BY_DIRECTION,
+        rounding,
+        #[inline(always)]
+        |rounding| {
+            let result = quick(Alu::new(cpu, rounding), A::load(cpu, a), B::load(cpu, b), C::load(cpu, c));
+            if !result.is_sure() {
+                return None;
+            }
+            Some(by_direction(
+                R::IS_LONG,
+                rounding,
+                #[inline(always)]
+                |rounding| result.settle(rounding).store(cpu, rounding),
+            ))
+        },
+    )
 }
 
 /// The slices of one kernel call, as bytes. Each is aligned for its type, and `results` holds a
@@ -261,17 +107,18 @@ fn chunks<E: Element>(bytes: &[u8], count: usize) -> &[Chunk<E::Bits>] {
 
 /// Every result: from `quick` a chunk at a time, and from `one` in chunks where that is not sure.
 #[inline(always)]
-pub fn many<A: Operand, B: Operand, C: Operand, R: Output>(
-    cpu: impl Cpu,
+pub(super) fn many<U: Cpu, A: Operand, B: Operand, C: Operand, R: Output>(
+    cpu: U,
     Columns { operands: [a, b, c], results, rounding }: Columns,
-    quick: impl Fn(A, B, C) -> R,
+    quick: impl Fn(Alu<U>, A, B, C) -> R,
     one: impl Fn(A::Element, B::Element, C::Element, Rounding) -> Finished<R>,
 ) {
     let results = cast_slice_mut::<_, Bits<Finished<R>>>(results).as_chunks_mut::<LANES>().0;
     let count = results.len();
     let (a, b, c) =
         (chunks::<A::Element>(a, count), chunks::<B::Element>(b, count), chunks::<C::Element>(c, count));
-    by_direction::<R, _>(
+    by_direction(
+        R::BY_DIRECTION,
         rounding,
         #[inline(always)]
         |rounding| {
@@ -283,7 +130,8 @@ pub fn many<A: Operand, B: Operand, C: Operand, R: Output>(
                     cpu,
                     #[inline(always)]
                     |lane| {
-                        let result = quick(lanes.0(lane), lanes.1(lane), lanes.2(lane));
+                        let result =
+                            quick(Alu::new(cpu, rounding), lanes.0(lane), lanes.1(lane), lanes.2(lane));
                         sure &= result.is_sure();
                         result.settle(rounding)
                     },
@@ -325,8 +173,8 @@ macro_rules! entry_points {
                 ($($operand,)* $($unused,)*),
                 rounding,
                 #[inline(always)]
-                |cpu, $($operand,)* $($unused: u8,)*| Alu(cpu).$name::<$($variable),*>($($operand),*),
-                |$($operand,)* $($unused: u8,)*| Alu(Thorough).$name::<$($variable),*>($($operand),*),
+                |alu, $($operand,)* $($unused: u8,)*| alu.$name::<$($variable),*>($($operand),*),
+                |alu, $($operand,)* $($unused: u8,)*| alu.$name::<$($variable),*>($($operand),*),
             )
         }
 
@@ -336,7 +184,7 @@ macro_rules! entry_points {
                 cpu,
                 columns,
                 #[inline(always)]
-                |$($operand,)* $($unused: u8,)*| Alu(cpu).$name::<$($variable),*>($($operand),*),
+                |alu, $($operand,)* $($unused: u8,)*| alu.$name::<$($variable),*>($($operand),*),
                 one,
             ))
         }

@@ -153,7 +153,7 @@ impl Module {
             _ => &[],
         };
         for &member in members.iter().filter(|&&member| self.def_inst(member) != Inst::NONE) {
-            let is_later = u32::from(self.def_inst(member)) >= inst.into();
+            let is_later = u32::from(self.def_inst(member)) >= u32::from(inst);
             let is_pointer =
                 matches!(self.def(member).opcode(), Opcode::TypePointer | Opcode::TypeUntypedPointerKHR);
             if !self.flags(member).any(Flags::TYPE) || is_later && !is_pointer {

@@ -2,12 +2,19 @@
 
 mod digest;
 pub mod junit;
+mod names;
 mod plan;
 #[cfg(feature = "oracle")]
 mod regenerate;
+mod run;
 mod sample;
+mod shard;
 
 pub use digest::{column_sum, segment_digest};
 pub use plan::{SEGMENT, Sweep, plan};
 #[cfg(feature = "oracle")]
 pub use regenerate::{RegenerateError, regenerate};
+#[cfg(feature = "oracle")]
+pub use run::Difference;
+pub use run::{Outcome, Selection, run, units};
+pub use shard::{Journal, JournalError, Shard};

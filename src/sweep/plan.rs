@@ -119,6 +119,15 @@ impl Sweep {
         }
     }
 
+    /// A number that two segments share if [`fill`](Self::fill) writes the same column for both.
+    #[inline]
+    pub(super) fn contents(&self, position: usize, segment: u32) -> u32 {
+        if self.is_sampled() {
+            return segment;
+        }
+        (segment * SEGMENT as u32) >> self.shift(position) & self.operands[position].mask() as u32
+    }
+
     /// Where an operand lies in the number of an input that is not sampled.
     #[inline]
     fn shift(&self, position: usize) -> usize {

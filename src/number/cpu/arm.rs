@@ -25,6 +25,8 @@ macro_rules! instruction {
 }
 
 impl Cpu for Neon {
+    const FUSES: bool = true;
+
     #[inline(always)]
     fn detect() -> Option<Self> {
         Some(Self)

@@ -32,6 +32,9 @@ pub trait Cpu: Copy {
     /// Whether to work out the rare cases that an estimate leaves open, or only to flag them.
     const THOROUGH: bool = false;
 
+    /// Whether `mul_add` is one instruction inside [`enter`](Self::enter).
+    const FUSES: bool = false;
+
     /// The proof, if this CPU has the instruction set.
     fn detect() -> Option<Self>;
 

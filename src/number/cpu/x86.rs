@@ -23,6 +23,28 @@ macro_rules! with_immediate {
     };
 }
 
+/// Detects features, and compiles work for them.
+macro_rules! features {
+    ($($feature:tt),*) => {
+        const FUSES: bool = true;
+
+        #[inline(always)]
+        fn detect() -> Option<Self> {
+            ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+        }
+
+        #[inline(always)]
+        fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+            $(#[target_feature(enable = $feature)])*
+            fn compiled<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: `self` comes from `detect`, which found these features.
+            unsafe { compiled(work) }
+        }
+    };
+}
+
 macro_rules! vector_sets {
     ($($(#[$doc:meta])* $name:ident: [$($feature:tt),*], $lanes:literal, $widen:ident, $narrow:ident;)*) => {$(
         $(#[$doc])*
@@ -30,19 +52,7 @@ macro_rules! vector_sets {
         pub struct $name(());
 
         impl Cpu for $name {
-            fn detect() -> Option<Self> {
-                ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
-            }
-
-            #[inline(always)]
-            fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-                $(#[target_feature(enable = $feature)])*
-                fn compiled<R>(work: impl FnOnce() -> R) -> R {
-                    work()
-                }
-                // SAFETY: `self` comes from `detect`, which found these features.
-                unsafe { compiled(work) }
-            }
+            features!($($feature),*);
 
             #[inline(always)]
             fn fma32(self, a: f32, b: f32, c: f32) -> f32 {
@@ -101,10 +111,7 @@ macro_rules! instruction {
 }
 
 impl Cpu for Host {
-    #[inline(always)]
-    fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")).then_some(Self(()))
-    }
+    features!("fma", "f16c");
 
     #[inline(always)]
     fn fma32(self, a: f32, b: f32, mut c: f32) -> f32 {

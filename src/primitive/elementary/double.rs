@@ -1,46 +1,8 @@
-//! The two precisions in which the elementary functions are evaluated.
+//! Pairs of `f64`, for the cases that one does not decide.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::Neg;
 
-/// A number type that approximates the reals: `f64` first, [`Double`] where that is not enough.
-pub trait Approximation:
-    Copy
-    + From<f64>
-    + Neg<Output = Self>
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-{
-    /// Whether this is the higher precision, which needs every term of a series.
-    const IS_PRECISE: bool;
-
-    /// A constant, as precisely as this type holds it.
-    fn constant(value: Double) -> Self;
-    /// The nearest `f64`.
-    fn leading(self) -> f64;
-    /// The square root of a number that is not negative.
-    fn root(self) -> Self;
-}
-
-impl Approximation for f64 {
-    const IS_PRECISE: bool = false;
-
-    #[inline(always)]
-    fn constant(value: Double) -> Self {
-        value.0
-    }
-
-    #[inline(always)]
-    fn leading(self) -> f64 {
-        self
-    }
-
-    #[inline(always)]
-    fn root(self) -> Self {
-        self.sqrt()
-    }
-}
+use super::approximation::{Approximation, Grade, operators};
 
 /// The sum of a leading `f64` and a correction below its last place: about 104 bits.
 #[derive(Clone, Copy)]
@@ -84,7 +46,7 @@ impl Double {
 }
 
 impl Approximation for Double {
-    const IS_PRECISE: bool = true;
+    const GRADE: Grade = Grade::Precise;
 
     fn constant(value: Self) -> Self {
         value
@@ -118,21 +80,4 @@ impl Neg for Double {
     }
 }
 
-macro_rules! operators {
-    ($($operator:ident, $method:ident, $body:expr;)*) => {$(
-        impl $operator for Double {
-            type Output = Self;
-
-            fn $method(self, other: Self) -> Self {
-                $body(self, other)
-            }
-        }
-    )*};
-}
-
-operators! {
-    Add, add, Self::plus;
-    Sub, sub, |a: Self, b: Self| a.plus(b.neg());
-    Mul, mul, Self::times;
-    Div, div, Self::over;
-}
+operators!(Double, [], Self::plus, |a: Self, b: Self| a.plus(b.neg()), Self::times, Self::over);

@@ -2,16 +2,23 @@
 
 use std::f64::consts;
 
-use super::double::{Approximation, Double};
+use super::approximation::Approximation;
+use super::double::Double;
 use super::series::{ARCTANGENT, EXPONENTIAL};
-use super::{NUDGE, choose, even, nearest_integer, odd, power_of_two};
-use crate::primitive::exact::round_even;
+use super::{choose, odd, within_one};
+use crate::primitive::exact::{nearest_integer, round_even};
 
 const LN_2: Double = Double(consts::LN_2, 2.319_046_813_846_299_6e-17);
 const LOG2_E: Double = Double(consts::LOG2_E, 2.035_527_374_093_103_3e-17);
 
 /// A power of two that overflows f32, and underflows it when negated, without being a boundary.
 const OUT_OF_RANGE: f64 = 200.5;
+
+/// Two to the power in the low bits of `exponent`.
+#[inline(always)]
+fn power_of_two(exponent: u64) -> f64 {
+    f64::from_bits((exponent << 52).wrapping_add(1f64.to_bits()))
+}
 
 /// `2^t` as `scale * (1 + excess)`, with `scale` a power of two and `excess` small.
 #[inline(always)]
@@ -25,9 +32,9 @@ fn exp2_parts<T: Approximation>(t: T) -> (f64, T) {
 #[inline(always)]
 fn two_to<T: Approximation>(t: T) -> T {
     let (scale, excess) = exp2_parts(t);
-    let value = T::from(scale) * (T::from(1.0) + excess);
+    let value = excess.mul_add(T::from(scale), T::from(scale));
     let t = t.leading();
-    let value = choose((t != 0.0) & (t.abs() < 8.0 * NUDGE), T::from(1.0 + NUDGE.copysign(t)), value);
+    let value = choose(t.abs() < 8.0 * T::NUDGE && t != 0.0, T::from(1.0 + T::NUDGE.copysign(t)), value);
     choose(t.is_infinite(), T::from(choose(t > 0.0, t, 0.0)), value)
 }
 
@@ -35,7 +42,7 @@ fn two_to<T: Approximation>(t: T) -> T {
 #[inline(always)]
 fn exp_minus_one<T: Approximation>(x: f64) -> T {
     let (scale, excess) = exp2_parts(T::from(x) * T::constant(LOG2_E));
-    T::from(scale) * excess + (T::from(scale) - T::from(1.0))
+    excess.mul_add(T::from(scale), T::from(scale) - T::from(1.0))
 }
 
 #[inline(always)]
@@ -58,23 +65,23 @@ pub fn sinh<T: Approximation>(x: f64) -> T {
 #[inline(always)]
 pub fn cosh<T: Approximation>(x: f64) -> T {
     let growing: T = exp(x.abs());
-    even(x, (growing + T::from(1.0) / growing) * T::from(0.5), 1.0)
+    let near_one = T::from(choose(x == 0.0, 1.0, 1.0 + T::NUDGE));
+    choose(x.abs() < T::TINY, near_one, (growing + T::from(1.0) / growing) * T::from(0.5))
 }
 
 #[inline(always)]
 pub fn tanh<T: Approximation>(x: f64) -> T {
     let less_one: T = exp_minus_one(2.0 * x.abs());
-    // From 10 up, it is within 2^-27 of 1.
-    let near_one = T::from(choose(x.is_infinite(), 1.0, 1.0 - NUDGE));
-    odd(x, choose(x.abs() > 10.0, near_one, less_one / (less_one + T::from(2.0))), -1.0)
+    odd(x, choose(x.is_infinite(), T::from(1.0), within_one(less_one / (less_one + T::from(2.0)))), -1.0)
 }
 
-/// `v` as `2^whole * m` with `m` near 1, and `ln(m)`. Passing `v - 1` apart keeps its low bits.
+/// `u`, or `1 + u`, as `2^whole * m` with `m` near 1, and `ln(m)`. A small `u` keeps its low bits.
 #[inline(always)]
-fn log_parts<T: Approximation>(v: T, less_one: T) -> (f64, T) {
-    let exponent = v.leading().to_bits().wrapping_sub(consts::FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
-    let scaled = v * T::from(power_of_two(exponent.wrapping_neg() as u64));
-    let excess = choose(exponent == 0, less_one, scaled - T::from(1.0));
+fn log_parts<T: Approximation>(u: T, plus_one: bool) -> (f64, T) {
+    let v = choose(plus_one, u.leading() + 1.0, u.leading());
+    let exponent = v.to_bits().wrapping_sub(consts::FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
+    let scale = T::from(power_of_two(exponent.wrapping_neg() as u64));
+    let excess = u.mul_add(scale, choose(plus_one, scale - T::from(1.0), T::from(-1.0)));
     let r = excess / (excess + T::from(2.0));
     (f64::from(exponent as i32), (r + r) * ARCTANGENT.at(r * r))
 }
@@ -87,25 +94,25 @@ fn in_log_domain<T: Approximation>(v: f64, logarithm: T) -> T {
 }
 
 #[inline(always)]
-fn natural_log<T: Approximation>(v: T, less_one: T) -> T {
-    let (whole, rest) = log_parts(v, less_one);
-    in_log_domain(v.leading(), T::from(whole) * T::constant(LN_2) + rest)
+fn natural_log<T: Approximation>(u: T, plus_one: bool) -> T {
+    let (whole, rest) = log_parts(u, plus_one);
+    T::from(whole).mul_add(T::constant(LN_2), rest)
 }
 
 #[inline(always)]
 fn log_one_plus<T: Approximation>(u: T) -> T {
-    natural_log(u + T::from(1.0), u)
+    choose(u.leading() < f64::INFINITY, natural_log(u, true), u)
 }
 
 #[inline(always)]
 pub fn log<T: Approximation>(x: f64) -> T {
-    natural_log(T::from(x), T::from(x - 1.0))
+    in_log_domain(x, natural_log(T::from(x), false))
 }
 
 #[inline(always)]
 pub fn log2<T: Approximation>(x: f64) -> T {
-    let (whole, rest) = log_parts(T::from(x), T::from(x - 1.0));
-    in_log_domain(x, T::from(whole) + rest * T::constant(LOG2_E))
+    let (whole, rest) = log_parts(T::from(x), false);
+    in_log_domain(x, rest.mul_add(T::constant(LOG2_E), T::from(whole)))
 }
 
 #[inline(always)]
@@ -132,8 +139,9 @@ pub fn atanh<T: Approximation>(x: f64) -> T {
 #[inline(always)]
 pub fn pow<T: Approximation>(x: f64, y: f64) -> T {
     let magnitude = two_to(T::from(y) * log2(x.abs()));
-    let is_odd = (round_even(y) == y) & (round_even(0.5 * y) != 0.5 * y);
-    let signed = choose((x == 0.0) & x.is_sign_negative() & is_odd, -magnitude, magnitude);
+    let is_negative =
+        x.to_bits() == (-0f64).to_bits() && round_even(y) == y && round_even(0.5 * y) != 0.5 * y;
+    let signed = choose(is_negative, -magnitude, magnitude);
     choose((y == 0.0) | (x.abs() == 1.0), T::from(1.0), signed)
 }
 

@@ -1,49 +1,57 @@
 //! Transcendental functions of f16 and f32, correctly rounded in every direction.
 //!
-//! Each is written once over an [`Approximation`]. In `f64` it is good to 2^-42, which decides the
-//! rounding unless it falls within 2^-40 of a boundary. About one f32 input in 16,000 does, and is
-//! evaluated again in [`Double`], to about 2^-96.
+//! Each is written once over an [`Approximation`]. A quick one decides the rounding unless it falls
+//! within four times its error of a boundary. About one input in 10,000 does, and is evaluated again
+//! in [`Double`].
 //!
 //! Tiny and huge arguments bring results far closer than that to a float: `sin(x)` to `x`, `exp(x)`
 //! to 1. There a function gives a stand-in from the same gap between boundaries, which rounds alike.
 
+mod approximation;
 mod double;
 mod exponential;
 mod series;
 mod trigonometric;
 
-use double::{Approximation, Double};
+use approximation::{Approximation, Grade, Quick};
+use double::Double;
 
 use super::Alu;
 use super::exact::{round_even, split};
-use super::run::{Estimate, Wide};
+use super::lane::{Estimate, Wide};
 use crate::number::cpu::Cpu;
 use crate::number::round::Real;
 use crate::number::{Float, ShortFloat};
 
-/// The width of the band around a rounding boundary in which an `f64` estimate decides nothing, in
-/// its last places: 2^-40 to either side.
-const BAND: u64 = 1 << 14;
-/// Below this, `x^2` is less than an eighth of an f32's last place.
-const TINY: f64 = 1.0 / (1 << 13) as f64;
-/// A relative step that passes no boundary of f32, and leaves the band around one.
-const NUDGE: f64 = 1.0 / (1 << 30) as f64;
-
+/// A choice that is easy to predict: a branch on scalars, a blend in SIMD.
 #[inline(always)]
 fn choose<T>(condition: bool, a: T, b: T) -> T {
     if condition { a } else { b }
 }
 
-/// An odd function from its `magnitude` at `|x|`. Near zero it is `x`, bent outward or inward.
+/// 1 or 0: a factor that makes a choice without a branch.
 #[inline(always)]
-fn odd<T: Approximation>(x: f64, magnitude: T, bend: f64) -> T {
-    choose(x.abs() < TINY, T::from(x * (1.0 + bend * NUDGE)), choose(x < 0.0, -magnitude, magnitude))
+fn flag<T: Approximation>(condition: bool) -> T {
+    T::from(f64::from(u8::from(condition)))
 }
 
-/// An even function from its `value` at `x`. Near zero it is 1, bent up or down.
+/// `value`, negated if `sign` is negative.
 #[inline(always)]
-fn even<T: Approximation>(x: f64, value: T, bend: f64) -> T {
-    choose(x.abs() < TINY, T::from(choose(x == 0.0, 1.0, 1.0 + bend * NUDGE)), value)
+fn signed<T: Approximation>(value: T, sign: f64) -> T {
+    value * T::from(1f64.copysign(sign))
+}
+
+/// An odd function from its `value` at `|x|`. Near zero it is `x`, bent outward or inward.
+#[inline(always)]
+fn odd<T: Approximation>(x: f64, value: T, bend: f64) -> T {
+    choose(x.abs() < T::TINY, T::from(x * (1.0 + bend * T::NUDGE)), signed(value, x))
+}
+
+/// A value that only comes near 1 or -1, kept a nudge away from them.
+#[inline(always)]
+fn within_one<T: Approximation>(value: T) -> T {
+    let limit = 1.0 - T::NUDGE;
+    choose(value.leading().abs() > limit, T::from(limit.copysign(value.leading())), value)
 }
 
 macro_rules! unary {
@@ -52,7 +60,7 @@ macro_rules! unary {
         pub fn $name<H: ShortFloat>(self, Wide(x): Wide<H>) -> Estimate<H> {
             let x = f64::from(x);
             let $x = x;
-            self.approximately($module::$name(x), $exact, || real($module::$name(x)))
+            self.approximately($module::$name::<Quick<C, H>>(x).leading(), $exact, || real($module::$name(x)))
         }
     )*};
 }
@@ -80,7 +88,9 @@ impl<C: Cpu> Alu<C> {
     #[inline(always)]
     pub fn atan2<H: ShortFloat>(self, Wide(y): Wide<H>, Wide(x): Wide<H>) -> Estimate<H> {
         let (y, x) = (f64::from(y), f64::from(x));
-        self.approximately(trigonometric::atan2(y, x), false, || real(trigonometric::atan2(y, x)))
+        self.approximately(trigonometric::atan2::<Quick<C, H>>(y, x).leading(), false, || {
+            real(trigonometric::atan2(y, x))
+        })
     }
 
     #[inline(always)]
@@ -88,10 +98,14 @@ impl<C: Cpu> Alu<C> {
         let (x, y) = (f64::from(x), f64::from(y));
         let precise =
             || exponential::exact_power(x.abs(), y).map_or_else(|| exponential::pow(x, y), Double::from);
-        self.approximately(exponential::pow(x, y), (y == 0.0) | (x.abs() == 1.0), || real(precise()))
+        self.approximately(
+            exponential::pow::<Quick<C, H>>(x, y).leading(),
+            (y == 0.0) | (x.abs() == 1.0),
+            || real(precise()),
+        )
     }
 
-    /// The result that `estimate` is within 2^-41 of, for an `F` narrower than `f64`. Zero, infinity
+    /// The result that `estimate`, of the first grade for `F`, stands for, with `F` narrower than `f64`. Zero, infinity
     /// and NaN are taken as exact.
     #[inline(always)]
     pub(super) fn approximately<F: Float>(
@@ -102,27 +116,14 @@ impl<C: Cpu> Alu<C> {
     ) -> Estimate<F> {
         // The boundaries are the floats and the ties between them: one bit more than the precision.
         let beyond_boundaries = (1 << f64::PRECISION.saturating_sub(F::PRECISION + 1)) - 1;
-        let is_clear = estimate.to_bits().wrapping_add(BAND / 2) & beyond_boundaries >= BAND;
+        // Four times the error, in last places of the estimate.
+        let margin = 1 << if Grade::first_for::<F>() == Grade::Coarse { 53 - 26 } else { 53 - 40 };
+        let is_clear = estimate.to_bits().wrapping_add(margin) & beyond_boundaries >= 2 * margin;
         let is_special = !((estimate.abs() > 0.0) & (estimate.abs() < f64::INFINITY));
-        Estimate::new(self.0, Real::from_f64(estimate), is_clear | is_special | is_exact, slow)
+        Estimate::new(self.cpu, Real::from_f64(estimate), is_clear | is_special | is_exact, slow)
     }
 }
 
 fn real<F: Float>(Double(high, low): Double) -> Real<F> {
     Real::<f64>::sum(high, low).convert()
-}
-
-/// Adding this to a number below 2^51 leaves the nearest integer in the low bits.
-const INTEGER_ANCHOR: f64 = (3u64 << 51) as f64;
-
-/// The nearest integer, as a float and as its low bits.
-#[inline(always)]
-fn nearest_integer(x: f64) -> (f64, u64) {
-    let anchored = x + INTEGER_ANCHOR;
-    (anchored - INTEGER_ANCHOR, anchored.to_bits())
-}
-
-#[inline(always)]
-fn power_of_two(exponent: u64) -> f64 {
-    f64::from_bits((exponent << 52).wrapping_add(1f64.to_bits()))
 }

@@ -1,0 +1,128 @@
+//! Add, multiply, divide, fused multiply-add, square root and narrowing.
+//!
+//! SoftFloat is called bare, with its rounding mode set once outside the loop. Our functions get
+//! their controls as a value that the compiler cannot see through.
+
+use std::hint::black_box;
+
+use floatfold::{Controls, Denorm, Element, Level, Op, Rounding, Scalar, f16, typed};
+use rustc_apfloat::ieee::{Double, Half, Single};
+use rustc_apfloat::{Float as _, FloatConvert, Round};
+use softfloat_sys as soft;
+
+use crate::measure::{Data, per_call, per_lane, rows, summarise};
+
+/// One operation on one width, under one mode, on one kind of operands.
+struct Cell {
+    name: String,
+    /// The operands' type.
+    width: Scalar,
+    ours: Vec<f64>,
+    softfloat: f64,
+    apfloat: Option<f64>,
+}
+
+/// Sets SoftFloat's rounding mode for this thread.
+pub fn set_softfloat_rounding(rounding: Rounding) {
+    let modes = [
+        soft::softfloat_round_near_even,
+        soft::softfloat_round_minMag,
+        soft::softfloat_round_max,
+        soft::softfloat_round_min,
+    ];
+    // SAFETY: this writes a thread-local byte.
+    unsafe { soft::softfloat_roundingMode_write_helper(modes[rounding as usize]) }
+}
+
+/// Times every operation. With `levels`, ours is the batch path on each, and otherwise the typed call.
+fn cells(data: Data, rounding: Rounding, levels: Option<&[Level]>) -> Vec<Cell> {
+    let controls = black_box(Controls::uniform(rounding, Denorm::Preserve));
+    let round = if rounding == Rounding::Rte { Round::NearestTiesToEven } else { Round::TowardZero };
+    set_softfloat_rounding(rounding);
+    let mut cells = Vec::new();
+
+    macro_rules! cell {
+        ($op:ident, $from:ty => $to:ty, $soft_type:ident, $ap_type:ty, [$($x:ident),*]: $ours:expr, $soft:ident, $ap:expr) => {{
+            let seeds = 0..[$(stringify!($x)),*].len() as u64;
+            let columns: Vec<_> = seeds.map(|seed| data.floats::<$from>(seed, Op::$op == Op::Sqrt)).collect();
+            let operands = rows(&columns);
+            let ours = match levels {
+                Some(levels) => levels.iter().map(|&level| per_lane::<$from, $to>(Op::$op, &columns, controls, level)).collect(),
+                None => vec![per_call(&operands, |[$($x,)* ..]| -> $to { $ours($($x,)* controls) })],
+            };
+            // SAFETY: SoftFloat's functions take and give plain values.
+            let softfloat = per_call(&operands, |[$($x,)* ..]| unsafe { soft::$soft($(soft::$soft_type { v: $x.raw() }),*) });
+            let apfloat = $ap.map(|call: fn([$ap_type; 3], Round) -> u128| {
+                per_call(&operands, |each| call(each.map(|x| <$ap_type>::from_bits(x.word().into())), round))
+            });
+            let types = if <$from>::TYPE == <$to>::TYPE { String::new() } else { format!(" to {}", <$to>::TYPE) };
+            let name = format!("{} {}{types} {rounding}, {}", Op::$op, <$from>::TYPE, data.name());
+            cells.push(Cell { name, width: <$from>::TYPE, ours, softfloat, apfloat });
+        }};
+    }
+    macro_rules! width {
+        ($ty:ty, $soft:ident, $ap:ty: $add:ident, $mul:ident, $div:ident, $fma:ident, $sqrt:ident) => {
+            cell!(FAdd, $ty => $ty, $soft, $ap, [a, b]: typed::f_add, $add, apfloat::<$ap>(|[a, b, _], round| a.add_r(b, round).value.to_bits()));
+            cell!(FMul, $ty => $ty, $soft, $ap, [a, b]: typed::f_mul, $mul, apfloat::<$ap>(|[a, b, _], round| a.mul_r(b, round).value.to_bits()));
+            cell!(FDiv, $ty => $ty, $soft, $ap, [a, b]: typed::f_div, $div, apfloat::<$ap>(|[a, b, _], round| a.div_r(b, round).value.to_bits()));
+            cell!(Fma, $ty => $ty, $soft, $ap, [a, b, c]: typed::fma, $fma,
+                apfloat::<$ap>(|[a, b, c], round| a.mul_add_r(b, c, round).value.to_bits()));
+            cell!(Sqrt, $ty => $ty, $soft, $ap, [a]: typed::sqrt, $sqrt, None);
+        };
+    }
+    width!(f16, float16_t, Half: f16_add, f16_mul, f16_div, f16_mulAdd, f16_sqrt);
+    width!(f32, float32_t, Single: f32_add, f32_mul, f32_div, f32_mulAdd, f32_sqrt);
+    width!(f64, float64_t, Double: f64_add, f64_mul, f64_div, f64_mulAdd, f64_sqrt);
+    cell!(FConvert, f32 => f16, float32_t, Single, [a]: typed::f_convert, f32_to_f16, apfloat(narrow::<Single, Half>));
+    cell!(FConvert, f64 => f16, float64_t, Double, [a]: typed::f_convert, f64_to_f16, apfloat(narrow::<Double, Half>));
+    cell!(FConvert, f64 => f32, float64_t, Double, [a]: typed::f_convert, f64_to_f32, apfloat(narrow::<Double, Single>));
+    cells
+}
+
+type ApfloatCall<T> = fn([T; 3], Round) -> u128;
+
+fn apfloat<T>(call: ApfloatCall<T>) -> Option<ApfloatCall<T>> {
+    Some(call)
+}
+
+fn narrow<A: FloatConvert<B>, B: rustc_apfloat::Float>([a, ..]: [A; 3], round: Round) -> u128 {
+    a.convert_r(round, &mut false).value.to_bits()
+}
+
+fn print(headings: &[String], cells: &[Cell]) {
+    let ours: String = headings.iter().map(|heading| format!("{heading:>10} {:>7}", "ratio")).collect();
+    println!("{:<38}{:>10}{:>10}{ours}", "ns per operation", "SoftFloat", "apfloat");
+    for Cell { name, ours, softfloat, apfloat, .. } in cells {
+        let apfloat = apfloat.map_or("-".to_owned(), |time| format!("{time:.1}"));
+        let ours: String =
+            ours.iter().map(|time| format!("{time:>10.3} {:>6.1}x", softfloat / time)).collect();
+        println!("{name:<38}{softfloat:>10.2}{apfloat:>10}{ours}");
+    }
+}
+
+pub fn scalar() {
+    let cases = [Data::RandomBits, Data::Ordinary]
+        .map(|data| [Rounding::Rte, Rounding::Rtz].map(|mode| (data, mode)));
+    let cells: Vec<_> =
+        cases.concat().into_iter().flat_map(|(data, rounding)| cells(data, rounding, None)).collect();
+    print(&["floatfold".to_owned()], &cells);
+    summarise("against SoftFloat", &Vec::from_iter(cells.iter().map(|cell| cell.softfloat / cell.ours[0])));
+    summarise(
+        "against apfloat",
+        &Vec::from_iter(cells.iter().filter_map(|cell| Some(cell.apfloat? / cell.ours[0]))),
+    );
+}
+
+pub fn batch() {
+    let levels: Vec<_> = Level::available().collect();
+    let each = |rounding| cells(Data::RandomBits, rounding, Some(&levels));
+    let cells: Vec<_> = [Rounding::Rte, Rounding::Rtz].into_iter().flat_map(each).collect();
+    print(&Vec::from_iter(levels.iter().map(Level::to_string)), &cells);
+    for (index, level) in levels.iter().enumerate() {
+        for width in [Scalar::F16, Scalar::F32, Scalar::F64] {
+            let ratios =
+                cells.iter().filter(|cell| cell.width == width).map(|cell| cell.softfloat / cell.ours[index]);
+            summarise(&format!("{width} operands on {level} against SoftFloat"), &Vec::from_iter(ratios));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! What lane functions take and give. Their Rust signatures say how to load and store a lane.
+
+use crate::number::cpu::{Chunk, Cpu, LANES};
+use crate::number::round::Real;
+use crate::number::{Element, Float, Rounding};
+
+pub type Bits<E> = <E as Element>::Bits;
+
+/// A float as a number in its working type. As a result it must be exact in `F`.
+#[derive(Clone, Copy)]
+pub struct Wide<F: Float>(pub F::Work);
+
+/// A result from a quick method that does not always decide the rounding.
+#[derive(Clone, Copy)]
+pub struct Estimate<F: Float> {
+    real: Real<F>,
+    sure: bool,
+}
+
+impl<F: Float> Estimate<F> {
+    /// `quick` where it is `sure`. Elsewhere a thorough CPU asks `slow`, and any other has the lane
+    /// run again on a thorough one.
+    #[inline(always)]
+    pub fn new<C: Cpu>(_: C, quick: Real<F>, sure: bool, slow: impl FnOnce() -> Real<F>) -> Self {
+        if C::THOROUGH && !sure { Self { real: slow(), sure: true } } else { Self { real: quick, sure } }
+    }
+}
+
+/// What a lane function takes.
+pub trait Operand: Copy {
+    type Element: Element;
+    /// Whether it is worth asking what the CPU can do.
+    const IS_NUMBER: bool;
+
+    fn load(cpu: impl Cpu, element: Self::Element) -> Self;
+    fn load_chunk(cpu: impl Cpu, chunk: &Chunk<Bits<Self::Element>>) -> impl Fn(usize) -> Self;
+}
+
+impl<E: Element> Operand for E {
+    type Element = E;
+    const IS_NUMBER: bool = false;
+
+    #[inline(always)]
+    fn load(_: impl Cpu, element: E) -> E {
+        element
+    }
+
+    #[inline(always)]
+    fn load_chunk(_: impl Cpu, chunk: &Chunk<E::Bits>) -> impl Fn(usize) -> E {
+        move |lane| E::from_raw(chunk[lane])
+    }
+}
+
+impl<F: Float> Operand for Wide<F> {
+    type Element = F;
+    const IS_NUMBER: bool = true;
+
+    #[inline(always)]
+    fn load(cpu: impl Cpu, element: F) -> Self {
+        Self(element.widen(cpu))
+    }
+
+    #[inline(always)]
+    fn load_chunk(cpu: impl Cpu, chunk: &Chunk<F::Bits>) -> impl Fn(usize) -> Self {
+        let wide = F::widen_chunk(cpu, chunk);
+        move |lane| Self(wide(lane))
+    }
+}
+
+/// What a lane function gives.
+pub trait Output: Copy {
+    /// How it is stored once it is settled.
+    type Settled: Stored;
+    /// Whether rounding is so much of the work that a copy for each common direction pays.
+    const BY_DIRECTION: bool = false;
+    /// Whether it is so much work that a call into code compiled for this CPU pays.
+    const IS_LONG: bool = false;
+
+    fn settle(self, rounding: Rounding) -> Self::Settled;
+
+    #[inline(always)]
+    fn is_sure(self) -> bool {
+        true
+    }
+}
+
+impl<E: Element> Output for E {
+    type Settled = E;
+
+    #[inline(always)]
+    fn settle(self, _: Rounding) -> E {
+        self
+    }
+}
+
+impl<F: Float> Output for Wide<F> {
+    type Settled = Self;
+
+    #[inline(always)]
+    fn settle(self, rounding: Rounding) -> Self {
+        Self(Real::<F>::exact(self.0).settle(rounding))
+    }
+}
+
+impl<F: Float> Output for Real<F> {
+    type Settled = Wide<F>;
+    const BY_DIRECTION: bool = true;
+
+    #[inline(always)]
+    fn settle(self, rounding: Rounding) -> Wide<F> {
+        Wide(Real::settle(self, rounding))
+    }
+}
+
+impl<F: Float> Output for Estimate<F> {
+    type Settled = Wide<F>;
+    const IS_LONG: bool = true;
+
+    #[inline(always)]
+    fn settle(self, rounding: Rounding) -> Wide<F> {
+        Wide(self.real.settle(rounding))
+    }
+
+    #[inline(always)]
+    fn is_sure(self) -> bool {
+        self.sure
+    }
+}
+
+/// A result that only needs narrowing, if anything.
+pub trait Stored: Operand {
+    fn store(self, cpu: impl Cpu, rounding: Rounding) -> Self::Element;
+    fn store_chunk(
+        cpu: impl Cpu,
+        lanes: impl FnMut(usize) -> Self,
+        rounding: Rounding,
+        out: &mut Chunk<Bits<Self::Element>>,
+    );
+}
+
+impl<E: Element> Stored for E {
+    #[inline(always)]
+    fn store(self, _: impl Cpu, _: Rounding) -> E {
+        self
+    }
+
+    #[inline(always)]
+    fn store_chunk(_: impl Cpu, mut lanes: impl FnMut(usize) -> E, _: Rounding, out: &mut Chunk<E::Bits>) {
+        *out = gather(
+            #[inline(always)]
+            |lane| lanes(lane).raw(),
+        );
+    }
+}
+
+impl<F: Float> Stored for Wide<F> {
+    #[inline(always)]
+    fn store(self, cpu: impl Cpu, rounding: Rounding) -> F {
+        F::narrow(cpu, self.0, rounding)
+    }
+
+    #[inline(always)]
+    fn store_chunk(
+        cpu: impl Cpu,
+        mut lanes: impl FnMut(usize) -> Self,
+        rounding: Rounding,
+        out: &mut Chunk<F::Bits>,
+    ) {
+        F::narrow_chunk(
+            cpu,
+            &gather(
+                #[inline(always)]
+                |lane| lanes(lane).0,
+            ),
+            rounding,
+            out,
+        );
+    }
+}
+
+/// The loop that the compiler turns into SIMD. `array::from_fn` would not always be inlined.
+#[inline(always)]
+fn gather<E: Element>(mut lanes: impl FnMut(usize) -> E) -> Chunk<E> {
+    let mut chunk = [E::default(); LANES];
+    let mut lane = 0;
+    while lane < LANES {
+        chunk[lane] = lanes(lane);
+        lane += 1;
+    }
+    chunk
+}

@@ -16,7 +16,7 @@ pub struct Sharding {
     shard: Option<Shard>,
     /// Keep finished work in FILE, and resume from it
     #[arg(long, value_name = "FILE")]
-    journal: Option<PathBuf>,
+    pub journal: Option<PathBuf>,
     /// Run nothing, and give the verdict of the journals of all shards
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["shard", "journal"])]
     merge: Vec<PathBuf>,

@@ -1,6 +1,5 @@
 //! `floatfold validate`
 
-use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,12 +10,14 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use clap::Args;
 use floatfold::allowed::Specials;
+use floatfold::sweep::Shard;
 use floatfold::validate::device::{Device, Offer};
 use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target, Test};
 use floatfold::{Denorm, Op, Rounding, Type, Value};
-use indicatif::{ProgressBar, ProgressStyle};
+use serde::{Deserialize, Serialize};
 
 use crate::report::{ReportOptions, write};
+use crate::sharding::{Sharding, progress_bar};
 
 /// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
 #[derive(Args)]
@@ -26,18 +27,18 @@ use crate::report::{ReportOptions, write};
   floatfold validate --baseline known-failures.txt --junit results.xml
   floatfold validate -- spirv-opt -O {in} -o {out}")]
 pub struct Validate {
-    /// The device's number in the Vulkan loader's list [default: 0]
-    #[arg(long, value_name = "N", conflicts_with = "command")]
-    device: Option<usize>,
+    /// The device's number in the Vulkan loader's list
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "command")]
+    device: usize,
     /// Judge this command's folding instead of a device. {in} and {out} stand for the modules; without
     /// them it reads standard input or writes standard output
-    #[arg(last = true)]
+    #[arg(last = true, conflicts_with = "merge")]
     command: Vec<String>,
     /// Round the ends of allowed ranges outward, as the Vulkan CTS does
-    #[arg(long)]
+    #[arg(long, conflicts_with = "merge")]
     cts: bool,
     /// The seed of the random inputs
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, conflicts_with = "merge")]
     seed: u64,
     /// How long the driver or command may take over one shader before that counts as a hang
     #[arg(long, value_name = "SECONDS", default_value = "60")]
@@ -54,11 +55,13 @@ pub struct Validate {
     single: Single,
     #[command(flatten)]
     reports: ReportOptions,
+    #[command(flatten)]
+    sharding: Sharding,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing tests")]
-#[group(id = "choice", multiple = true)]
+#[group(id = "choice", multiple = true, conflicts_with = "merge")]
 struct Choice {
     /// Test only this opcode; may be repeated
     #[arg(long, value_delimiter = ',')]
@@ -90,7 +93,7 @@ struct Choice {
 #[command(next_help_heading = "Reproducing a finding")]
 struct Single {
     /// Run the one test with this name
-    #[arg(long, value_name = "NAME", conflicts_with = "choice")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["choice", "merge"])]
     test: Option<Test>,
     /// Run it on these operands alone, separated by spaces
     #[arg(long, value_name = "OPERANDS", requires = "test", allow_hyphen_values = true)]
@@ -119,67 +122,101 @@ fn vulkan_rounding(name: &str) -> Result<Declared<Rounding>, &'static str> {
     declared.ok_or("a Vulkan shader can declare `rte`, `rtz` or `none`")
 }
 
+/// What decides a run's results, and so must agree among its shards.
+#[derive(Clone, Serialize, Deserialize)]
+struct Job {
+    selection: Selection,
+    test: Option<Test>,
+    case: Option<String>,
+    /// The device, unless there is a command.
+    offer: Option<Offer>,
+    command: Vec<String>,
+    cts: bool,
+}
+
 impl Validate {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let device = self.device.unwrap_or(0);
         if self.worker {
-            live::serve(device)?;
+            live::serve(self.device)?;
             return Ok(ExitCode::SUCCESS);
         }
         self.reports.check()?;
-        let command = shlex::try_join(self.command.iter().map(String::as_str))?;
-        let (target, offer, tail) = if let [program, arguments @ ..] = &self.command[..] {
-            let target = Target::Compiler { program: program.into(), arguments: arguments.to_vec() };
-            (target, None, format!(" -- {command}"))
-        } else {
-            let arguments = vec!["validate".into(), "--worker".into(), format!("--device={device}")];
-            let target = Target::Device { program: env::current_exe()?.into(), arguments };
-            let tail = if device == 0 { String::new() } else { format!(" --device {device}") };
-            (target, Some(Device::open(device)?.offer().clone()), tail)
-        };
-        let plan = self.plan(offer.as_ref())?;
-        let settings = Settings {
-            like_cts: self.cts,
-            maintenance8: offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
-            plots: self.reports.report.is_some(),
-            timeout: Duration::from_secs(self.timeout.get().into()),
-            command_tail: if self.cts { format!(" --cts{tail}") } else { tail },
-        };
-
-        let pending: Vec<_> = (0..plan.units.len()).collect();
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-        let progress = ProgressBar::new(pending.len() as u64).with_style(style);
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let mut outcomes = BTreeMap::new();
-        plan.run(&pending, &target, &settings, jobs, |index, outcome| {
-            progress.set_message(plan.units[index].test().to_string());
-            progress.inc(1);
-            outcomes.insert(index, outcome);
-            anyhow::Ok(())
-        })?;
-        progress.finish_and_clear();
-        self.reports.finish(plan.report(offer.map_or(command, |offer| offer.name), outcomes))
-    }
-
-    fn plan(&self, offer: Option<&Offer>) -> anyhow::Result<Plan> {
-        let Single { test, case, save_module } = &self.single;
-        let plan = match (test.clone(), case) {
-            (Some(test), Some(case)) => Plan::of_case(test.clone(), &read_case(&test, case)?, offer),
-            (Some(test), None) => Plan::of_test(test, self.seed, offer),
-            (None, _) => self.choice.selection(self.seed, offer.is_some()).plan(offer),
-        };
-        ensure!(
-            plan.units.len() + plan.skipped.len() > 0,
-            "no test has these types; `floatfold ops OP` lists an opcode's"
-        );
-        let is_exhaustive = |unit: &live::Unit| unit.test().source() == Source::Exhaustive;
-        ensure!(
-            !self.choice.exhaustive || plan.units.is_empty() || plan.units.iter().any(is_exhaustive),
-            "--exhaustive needs a float opcode with 32 bits of input: binary f16 or unary f32"
-        );
-        if let Some((path, unit)) = save_module.as_ref().zip(plan.units.first()) {
+        let plan = |job: &Job| Ok((job.clone(), job.plan()?));
+        let ((job, plan), journal) =
+            self.sharding.start(|| self.job(), plan, |(_, plan)| plan.units.len())?;
+        if let Some((path, unit)) = self.single.save_module.as_ref().zip(plan.units.first()) {
             write(path, bytemuck::cast_slice(&unit.module()?))?;
         }
+
+        let command = shlex::try_join(job.command.iter().map(String::as_str))?;
+        let device = format!("--device={}", self.device);
+        let (target, tail) = if let [program, arguments @ ..] = &job.command[..] {
+            (
+                Target::Compiler { program: program.into(), arguments: arguments.to_vec() },
+                format!(" -- {command}"),
+            )
+        } else {
+            let tail = if self.device == 0 { String::new() } else { format!(" {device}") };
+            let arguments = vec!["validate".into(), "--worker".into(), device];
+            (Target::Device { program: env::current_exe()?.into(), arguments }, tail)
+        };
+        let settings = Settings {
+            like_cts: job.cts,
+            maintenance8: job.offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
+            // A page may be made later, when the journals are merged.
+            plots: self.reports.report.is_some() || self.sharding.journal.is_some(),
+            timeout: Duration::from_secs(self.timeout.get().into()),
+            command_tail: if job.cts { format!(" --cts{tail}") } else { tail },
+        };
+
+        let pending = journal.pending();
+        let bar = progress_bar(pending.len() as u64);
+        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        plan.run(&pending, &target, &settings, jobs, |index, outcome| {
+            bar.set_message(plan.units[index].test().to_string());
+            bar.inc(1);
+            anyhow::Ok(journal.record(index, outcome)?)
+        })?;
+        bar.finish_and_clear();
+
+        let mut subject = job.offer.map_or(command, |offer| offer.name);
+        if journal.shard() != Shard::WHOLE {
+            subject += &format!(", shard {}", journal.shard());
+        }
+        self.reports.finish(plan.report(subject, journal.into_results()))
+    }
+
+    fn job(&self) -> anyhow::Result<Job> {
+        let device = self.command.is_empty().then(|| Device::open(self.device)).transpose()?;
+        Ok(Job {
+            selection: self.choice.selection(self.seed, device.is_some()),
+            test: self.single.test.clone(),
+            case: self.single.case.clone(),
+            offer: device.map(|device| device.offer().clone()),
+            command: self.command.clone(),
+            cts: self.cts,
+        })
+    }
+}
+
+impl Job {
+    fn plan(&self) -> anyhow::Result<Plan> {
+        let offer = self.offer.as_ref();
+        let plan = match (&self.test, &self.case) {
+            (Some(test), Some(case)) => Plan::of_case(test.clone(), &read_case(test, case)?, offer),
+            (Some(test), None) => Plan::of_test(test.clone(), self.selection.seed, offer),
+            (None, _) => self.selection.plan(offer),
+        };
+        let is_all_skipped = plan.units.is_empty() && !plan.skipped.is_empty();
+        let has_exhaustive = plan.units.iter().any(|unit| unit.test().source() == Source::Exhaustive);
+        ensure!(
+            is_all_skipped || has_exhaustive || !self.selection.sources.contains(&Source::Exhaustive),
+            "an exhaustive test needs a float opcode with 32 bits of input: binary f16 or unary f32"
+        );
+        ensure!(
+            is_all_skipped || !plan.units.is_empty(),
+            "no test has these types; `floatfold ops OP` lists an opcode's"
+        );
         Ok(plan)
     }
 }

@@ -20,4 +20,4 @@ macro_rules! by_name {
     )*};
 }
 
-by_name!(Op, Scalar, Rounding, Denorm, super::Shard);
+by_name!(crate::allowed::Specials, crate::Type, Op, Scalar, Rounding, Denorm, super::Shard);

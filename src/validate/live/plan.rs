@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Source, Test, Unit, cases::PARTS, unit::Inputs};
 use crate::{
     allowed::Specials,
@@ -14,7 +16,7 @@ use crate::{
 };
 
 /// Which tests to run. An empty list or `None` leaves that choice open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Selection {
     /// The opcodes.
     pub ops: Vec<Op>,

@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// Where a shader gets its operands. Drivers compute each kind with different code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Source {
     /// Loaded from a buffer at run time.
     Buffer,

@@ -119,7 +119,7 @@ pub(super) fn integer_dot(operands: &[Value], signs: [Sign; 2], to: Type) -> Val
     let factor = Integer { width: factors[0].ty().scalar().width() };
     let (result, sign) = (Integer { width: to.scalar().width() }, signs[0]);
     Value::from_fn(to, |_| {
-        defined(operands.iter().flat_map(Value::components))?;
+        defined(factors.iter().flat_map(Value::components))?;
         let pairs = factors[0].bits()?.iter().zip(factors[1].bits()?);
         let products = pairs.map(|(&a, &b)| factor.read(signs[0], a).wrapping_mul(factor.read(signs[1], b)));
         let Some(accumulator) = operands.get(2) else {

@@ -1,0 +1,9 @@
+//! The evaluators against the oracle, and both against the listed cases in `vectors/`.
+
+mod cases;
+mod compare;
+mod estimates;
+mod inputs;
+mod properties;
+mod sweeps;
+mod table;

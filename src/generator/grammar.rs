@@ -39,6 +39,12 @@ fn shape(instruction: &Instruction<'_>) -> String {
         };
         break;
     }
+    // Most instructions are short enough for the mask to cover their tail as well.
+    match tail {
+        "Ids" => ids |= u32::MAX << fixed,
+        "LiteralThenIds" => ids |= u32::MAX << (fixed + 1),
+        _ => {}
+    }
     let (opcode, result) = (instruction.opcode, usize::from(has(IdResultType)) + usize::from(has(IdResult)));
     format!("    Shape::new(Opcode::{opcode:?}, {result}, {required}, {fixed}, {ids:#b}, Tail::{tail}),\n")
 }

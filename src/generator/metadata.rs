@@ -28,7 +28,7 @@ impl Op {{
 
     /// The opcode with this number, if it is in the table.
     #[inline]
-    pub fn from_encoding(encoding: Encoding) -> Option<Self> {{
+    pub const fn from_encoding(encoding: Encoding) -> Option<Self> {{
         match encoding {{
 {decoding}            _ => None,
         }}

@@ -23,8 +23,14 @@ struct Plan<'a> {
 pub(super) fn prune(folder: &mut Folder<'_>, cfg: &Cfg, facts: &Facts, body: &mut [Inst]) -> bool {
     let mut plan = Plan { cfg, facts, dissolved: vec![false; cfg.blocks.len()] };
     let mut stubs = vec![None; cfg.blocks.len()];
+    // The loops that ran have been replaced already.
+    let mut is_replaced = vec![false; cfg.blocks.len()];
+    for header in facts.runs.iter().map(|run| run.header as usize) {
+        is_replaced[header..cfg.blocks[header].merge as usize].fill(true);
+        plan.dissolved[header] = true;
+    }
     for (header, block) in cfg.blocks.iter().enumerate().rev() {
-        if block.merge == NONE || !facts.is_reached(header as u32) {
+        if block.merge == NONE || !facts.is_reached(header as u32) || is_replaced[header] {
             continue;
         }
         plan.dissolved[header] = plan.is_straight(header as u32);
@@ -36,7 +42,7 @@ pub(super) fn prune(folder: &mut Folder<'_>, cfg: &Cfg, facts: &Facts, body: &mu
         }
     }
     let mut changed = false;
-    for (index, stub) in stubs.into_iter().enumerate() {
+    for (index, stub) in stubs.into_iter().enumerate().filter(|&(index, _)| !is_replaced[index]) {
         changed |= match facts.is_reached(index as u32) {
             true => plan.prune_phis(folder, body, index) | plan.prune_terminator(folder, body, index),
             false => clear(folder, cfg, body, index, stub),

@@ -3,41 +3,47 @@
 use arrayvec::ArrayVec;
 
 use super::Folder;
-use crate::eval::{Op, evaluate};
-use crate::number::{Controls, Value};
+use crate::eval::Op;
 use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, Operation};
-
-/// An opcode with its result type and its operands' types.
-pub(super) type Signature = (Op, [Id; 5]);
 
 impl Folder<'_> {
     #[inline]
     pub fn check(&mut self, inst: Inst) -> Result<(), Error> {
         let module = &self.module;
         let Some(operation) = module.operation(module.get(inst)) else { return Ok(()) };
-        let mut signature = [operation.ty, 0, 0, 0, 0];
-        for (index, &id) in operation.operands.iter().enumerate() {
-            match module.type_of(id) {
-                // An instruction that the grammar lacks defines it.
-                0 if module.def_inst(id) == Inst::NONE && module.flags(id).any(Flags::PINNED) => {
-                    return Ok(());
-                }
-                0 => return Err(module.invalid(inst, format!("its operand %{id} is not a value"))),
-                ty if index < 4 => signature[index + 1] = ty,
-                _ => {}
-            }
-        }
-        let checked = match operation.op {
-            op if op.is_move()
-                && !matches!(op, Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Transpose) =>
+        // For the most common instructions, these numbers decide.
+        let key = match (operation.operands, operation.literals, operation.pointer) {
+            ([first, ..], [] | [_], None)
+                if operation.operands.len() + operation.literals.len() <= 2 && !operation.replicates =>
             {
-                check_move(module, &operation)
+                let last = operation.operands[operation.operands.len() - 1];
+                let shape = (operation.operands.len() << 1 | operation.literals.len()) as u32;
+                let second = operation.literals.first().map_or(module.type_of(last), |&literal| literal);
+                Some([shape << 16 | operation.op as u32, operation.ty, module.type_of(*first), second])
             }
-            _ if operation.operands.len() > 4 => Err("it has too many operands".to_owned()),
-            op if self.checked.insert((op, signature)) => check_arithmetic(module, &operation),
-            _ => Ok(()),
+            _ => None,
         };
-        checked.map_err(|cause| module.invalid(inst, cause))
+        if key.is_none_or(|key| self.checked.get(key).is_none()) {
+            check_operation(module, &operation).map_err(|cause| module.invalid(inst, cause))?;
+            key.inspect(|&key| self.checked.insert(key, ()));
+        }
+        Ok(())
+    }
+}
+
+fn check_operation(module: &Module, operation: &Operation<'_>) -> Result<(), String> {
+    if let Some(&id) = operation.operands.iter().find(|&&id| module.type_of(id) == 0) {
+        // An instruction that the grammar lacks may define it.
+        let is_unknown = module.def_inst(id) == Inst::NONE && module.flags(id).any(Flags::PINNED);
+        return if is_unknown { Ok(()) } else { Err(format!("its operand %{id} is not a value")) };
+    }
+    match operation.op {
+        Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Transpose => {
+            check_arithmetic(module, operation)
+        }
+        op if op.is_move() => check_move(module, operation),
+        _ if operation.operands.len() > 4 => Err("it has too many operands".to_owned()),
+        _ => check_arithmetic(module, operation),
     }
 }
 
@@ -49,10 +55,13 @@ fn check_arithmetic(module: &Module, operation: &Operation<'_>) -> Result<(), St
     ) {
         return Ok(());
     }
-    let zero = |&id| module.types.get(module.type_of(id)).value.map(|ty| Value::from_fn(ty, |_| Ok(0)));
-    let operands: Option<ArrayVec<_, 4>> = operation.operands.iter().map(zero).collect();
-    match (operands, module.types.get(module.result_types(operation).0).value) {
-        (Some(operands), Some(to)) => evaluate(operation.op, &operands, Some(to), Controls::default())
+    let value = |ty| module.types.get(ty).value;
+    let operands: Option<ArrayVec<_, 4>> =
+        operation.operands.iter().map(|&id| value(module.type_of(id))).collect();
+    match (operands, value(module.result_types(operation).0)) {
+        (Some(operands), to @ Some(_)) => operation
+            .op
+            .instantiate(operands.iter().copied(), to)
             .map(drop)
             .map_err(|error| error.to_string()),
         _ => Ok(()),

@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::cache::Cache;
 use crate::eval::{Op, evaluate};
 use crate::number::{Controls, Undefined};
 use crate::spirv::{Constants, Flags, Id, Known, Module, Opcode, Operation, Types};
@@ -28,17 +29,36 @@ pub(super) struct Computed {
 pub(super) fn compute(
     module: &Module,
     constants: &mut Constants,
+    results: &mut Cache<Known>,
     modes: &[Controls],
     operation: &Operation<'_>,
 ) -> Computed {
     let mut unknown = operation.operands.iter().map(|&id| constants.of(id) == Known::NOTHING);
-    if if operation.op.is_move() { unknown.all(|unknown| unknown) } else { unknown.any(|unknown| unknown) } {
+    let is_move = operation.op.is_move();
+    if if is_move { unknown.all(|unknown| unknown) } else { unknown.any(|unknown| unknown) } {
         return Computed::default();
     }
-    match move_members(module, constants, operation) {
-        Some(value) => Computed { value, ..Computed::default() },
-        None => run_evaluator(module, constants, modes, operation).unwrap_or_default(),
+    if is_move && let Some(value) = move_members(module, constants, operation) {
+        return Computed { value, ..Computed::default() };
     }
+    // Without floats or decorations, the opcode, its type and its operands decide.
+    let is_plain = |ty| module.types.scalar(ty).is_some_and(|ty| !ty.is_float());
+    let key = match *operation.operands {
+        [a, b]
+            if is_plain(operation.ty)
+                && is_plain(module.type_of(a))
+                && !module.flags(operation.id).any(Flags::ARITHMETIC) =>
+        {
+            Some([operation.op as u32, operation.ty, constants.of(a).into(), constants.of(b).into()])
+        }
+        _ => None,
+    };
+    if let Some(value) = key.and_then(|key| results.get(key)) {
+        return Computed { value, ..Computed::default() };
+    }
+    let computed = run_evaluator(module, constants, modes, operation).unwrap_or_default();
+    key.filter(|_| computed.left.is_none()).inspect(|&key| results.insert(key, computed.value));
+    computed
 }
 
 /// The moves that also take arrays and structs, or literals. They pass members on by handle.

@@ -1,7 +1,7 @@
 //! Removes instructions, stores to locals and whole selections on which no side effect depends.
 
 use super::locals::{Locals, is_access_chain, is_ordered};
-use crate::spirv::{Cfg, Flags, Inst, Instruction, Module, NONE, Opcode};
+use crate::spirv::{Cfg, Flags, Inst, Instruction, Module, NONE, Opcode, Role};
 
 /// Tells whether anything changed. Positions stay as they are.
 pub(super) fn remove_dead_code(module: &mut Module, cfg: &Cfg, locals: &Locals, body: &mut [Inst]) -> bool {
@@ -33,55 +33,86 @@ pub(super) fn remove_dead_code(module: &mut Module, cfg: &Cfg, locals: &Locals, 
 }
 
 /// Which nodes matter. A selection's header branch matters if anything inside the selection does.
+///
+/// It sweeps backwards, and so meets most users before what they use.
 fn find_live(module: &Module, cfg: &Cfg, locals: &Locals, body: &[Inst]) -> Vec<bool> {
-    let mut live = vec![false; body.len() + locals.joins.len()];
-    let mut work = Vec::with_capacity(64);
-    for (index, block) in cfg.blocks.iter().enumerate() {
-        for position in block.positions() {
-            let words = module.get(body[position]);
-            let is_root = match locals.variable(position) {
-                _ if position == block.last as usize => steers(cfg, index),
-                _ if module.flags(words.result()).any(Flags::PINNED) => true,
-                Some(variable) => {
-                    variable.is_watched && matches!(words.opcode(), Opcode::Store | Opcode::ExtInst)
-                }
-                None => body[position] != Inst::NONE && has_effect(module, words),
-            };
-            if is_root && !std::mem::replace(&mut live[position], true) {
-                work.push(position);
+    let mut marker = Marker {
+        module,
+        cfg,
+        locals,
+        body,
+        live: vec![false; body.len() + locals.joins.len()],
+        late: Vec::new(),
+    };
+    for (index, block) in cfg.blocks.iter().enumerate().rev() {
+        for position in block.positions().rev() {
+            if body[position] == Inst::NONE || !marker.live[position] && !marker.is_root(index, position) {
+                continue;
             }
-            while let Some(node) = work.pop() {
-                let mut mark = |node: usize| {
-                    if body.get(node) != Some(&Inst::NONE) && !std::mem::replace(&mut live[node], true) {
-                        work.push(node);
-                    }
-                };
-                let Some(&inst) = body.get(node) else {
-                    locals.inputs(node - body.len()).iter().for_each(|&(_, state)| mark(state as usize));
-                    continue;
-                };
-                let words = module.get(inst);
-                for input in module.uses(words).filter_map(|operand| cfg.position(words[operand])) {
-                    match cfg.blocks.get(cfg.block_of[input] as usize) {
-                        // A phi depends on the branches that lead to it.
-                        Some(from) if from.start as usize == input && words.opcode() == Opcode::Phi => {
-                            mark(from.last as usize);
-                        }
-                        Some(_) => mark(input),
-                        None => {}
-                    }
-                }
-                if locals.variable(node).is_some() && words.opcode() != Opcode::CompositeExtract {
-                    locals.source(node).into_iter().for_each(&mut mark);
-                }
-                if let Some(header) = cfg.blocks.get(cfg.blocks[cfg.block_of[node] as usize].parent as usize)
-                {
-                    mark(header.last as usize);
-                }
+            marker.live[position] = true;
+            marker.mark_inputs(position, position);
+            while let Some(node) = marker.late.pop() {
+                marker.mark_inputs(node, position);
             }
         }
     }
-    live
+    marker.live
+}
+
+struct Marker<'a> {
+    module: &'a Module,
+    cfg: &'a Cfg,
+    locals: &'a Locals,
+    body: &'a [Inst],
+    live: Vec<bool>,
+    /// Nodes that became live behind the sweep.
+    late: Vec<usize>,
+}
+
+impl Marker<'_> {
+    #[inline]
+    fn is_root(&self, block: usize, position: usize) -> bool {
+        let words = self.module.get(self.body[position]);
+        match self.locals.variable(position) {
+            _ if position == self.cfg.blocks[block].last as usize => steers(self.cfg, block),
+            _ if self.module.flags(words.result()).any(Flags::PINNED) => true,
+            Some(variable) => {
+                variable.is_watched && matches!(words.opcode(), Opcode::Store | Opcode::ExtInst)
+            }
+            None => has_effect(self.module, words),
+        }
+    }
+
+    #[inline(always)]
+    fn mark_inputs(&mut self, node: usize, sweep: usize) {
+        let Self { module, cfg, locals, body, live, late } = self;
+        let mut mark = |node: usize| {
+            if (node > sweep) & !std::mem::replace(&mut live[node], true) {
+                late.push(node);
+            }
+        };
+        let Some(&inst) = body.get(node) else {
+            return locals.inputs(node - body.len()).iter().for_each(|&(_, state)| mark(state as usize));
+        };
+        let (Some(block), true) = (cfg.blocks.get(cfg.block_of[node] as usize), inst != Inst::NONE) else {
+            return;
+        };
+        let words = module.get(inst);
+        if words.opcode() == Opcode::Phi {
+            // It also depends on the branches that lead to it.
+            for pair in words[3..].chunks_exact(2) {
+                mark(cfg.position_or_zero(pair[0]));
+                mark(cfg.block(pair[1]).map_or(0, |from| cfg.blocks[from].last as usize));
+            }
+        } else if words.role() == Role::Structure {
+            mark(if words.opcode() == Opcode::Branch { 0 } else { cfg.position_or_zero(words[1]) });
+        } else {
+            module.uses(words).each(|operand| mark(cfg.position_or_zero(words[operand])));
+        }
+        // A load that became an extract no longer reads its variable.
+        mark(locals.source(node).filter(|_| words.opcode() != Opcode::CompositeExtract).unwrap_or(0));
+        mark(cfg.blocks.get(block.parent as usize).map_or(0, |header| header.last as usize));
+    }
 }
 
 /// Whether a block's terminator does more than pass through its selection. Loops stay: they may not end.

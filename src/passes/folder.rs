@@ -1,8 +1,6 @@
 //! The state that the passes share.
 
-use rustc_hash::FxHashSet;
-
-use super::check::Signature;
+use super::cache::Cache;
 use super::loops::Budget;
 use super::notes::Notes;
 use super::{Options, Pass};
@@ -19,8 +17,12 @@ pub(super) struct Folder<'a> {
     pub pending: Vec<Id>,
     pub notes: Notes,
     pub budget: Budget,
+    /// Set by a pass that finds something out which an earlier pass could use.
+    pub has_learned: bool,
     /// The combinations of opcode and types that were found to be right.
-    pub checked: FxHashSet<Signature>,
+    pub checked: Cache<()>,
+    /// The results of integer operations.
+    pub results: Cache<Known>,
     /// The id that takes over each replaced id's uses.
     aliases: IdMap,
 }
@@ -31,10 +33,12 @@ impl<'a> Folder<'a> {
             options,
             constants: Constants::new(&module),
             modes,
+            has_learned: false,
             pending: Vec::new(),
             notes: Notes::default(),
             budget: Budget::new(&module),
-            checked: FxHashSet::with_capacity_and_hasher(100, rustc_hash::FxBuildHasher),
+            checked: Cache::new(),
+            results: Cache::new(),
             aliases: IdMap::new(module.bound()),
             module,
         }
@@ -78,15 +82,15 @@ impl<'a> Folder<'a> {
     }
 
     /// Brings an instruction's operands up to date.
-    #[inline]
+    #[inline(always)]
     pub fn substitute(&mut self, inst: Inst) {
         let uses = self.module.uses(self.module.get(inst));
         let words = self.module.words_mut(inst);
-        for position in uses {
+        uses.each(|position| {
             while let next @ 1.. = self.aliases.get(words[position]) {
                 words[position] = next;
             }
-        }
+        });
     }
 
     /// The id of a constant with this value, which must be declarable.

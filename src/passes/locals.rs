@@ -62,8 +62,8 @@ pub(super) struct Locals {
     first_join: Vec<u32>,
     /// A predecessor and the state at its end.
     inputs: Vec<(u32, u32)>,
-    /// How many variables are not tracked.
-    pub escaped: usize,
+    /// The positions at which a variable's address escapes.
+    escapes: Vec<u32>,
 }
 
 /// The position of the pointer through which an instruction loads or stores.
@@ -136,14 +136,34 @@ impl Locals {
             locals.place_joins(cfg, &dominators, &accesses);
             locals.connect(cfg, &dominators, &accesses);
         }
-        locals.escaped = locals.variables.iter().filter(|variable| !variable.is_tracked).count();
         locals
+    }
+
+    /// The variables that are not tracked.
+    pub fn into_escaped(self) -> Vec<Id> {
+        self.variables.iter().filter(|variable| !variable.is_tracked).map(|variable| variable.id).collect()
+    }
+
+    /// Whether any of these variables is tracked and read.
+    pub fn reads_any(&self, cfg: &Cfg, variables: &[Id]) -> bool {
+        variables.iter().filter_map(|&id| self.variable(cfg.position(id)?)).any(|variable| variable.is_read)
+    }
+
+    /// Whether an instruction through which an address escaped has been removed.
+    pub fn lost_an_escape(&self, body: &[Inst]) -> bool {
+        self.escapes.iter().any(|&position| body[position as usize] == Inst::NONE)
     }
 
     /// The tracked variable that a position declares, points into or accesses.
     #[inline]
     pub fn variable(&self, position: usize) -> Option<&Variable> {
         self.variables.get(*self.variable_at.get(position)? as usize).filter(|variable| variable.is_tracked)
+    }
+
+    /// A quick test that holds wherever `variable` gives one.
+    #[inline]
+    pub fn touches_a_variable(&self, position: usize) -> bool {
+        self.variable_at.get(position).is_some_and(|&variable| variable != NONE)
     }
 
     /// The state that a load or a partial store reads.
@@ -180,56 +200,74 @@ impl Locals {
         for (variable, index) in self.variables.iter().zip(0..) {
             self.variable_at[variable.position as usize] = index;
         }
-        // The length of each pointer's path.
+        // For each pointer into a variable: one more than the length of its path.
         let mut depths = vec![0u8; body.len()];
+        self.variables.iter().for_each(|variable| depths[variable.position as usize] = 1);
         let mut accesses = Vec::with_capacity(body.len() / 4);
+        // A phi may name a pointer that comes after it, so those come last.
         let mut phis = Vec::new();
         for (position, &inst) in body.iter().enumerate() {
             let words = module.get(inst);
-            if words.opcode() == Opcode::Phi {
-                phis.push(words);
-                continue;
-            }
-            for operand in module.uses(words) {
-                let Some(pointer) = cfg.position(words[operand]) else { continue };
-                let index = self.variable_at[pointer];
-                let Some(variable) = self.variables.get_mut(index as usize) else { continue };
-                if module.get(body[pointer]).opcode() != Opcode::Variable && depths[pointer] == 0 {
-                    // The result of a load, not a pointer.
-                    continue;
-                }
-                if is_access_chain(words.opcode()) && operand == 3 {
-                    let depth = usize::from(depths[pointer]) + words.len() - 4;
-                    variable.is_tracked &=
-                        words.len() > 4 && depth <= MAX_PATH && !module.flags(words[2]).any(Flags::PINNED);
-                    (self.variable_at[position], depths[position]) = (index, depth.clamp(1, MAX_PATH) as u8);
-                } else if pointer_position(module, words) == Some(operand) && !is_ordered(words) {
-                    let kind = match words.opcode() {
-                        Opcode::Load => Kind::Read,
-                        _ if depths[pointer] > 0 => Kind::Update,
-                        _ => Kind::Overwrite,
-                    };
-                    variable.is_read |= kind == Kind::Read;
-                    self.variable_at[position] = index;
-                    accesses.push(Access { position: position as u32, variable: index, kind });
-                } else if matches!(module.debug_record(words), Some(DebugDeclare | DebugValue)) {
-                    (variable.is_watched, variable.is_read) = (true, true);
-                } else {
-                    variable.is_tracked = false;
-                }
+            let mut has_pointer = false;
+            module
+                .uses(words)
+                .each(|operand| has_pointer |= depths[cfg.position_or_zero(words[operand])] > 0);
+            if (words.opcode() == Opcode::Phi) & !module.types.get(words.ty()).is_data {
+                phis.push(position);
+            } else if has_pointer {
+                self.follow_pointers(module, cfg, (position, words), &mut depths, &mut accesses);
             }
         }
-        // A phi may name a pointer that comes after it.
-        for pointer in
-            phis.iter().flat_map(|phi| phi.tail(3).iter().step_by(2)).filter_map(|&id| cfg.position(id))
-        {
-            if (depths[pointer] > 0 || module.get(body[pointer]).opcode() == Opcode::Variable)
-                && let Some(variable) = self.variables.get_mut(self.variable_at[pointer] as usize)
-            {
-                variable.is_tracked = false;
-            }
+        for position in phis {
+            self.follow_pointers(
+                module,
+                cfg,
+                (position, module.get(body[position])),
+                &mut depths,
+                &mut accesses,
+            );
         }
         accesses
+    }
+
+    #[inline]
+    fn follow_pointers(
+        &mut self,
+        module: &Module,
+        cfg: &Cfg,
+        (position, words): (usize, Instruction<'_>),
+        depths: &mut [u8],
+        accesses: &mut Vec<Access>,
+    ) {
+        for operand in module.uses(words) {
+            let Some(pointer) = cfg.position(words[operand]).filter(|&pointer| depths[pointer] > 0) else {
+                continue;
+            };
+            let index = self.variable_at[pointer];
+            let variable = &mut self.variables[index as usize];
+            if is_access_chain(words.opcode()) && operand == 3 {
+                let depth = usize::from(depths[pointer]) + words.len() - 4;
+                (self.variable_at[position], depths[position]) = (index, depth.min(MAX_PATH) as u8);
+                if words.len() > 4 && depth <= MAX_PATH && !module.flags(words[2]).any(Flags::PINNED) {
+                    continue;
+                }
+            } else if pointer_position(module, words) == Some(operand) && !is_ordered(words) {
+                let kind = match words.opcode() {
+                    Opcode::Load => Kind::Read,
+                    _ if depths[pointer] > 1 => Kind::Update,
+                    _ => Kind::Overwrite,
+                };
+                variable.is_read |= kind == Kind::Read;
+                self.variable_at[position] = index;
+                accesses.push(Access { position: position as u32, variable: index, kind });
+                continue;
+            } else if matches!(module.debug_record(words), Some(DebugDeclare | DebugValue)) {
+                (variable.is_watched, variable.is_read) = (true, true);
+                continue;
+            }
+            variable.is_tracked = false;
+            self.escapes.push(position as u32);
+        }
     }
 
     /// Puts a join wherever different states of a variable meet. Variables that would need more joins
@@ -301,7 +339,8 @@ impl Locals {
         self.sources = vec![NONE; positions];
         let mut current: Vec<_> = self.variables.iter().map(|variable| variable.position).collect();
         // The block that changed a variable's state, the variable and its state before.
-        let mut undo: Vec<(u32, u32, u32)> = Vec::new();
+        let mut undo: Vec<(u32, u32, u32)> = Vec::with_capacity(accesses.len());
+        let mut next = 0;
         for &block in &dominators.preorder {
             while let Some((_, variable, state)) = undo.pop_if(|(by, ..)| !dominators.dominates(*by, block)) {
                 current[variable as usize] = state;
@@ -315,8 +354,15 @@ impl Locals {
                 ));
             }
             let span = &cfg.blocks[block as usize];
-            let inside = &accesses[accesses.partition_point(|access| access.position < span.start)..];
+            // Blocks mostly come in their own order, so the search can start where the last one ended.
+            let is_next = accesses[..next].last().is_none_or(|before| before.position < span.start)
+                && accesses.get(next).is_none_or(|access| access.position > span.start);
+            if !is_next {
+                next = accesses.partition_point(|access| access.position < span.start);
+            }
+            let inside = &accesses[next..];
             for access in inside.iter().take_while(|access| access.position < span.last) {
+                next += 1;
                 let state = &mut current[access.variable as usize];
                 if !self.variables[access.variable as usize].is_tracked {
                     continue;

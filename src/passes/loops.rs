@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Folder;
 use super::locals::{is_access_chain, pointer_position};
 use super::propagate::{Facts, Solver};
-use crate::spirv::{Body, Cfg, Id, Inst, Known, Module, NONE, Opcode};
+use crate::spirv::{Cfg, Id, Inst, Known, Module, NONE, Opcode};
 
 /// The most instructions that one loop may execute.
 const LOOP_STEPS: usize = 100_000;
@@ -36,8 +36,26 @@ pub(super) struct Run {
     iterations: usize,
 }
 
-/// The result, its value and the variable's content of each node that had been visited before a run.
-type Earlier = FxHashMap<usize, (Id, Known, Known)>;
+/// The state of an attempt to run a loop.
+#[derive(Default)]
+struct Trace {
+    steps: usize,
+    allowed: usize,
+    /// What each variable that was stored to holds.
+    stores: FxHashMap<Id, Known>,
+    /// The new values of a block's phis, which all read before any is written.
+    phis: Vec<(Id, Known)>,
+    /// The result, its value and the variable's content of each node that an outer loop's run has set.
+    earlier: FxHashMap<usize, (Id, Known, Known)>,
+}
+
+impl Trace {
+    fn write_phis(&mut self, folder: &mut Folder<'_>) {
+        while let Some((id, value)) = self.phis.pop() {
+            folder.constants.set(id, value);
+        }
+    }
+}
 
 impl Solver<'_, '_> {
     /// Interprets the loop with this header. Its results keep their last values.
@@ -47,9 +65,9 @@ impl Solver<'_, '_> {
             return None;
         }
         let allowed = self.folder.budget.steps.min(LOOP_STEPS);
-        let mut steps = 0;
-        let mut earlier = FxHashMap::default();
-        let mut run = self.interpret(header, &mut steps, allowed, &mut earlier);
+        let mut trace = Trace { allowed, ..Trace::default() };
+        let mut run = self.interpret(header, &mut trace);
+        let Trace { steps, earlier, .. } = trace;
         // An outer loop's run that was given up has left values, and code after it relies on them.
         for (node, (id, value, content)) in earlier {
             run = run.filter(|_| (self.folder.constants.of(id), self.contents[node]) == (value, content));
@@ -59,6 +77,8 @@ impl Solver<'_, '_> {
         self.folder.budget.steps -= steps.min(allowed);
         if steps > allowed {
             self.folder.budget.exhausted.insert(label);
+        } else if run.is_none() {
+            self.facts.obstacles.end_loop();
         }
         let run = run?;
 
@@ -68,6 +88,7 @@ impl Solver<'_, '_> {
         let is_outside = |node: usize| node < start || (positions..positions + first_join).contains(&node);
         for &index in &run.blocks {
             let block = &self.cfg.blocks[index as usize];
+            self.facts.states[block.start as usize].has_run = true;
             for node in
                 self.locals.joins_of(index as usize).map(|join| positions + join).chain(block.positions())
             {
@@ -78,143 +99,128 @@ impl Solver<'_, '_> {
         Some(run)
     }
 
-    fn interpret(
-        &mut self,
-        header: usize,
-        steps: &mut usize,
-        allowed: usize,
-        earlier: &mut Earlier,
-    ) -> Option<Run> {
-        let (cfg, body) = (self.cfg, self.body);
-        let inside = header as u32..cfg.blocks[header].merge;
-        let mut run =
-            Run { header: inside.start, exit: NONE, blocks: Vec::new(), stores: Vec::new(), iterations: 0 };
-        let mut stores = FxHashMap::default();
-        let mut phis = Vec::new();
-        let mut block = inside.start;
+    fn interpret(&mut self, header: usize, trace: &mut Trace) -> Option<Run> {
+        let inside = header as u32..self.cfg.blocks[header].merge;
+        let (mut blocks, mut iterations) = (Vec::new(), 0);
+        let (mut from, mut block) = (NONE, inside.start);
         while inside.contains(&block) {
-            let (index, from) = (block as usize, run.exit);
-            run.blocks.push(block);
-            run.iterations += usize::from(from != NONE && index == header);
-            let joins = self.locals.joins_of(index).map(|join| body.len() + join);
-            for node in joins
-                .clone()
-                .chain(cfg.blocks[index].positions())
-                .filter(|&node| self.facts.states[node].is_visited)
-            {
-                let id = body.get(node).map_or(0, |&inst| self.folder.module.get(inst).result());
-                earlier.entry(node).or_insert((id, self.folder.constants.of(id), self.contents[node]));
+            let index = block as usize;
+            iterations += usize::from(from != NONE && index == header);
+            let is_clear = self.interpret_block(index, from, trace);
+            let next = self.decide(index);
+            if next.is_none() {
+                self.facts.obstacles.add(self.body[self.cfg.blocks[index].last as usize]);
             }
-            for node in joins {
-                *steps += cfg.predecessors(index).len() / 2;
-                self.contents[node] = self.transfer(node, index, from).1;
-            }
-            for position in cfg.blocks[index].positions() {
-                let words = self.folder.module.get(body[position]);
-                let (opcode, id) = (words.opcode(), words.result());
-                *steps += 1 + words.len() / 8;
-                if self.folder.module.debug_record(words).is_some()
-                    || matches!(opcode, Opcode::Line | Opcode::NoLine)
-                {
-                    continue;
-                }
-                if opcode != Opcode::Phi {
-                    // Phis all read before any of them is written.
-                    phis.drain(..).for_each(|(id, value)| self.folder.constants.set(id, value));
-                }
-                let variable = self.locals.variable(position);
-                if matches!(opcode, Opcode::SelectionMerge | Opcode::LoopMerge)
-                    || is_access_chain(opcode) && variable.is_some()
-                    || position == cfg.blocks[index].last as usize
-                {
-                    continue;
-                }
-                let is_store =
-                    pointer_position(&self.folder.module, words).is_some() && opcode != Opcode::Load;
-                let (value, content) = self.transfer(position, index, from);
-                if opcode != Opcode::Store && !self.folder.is_declarable(value) {
-                    return None;
-                }
-                if is_store {
-                    let variable = variable?;
-                    self.contents[position] = content;
-                    if variable.is_read {
-                        // Each store to an element makes a new value of the whole array.
-                        *steps +=
-                            self.folder.module.types.count(self.folder.constants.ty(content)).unwrap_or(0)
-                                as usize
-                                / 8;
-                        stores.insert(variable.id, content);
-                        (content != Known::NOTHING).then_some(())?;
-                    }
-                }
-                if opcode == Opcode::Phi {
-                    phis.push((id, value))
-                } else {
-                    self.folder.constants.set(id, value)
-                }
-            }
-            if *steps > allowed {
+            if !is_clear || trace.steps > trace.allowed {
                 return None;
             }
-            (run.exit, block) = (block, self.decide(index)?);
+            blocks.push(block);
+            (from, block) = (block, next?);
         }
-        run.stores.extend(stores);
-        run.stores.sort_unstable_by_key(|&(variable, _)| variable);
-        run.blocks.sort_unstable();
-        run.blocks.dedup();
-        run.blocks.shrink_to_fit();
-        (block == inside.end && run.stores.iter().all(|&(_, content)| self.folder.is_declarable(content)))
-            .then_some(run)
+        let mut stores: Vec<_> = trace.stores.drain().collect();
+        stores.sort_unstable_by_key(|&(variable, _)| variable);
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks.shrink_to_fit();
+        (block == inside.end && stores.iter().all(|&(_, content)| self.folder.is_declarable(content)))
+            .then_some(Run { header: inside.start, exit: from, blocks, stores, iterations })
+    }
+
+    /// Tells whether everything before the terminator was constant and free of side effects.
+    fn interpret_block(&mut self, index: usize, from: u32, trace: &mut Trace) -> bool {
+        let (cfg, body) = (self.cfg, self.body);
+        let (block, joins) = (&cfg.blocks[index], self.locals.joins_of(index).map(|join| body.len() + join));
+        if self.facts.states[block.start as usize].has_run {
+            for node in joins.clone().chain(block.positions()) {
+                let id = body.get(node).map_or(0, |&inst| self.folder.module.get(inst).result());
+                trace.earlier.entry(node).or_insert((id, self.folder.constants.of(id), self.contents[node]));
+            }
+        }
+        for node in joins {
+            trace.steps += cfg.predecessors(index).len() / 2;
+            self.contents[node] = self.transfer(node, index, from).1;
+        }
+        trace.steps += 1;
+        let mut is_clear = true;
+        for (position, &inst) in
+            body.iter().enumerate().take(block.last as usize).skip(block.start as usize + 1)
+        {
+            let module = &self.folder.module;
+            let words = module.get(inst);
+            let (opcode, id, variable) = (words.opcode(), words.result(), self.locals.variable(position));
+            trace.steps += 1 + words.len() / 8;
+            if module.debug_record(words).is_some()
+                || matches!(
+                    opcode,
+                    Opcode::Line | Opcode::NoLine | Opcode::SelectionMerge | Opcode::LoopMerge
+                )
+                || is_access_chain(opcode) && variable.is_some()
+            {
+                continue;
+            }
+            let is_store = opcode != Opcode::Load && pointer_position(module, words).is_some();
+            if variable.is_none() && (id == 0 || is_store) {
+                // A side effect, which no other pass will remove.
+                self.facts.obstacles.add(inst);
+                return false;
+            }
+            if opcode != Opcode::Phi {
+                trace.write_phis(self.folder);
+            }
+            let (value, content) = self.transfer(position, index, from);
+            if id != 0 && !self.folder.is_declarable(value) {
+                self.facts.obstacles.add(inst);
+                is_clear = false;
+            }
+            if let Some(variable) = variable.filter(|variable| is_store && variable.is_read) {
+                // Each store to an element makes a new value of the whole array.
+                trace.steps += self.folder.module.types.count(self.folder.constants.ty(content)).unwrap_or(0)
+                    as usize
+                    / 8;
+                trace.stores.insert(variable.id, content);
+                self.contents[position] = content;
+                is_clear &= content != Known::NOTHING;
+            }
+            match opcode {
+                Opcode::Phi => trace.phis.push((id, value)),
+                _ => self.folder.constants.set(id, value),
+            }
+        }
+        trace.write_phis(self.folder);
+        is_clear
     }
 }
 
-/// Leaves of each loop that ran only its header and its exit, with the stores of its results.
-/// Its other blocks become unreachable. Tells whether there was any.
-pub(super) fn replace_loops(folder: &mut Folder<'_>, cfg: &Cfg, facts: &Facts, body: &mut Body) -> bool {
-    let mut insertions = Vec::new();
+/// Leaves of each loop that ran only the labels of its header and its exit, and the stores of its results.
+/// Tells whether there was any.
+pub(super) fn replace_loops(folder: &mut Folder<'_>, cfg: &Cfg, facts: &Facts, body: &mut [Inst]) -> bool {
     for run in &facts.runs {
         let (header, exit) = (&cfg.blocks[run.header as usize], &cfg.blocks[run.exit as usize]);
+        let merge = &cfg.blocks[header.merge as usize];
         let line = folder.line_before(body, header);
-        folder.note(header.label, line, |_| ("loop".to_owned(), format!("ran {} times", run.iterations)));
+        folder.note(header.label, line, |_| ("loop".to_owned(), format!("repeats {} times", run.iterations)));
         let mut kept = Vec::new();
+        if run.exit != run.header {
+            // Phis in the merge block name the exit.
+            kept.extend([folder.module.add(Opcode::Branch, &[exit.label]), body[exit.start as usize]]);
+        }
         for position in run.blocks.iter().flat_map(|&block| cfg.blocks[block as usize].positions()) {
-            let inst = body[position];
-            let words = folder.module.get(inst);
+            let words = folder.module.get(body[position]);
             if is_access_chain(words.opcode()) {
                 // Code after the loop may use it.
-                kept.push(inst);
+                kept.push(body[position]);
             } else if words.has_result() && folder.module.debug_record(words).is_none() {
                 folder.make_constant(words.result());
             }
-            body[position] = Inst::NONE;
         }
         for &(variable, content) in &run.stores {
             let value = folder.constant(content);
             kept.push(folder.module.add(Opcode::Store, &[variable, value]));
         }
-        insertions.extend(kept.into_iter().map(|inst| (exit.last as usize, inst)));
-        for position in cfg.phis(&folder.module, body, header.merge as usize).collect::<Vec<_>>() {
-            let phi = folder.module.get(body[position]);
-            let pairs = phi[3..].chunks_exact(2).filter(|pair| pair[1] == exit.label);
-            let operands: Vec<_> = phi[1..3].iter().chain(pairs.flatten()).copied().collect();
-            folder.module.overwrite(body[position], Opcode::Phi, &operands);
-        }
-        let unreachable = folder.module.add(Opcode::Unreachable, &[]);
-        run.blocks.iter().for_each(|&block| body[cfg.blocks[block as usize].last as usize] = unreachable);
-        body[header.last as usize] = folder.module.add(Opcode::Branch, &[exit.label]);
-        body[exit.last as usize] =
-            folder.module.add(Opcode::Branch, &[cfg.blocks[header.merge as usize].label]);
-    }
-    if !insertions.is_empty() {
-        insertions.sort_by_key(|&(position, _)| position);
-        let mut insertions = insertions.into_iter().peekable();
-        for (position, inst) in std::mem::take(body).into_iter().enumerate() {
-            body.extend(
-                std::iter::from_fn(|| insertions.next_if(|next| next.0 == position)).map(|(_, inst)| inst),
-            );
-            body.push(inst);
-        }
+        kept.push(folder.module.add(Opcode::Branch, &[merge.label]));
+        // Each of these takes the place of one that the loop had.
+        let mut kept = kept.into_iter();
+        body[header.start as usize + 1..merge.start as usize].fill_with(|| kept.next().unwrap_or(Inst::NONE));
     }
     !facts.runs.is_empty()
 }

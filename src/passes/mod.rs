@@ -1,6 +1,7 @@
 //! The folder: [`fold`] runs one small pass from each file here over a module.
 
 mod branches;
+mod cache;
 mod check;
 mod compute;
 mod copies;
@@ -15,11 +16,13 @@ mod loops;
 mod lower;
 mod merge_blocks;
 mod notes;
+mod obstacles;
 mod options;
 mod propagate;
 mod replace;
 mod rewrite;
 mod rules;
+mod sizes;
 mod specialize;
 mod unused;
 
@@ -31,9 +34,9 @@ pub use rules::{Rule, rewrites};
 
 use crate::number::environment;
 pub use crate::spirv::Error;
-use crate::spirv::{Body, Cfg, Modes, Module};
+use crate::spirv::{Body, Cfg, Inst, Modes, Module};
 
-/// The most times that the passes go over one function. Real shaders settle after two or three.
+/// The most times that the passes go over one function. Real shaders settle after one or two.
 const MAX_ROUNDS: usize = 24;
 /// The most times that a whole module is folded.
 const MAX_FOLDS: usize = 4;
@@ -87,7 +90,7 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
     let modes = Modes::new(&module)?;
     let mut cfg = Cfg::new(&module);
     let mut folder = Folder::new(module, options, &modes.all);
-    globals::fold_globals(&mut folder)?;
+    let sizes = globals::fold_globals(&mut folder)?;
 
     let mut lowerer = lower::Lowerer::new(&folder);
     let mut usage = unused::Usage::new(&mut folder);
@@ -100,55 +103,69 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
         if lowerer.lower(&mut folder, &mut body)? {
             optimize(&mut folder, &mut cfg, &mut body)?;
         }
+        body.retain(|&inst| inst != Inst::NONE);
         body.iter().try_for_each(|&inst| indices::unsign_negative_indices(&mut folder, inst))?;
-        usage.add_function(&mut folder, index, body);
+        usage.add_function(&mut folder.module, index, body);
     }
     drop(cfg);
     lowerer.finish(&mut folder);
     let lost_opaque = usage.remove_unused(&mut folder);
+    sizes.check_survivors(&folder.module)?;
     let again = lost_opaque || modes.differ() && Modes::new(&folder.module)? != modes;
     let notes = folder.take_notes();
     let module = folder.into_module();
     Ok((Folded { words: module.write()?, notes }, again))
 }
 
-/// Runs the passes over a function until they find nothing more.
+/// Runs the passes over a function, and again as long as one of them leaves work for an earlier one.
 fn optimize(folder: &mut Folder<'_>, cfg: &mut Cfg, body: &mut Body) -> Result<(), Error> {
-    // How many variables escaped when dead code was last removed, if nothing has changed since.
-    let mut cleaned = None;
     for _ in 0..MAX_ROUNDS {
-        if !cfg.build(&folder.module, body)? {
-            break;
+        match round(folder, cfg, body)? {
+            Round::Settled => return Ok(()),
+            Round::Unsettled => {}
+            Round::Abandoned => break,
         }
-        let mut locals = Locals::new(&folder.module, cfg, body);
-        let facts = propagate::solve(folder, cfg, &locals, body);
-        let mut changed = replace::replace_constants(folder, cfg, &facts, body);
-        if loops::replace_loops(folder, cfg, &facts, body) {
-            cleaned = None;
-            continue;
-        }
-        if facts.strands_a_back_edge(cfg) {
-            break;
-        }
-        if branches::prune(folder, cfg, &facts, body) {
-            changed = true;
-            if !cfg.build(&folder.module, body)? {
-                break;
-            }
-            locals = Locals::new(&folder.module, cfg, body);
-        }
-        changed |= rewrite::rewrite(folder, cfg, &locals, body);
-        if !changed && cleaned == Some(locals.escaped) {
-            break;
-        }
-        if folder.runs(Pass::CleanUp) {
-            changed |= dead_code::remove_dead_code(&mut folder.module, cfg, &locals, body);
-            changed |= merge_blocks::merge_blocks(folder, cfg, body);
-        }
-        if !changed {
-            break;
-        }
-        cleaned = Some(locals.escaped);
     }
+    body.iter().for_each(|&inst| folder.substitute(inst));
     Ok(())
+}
+
+enum Round {
+    Settled,
+    Unsettled,
+    /// The function has control flow that the passes must not touch.
+    Abandoned,
+}
+
+fn round(folder: &mut Folder<'_>, cfg: &mut Cfg, body: &mut Body) -> Result<Round, Error> {
+    if !cfg.build(&folder.module, body)? {
+        return Ok(Round::Abandoned);
+    }
+    let mut locals = Locals::new(&folder.module, cfg, body);
+    let facts = propagate::solve(folder, cfg, &locals, body);
+    let mut changed = replace::replace_constants(folder, cfg, &facts, body);
+    if facts.strands_a_back_edge(cfg) {
+        return Ok(Round::Abandoned);
+    }
+    let had_rigid_selection = cfg.blocks.iter().any(|block| block.is_rigid);
+    folder.has_learned = false;
+    if loops::replace_loops(folder, cfg, &facts, body) | branches::prune(folder, cfg, &facts, body) {
+        changed = true;
+        if !cfg.build(&folder.module, body)? {
+            return Ok(Round::Abandoned);
+        }
+        let escaped = locals.into_escaped();
+        locals = Locals::new(&folder.module, cfg, body);
+        folder.has_learned |= locals.reads_any(cfg, &escaped);
+    }
+    changed |= rewrite::rewrite(folder, cfg, &locals, body);
+    if folder.runs(Pass::CleanUp) {
+        changed |= dead_code::remove_dead_code(&mut folder.module, cfg, &locals, body);
+        changed |= merge_blocks::merge_blocks(folder, cfg, body);
+    }
+    let has_more = folder.has_learned
+        || had_rigid_selection
+        || locals.lost_an_escape(body)
+        || facts.obstacles.cleared_for_a_loop(&folder.module, cfg, body);
+    Ok(if changed && has_more { Round::Unsettled } else { Round::Settled })
 }

@@ -9,8 +9,9 @@ use std::collections::BinaryHeap;
 use super::compute::compute;
 use super::locals::{Locals, indices, path};
 use super::loops::Run;
+use super::obstacles::Obstacles;
 use super::{Folder, Pass};
-use crate::spirv::{Cfg, Inst, Known, NONE, Opcode, read_literal};
+use crate::spirv::{Cfg, Inst, Known, NONE, Opcode, Role, read_literal};
 
 /// A block that may leave by any of its edges.
 pub(super) const ANY: u32 = NONE - 1;
@@ -21,6 +22,7 @@ pub(super) struct Facts {
     pub taken: Vec<u32>,
     /// The loops that ran to their end.
     pub runs: Vec<Run>,
+    pub obstacles: Obstacles,
     pub states: Vec<State>,
 }
 
@@ -52,10 +54,12 @@ impl Facts {
 #[derive(Clone, Copy, Default)]
 pub(super) struct State {
     pub is_visited: bool,
+    /// For a label: whether its block was part of the run of a loop.
+    pub has_run: bool,
     is_queued: bool,
     is_watching: bool,
-    /// Whether its operands were constant at some time without its result being so.
-    pub was_left: bool,
+    /// Whether something was known of it at some time, or its operands were constant.
+    pub was_known: bool,
 }
 
 pub(super) struct Solver<'a, 'b> {
@@ -87,6 +91,7 @@ pub(super) fn solve(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body: &
         facts: Facts {
             taken: vec![NONE; cfg.blocks.len()],
             runs: Vec::new(),
+            obstacles: Obstacles::default(),
             states: vec![State::default(); nodes],
         },
         contents: vec![Known::NOTHING; nodes],
@@ -121,9 +126,9 @@ impl Solver<'_, '_> {
         let block = &self.cfg.blocks[index];
         let joins = self.locals.joins_of(index).map(|join| self.body.len() + join);
         if self.facts.states[block.start as usize].is_visited {
-            let body = self.body;
-            let phis: Vec<_> = self.cfg.phis(&self.folder.module, body, index).collect();
-            return joins.chain(phis).for_each(|node| self.visit(node, index));
+            joins.for_each(|node| self.visit(node, index));
+            let end = self.cfg.phis(&self.folder.module, self.body, index).last().map_or(0, |last| last + 1);
+            return (block.start as usize + 1..end).for_each(|node| self.visit(node, index));
         }
         let is_first = std::mem::replace(&mut self.run_of[index], NONE) == NONE;
         if is_first
@@ -140,10 +145,27 @@ impl Solver<'_, '_> {
             return self.enqueue(self.cfg.blocks[block.merge as usize].start as usize);
         }
         self.facts.states[block.start as usize].is_visited = true;
-        joins.chain(block.positions()).for_each(|node| self.visit(node, index));
+        joins.for_each(|node| self.visit(node, index));
+        for position in block.start as usize + 1..block.last as usize {
+            // Most instructions have an unknown operand, and need no closer look.
+            let (words, constants) =
+                (self.folder.module.get(self.body[position]), &mut self.folder.constants);
+            let [first, second] =
+                [3, 4].map(|operand| constants.of(words.word_or_last(operand)) != Known::NOTHING);
+            let may_be_known = (words.role() == Role::Move)
+                | (words.role() == Role::Arithmetic) & first & second
+                | self.locals.touches_a_variable(position)
+                | self.facts.states[position].is_visited;
+            if may_be_known {
+                self.visit(position, index);
+            } else {
+                constants.set(words.result(), Known::NOTHING);
+            }
+        }
+        self.branch(index);
     }
 
-    #[inline]
+    #[inline(never)]
     fn visit(&mut self, node: usize, block: usize) {
         if node == self.cfg.blocks[block].last as usize {
             return self.branch(block);
@@ -170,6 +192,7 @@ impl Solver<'_, '_> {
             }
         }
         if new != (Known::NOTHING, Known::NOTHING) {
+            self.facts.states[node].was_known = true;
             self.watch_own_inputs(node);
         }
     }
@@ -210,7 +233,7 @@ impl Solver<'_, '_> {
     /// predecessor, or if that is `NONE`, from all that are known to lead to it.
     #[inline]
     pub fn transfer(&mut self, node: usize, block: usize, from: u32) -> (Known, Known) {
-        let Folder { module, constants, modes, .. } = &mut *self.folder;
+        let Folder { module, constants, results, modes, .. } = &mut *self.folder;
         let types = &module.types;
         let enters =
             |edge: u32| if from == NONE { self.facts.takes(edge, block as u32) } else { edge == from };
@@ -246,8 +269,8 @@ impl Solver<'_, '_> {
             Opcode::Store => (Known::NOTHING, constants.of(words[2])),
             _ => {
                 let Some(operation) = module.operation(words) else { return Default::default() };
-                let computed = compute(module, constants, modes, &operation);
-                self.facts.states[node].was_left |= computed.left.is_some();
+                let computed = compute(module, constants, results, modes, &operation);
+                self.facts.states[node].was_known |= computed.left.is_some();
                 (computed.value, computed.stored)
             }
         };

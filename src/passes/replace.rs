@@ -17,13 +17,16 @@ pub(super) fn replace_constants(
     for block in cfg.blocks.iter().filter(|block| facts.states[block.start as usize].is_visited) {
         let mut line = Inst::NONE;
         for position in block.positions() {
+            if !facts.states[position].was_known && !folder.module.has_marks && !folder.options.explain {
+                continue;
+            }
             let inst = body[position];
             let words = folder.module.get(inst);
             let (id, known) = (words.result(), folder.constants.of(words.result()));
             if folder.is_line(words) {
                 line = inst;
             }
-            if known == Known::NOTHING && !facts.states[position].was_left && !folder.options.explain {
+            if known == Known::NOTHING && !facts.states[position].was_known && !folder.options.explain {
                 continue;
             }
             let operation = folder.module.operation(words);
@@ -31,7 +34,13 @@ pub(super) fn replace_constants(
                 (operation.is_some(), operation.and_then(|operation| operation.pointer));
             let is_declarable = folder.is_declarable(known);
             let computed = match operation.filter(|_| pointer.is_some() || !is_declarable) {
-                Some(operation) => compute(&folder.module, &mut folder.constants, folder.modes, &operation),
+                Some(operation) => compute(
+                    &folder.module,
+                    &mut folder.constants,
+                    &mut folder.results,
+                    folder.modes,
+                    &operation,
+                ),
                 None => Computed::default(),
             };
             if !is_declarable || pointer.is_some() && !folder.is_declarable(computed.stored) {

@@ -22,6 +22,9 @@ pub(super) fn rewrite(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body:
     for block in &cfg.blocks {
         let mut line = Inst::NONE;
         for position in block.positions() {
+            if body[position] == Inst::NONE {
+                continue;
+            }
             folder.substitute(body[position]);
             let words = folder.module.get(body[position]);
             if folder.options.explain && folder.is_line(words) {
@@ -37,14 +40,16 @@ pub(super) fn rewrite(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body:
         }
     }
     // These use values from further on, which may have been replaced since. Inner loops come first.
+    let mut is_late = false;
     for &position in loop_phis.iter().rev() {
         folder.substitute(body[position]);
-        changed |= is_enabled && simplify(folder, locals, body, position, Inst::NONE);
+        is_late |= is_enabled && simplify(folder, locals, body, position, Inst::NONE);
     }
-    if changed && loop_phis.iter().any(|&position| body[position] == Inst::NONE) {
+    if is_late {
         body.iter().for_each(|&inst| folder.substitute(inst));
+        folder.has_learned = true;
     }
-    changed
+    changed || is_late
 }
 
 #[inline]
@@ -61,6 +66,7 @@ fn simplify(
     let simpler = match words.opcode() {
         Opcode::Phi => copies::trivial_phi(words),
         Opcode::Load => copies::forward_store(folder, locals, body, position),
+        _ if ty == 0 => return false,
         opcode => folder.module.operation(words).and_then(|operation| {
             match operation.op.is_move() || opcode == Opcode::Bitcast {
                 true => copies::look_through(folder, &operation),
@@ -85,10 +91,12 @@ fn simplify(
             folder
                 .module
                 .clear_flags(id, Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::NO_CONTRACTION);
+            folder.has_learned |= folder.constants.of(operands[0]).is_complete();
             body[position] = folder.module.add(opcode, &[&[ty, id], &operands[..]].concat());
             return true;
         }
     };
+    folder.has_learned |= folder.constants.of(value) != folder.constants.of(id);
     folder.note_rewrite(inst, line, value);
     folder.alias(id, value);
     body[position] = Inst::NONE;

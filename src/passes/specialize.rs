@@ -44,7 +44,10 @@ pub(super) fn specialize(module: &mut Module, options: &Options) -> Result<(), E
             _ => continue,
         }
         module.clear_flags(id, Flags::SPEC_ID);
-        module.set_flags(id, Flags::SPECIALIZED);
+        module.set_flags(
+            id,
+            if chosen.contains_key(&id) { Flags::SPECIALIZED | Flags::GIVEN } else { Flags::SPECIALIZED },
+        );
     }
     Ok(())
 }

@@ -10,8 +10,6 @@ pub(super) struct Usage {
     /// The functions that nothing has mentioned yet, and those that wait to be folded.
     unmentioned: FxHashMap<Id, usize>,
     waiting: Vec<usize>,
-    /// The number of instructions kept that have words which may or may not be ids.
-    opaque_instructions: usize,
 }
 
 impl Usage {
@@ -20,7 +18,7 @@ impl Usage {
         let keeps_all = !folder.runs(Pass::CleanUp);
         let module = &mut folder.module;
         let unmentioned = module.functions.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
-        let mut usage = Self { unmentioned, waiting: Vec::new(), opaque_instructions: 0 };
+        let mut usage = Self { unmentioned, waiting: Vec::new() };
         for inst in [&module.preamble[..], &module.annotations, &module.trailer].concat() {
             let words = module.get(inst);
             if Flags::of(words).is_some() {
@@ -54,15 +52,12 @@ impl Usage {
     }
 
     /// Takes a folded function back, and marks what it uses.
-    pub fn add_function(&mut self, folder: &mut Folder<'_>, index: usize, body: Body) {
-        for &inst in &body {
-            folder.substitute(inst);
-            self.keep(&mut folder.module, inst);
-        }
-        folder.module.functions[index].1 = body;
+    pub fn add_function(&mut self, module: &mut Module, index: usize, body: Body) {
+        body.iter().for_each(|&inst| self.keep(module, inst));
+        module.functions[index].1 = body;
     }
 
-    /// Tells whether an instruction with opaque words went, whose pins may have held something back.
+    /// Tells whether something stays that only a removed instruction had pinned.
     pub fn remove_unused(mut self, folder: &mut Folder<'_>) -> bool {
         for id in std::mem::take(&mut folder.pending) {
             if folder.module.flags(id).any(Flags::LIVE) && folder.module.def_inst(id) == Inst::NONE {
@@ -74,7 +69,7 @@ impl Usage {
         for index in (0..module.globals.len()).rev() {
             let words = module.get(module.globals[index]);
             if module.flags(words.result()).any(Flags::LIVE) {
-                self.mark_uses(module, module.globals[index]);
+                self.keep(module, module.globals[index]);
             } else if words.has_result() {
                 module.globals[index] = Inst::NONE;
             }
@@ -102,7 +97,10 @@ impl Usage {
                 prune_interface(module, inst);
             }
         }
-        self.opaque_instructions < module.opaque_instructions
+        module.pinned.iter().any(|&id| {
+            let flags = module.flags(id);
+            flags.any(Flags::LIVE) && !flags.any(Flags::STILL_PINNED | Flags::TYPE)
+        })
     }
 
     #[inline]
@@ -116,35 +114,21 @@ impl Usage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, module: &mut Module, inst: Inst) {
-        let result = module.get(inst).result();
-        self.opaque_instructions += usize::from(self.mark_uses(module, inst));
-        if result != 0 {
-            module.set_flags(result, Flags::LIVE);
-        }
-    }
-
-    /// Tells whether the instruction has opaque words.
-    #[inline]
-    fn mark_uses(&mut self, module: &mut Module, inst: Inst) -> bool {
         let words = module.get(inst);
-        let (uses, ty, end) = (module.uses(words), words.ty(), words.len());
-        let opaque = uses.opaque..end;
-        if ty != 0 {
-            self.mark(module, ty);
-        }
-        for position in uses {
-            let id = module.word(inst, position);
-            self.mark(module, id);
-        }
-        for position in opaque.clone() {
+        let (uses, ty, result, end) = (module.uses(words), words.ty(), words.result(), words.len());
+        for position in uses.opaque..end {
             let word = module.word(inst, position);
             if module.flags(word).any(Flags::PINNED) {
+                module.set_flags(word, Flags::STILL_PINNED);
                 self.mark(module, word);
             }
         }
-        !opaque.is_empty()
+        uses.each(|position| self.mark(module, module.word(inst, position)));
+        // Zero, for no type or no result, is marked like any other id.
+        self.mark(module, ty);
+        module.set_flags(result, Flags::LIVE);
     }
 }
 

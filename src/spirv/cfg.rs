@@ -85,10 +85,10 @@ fn is_terminator(opcode: Opcode) -> bool {
 impl Cfg {
     pub fn new(module: &Module) -> Self {
         Self {
-            blocks: Vec::new(),
+            blocks: Vec::with_capacity(256),
             connected: 0,
             block_of: Vec::new(),
-            successors: Vec::new(),
+            successors: Vec::with_capacity(256),
             predecessors: Vec::new(),
             positions: IdMap::new(module.bound() + module.bound() / 8),
             base: 1,
@@ -120,6 +120,13 @@ impl Cfg {
     pub fn position(&self, id: Id) -> Option<usize> {
         let position = self.positions.get(id).wrapping_sub(self.base) as usize;
         (position < self.block_of.len()).then_some(position)
+    }
+
+    /// The same, with the position of `OpFunction` or a line record for anything outside.
+    #[inline]
+    pub fn position_or_zero(&self, id: Id) -> usize {
+        let position = self.positions.get(id).wrapping_sub(self.base) as usize;
+        std::hint::select_unpredictable(position < self.block_of.len(), position, 0)
     }
 
     /// The block with this label.
@@ -177,8 +184,17 @@ impl Cfg {
         let mut open = NONE;
         for (&inst, position) in body.iter().zip(0..) {
             let words = module.get(inst);
-            self.positions.set(words.result(), if words.has_result() { self.base + position } else { 0 });
-            match words.opcode() {
+            // What has no result lands on id zero, which nothing uses.
+            self.positions.set(words.result(), self.base + position);
+            let opcode = words.opcode();
+            if open != NONE
+                && (opcode as u32) < Opcode::Label as u32
+                && !matches!(opcode, Opcode::FunctionEnd)
+            {
+                self.block_of.push(open);
+                continue;
+            }
+            match opcode {
                 Opcode::Label | Opcode::FunctionEnd if open != NONE => {
                     if module.get(body[position as usize - 1]).is_known() {
                         return Err(module.invalid(inst, "the block before it has no terminator"));

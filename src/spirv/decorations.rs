@@ -3,7 +3,7 @@
 use std::ops::BitOr;
 
 use ::spirv::Decoration;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ids::word_type;
 use super::{Error, Id, Inst, Instruction, Limit, Module, Opcode};
@@ -44,6 +44,10 @@ impl Flags {
     pub const LIVE: Self = Self(1 << 19);
     /// A constant that depends on a specialization constant which has been fixed.
     pub const SPECIALIZED: Self = Self(1 << 20);
+    /// A constant that depends on a value from the caller.
+    pub const GIVEN: Self = Self(1 << 21);
+    /// An instruction that pins it is part of the output.
+    pub const STILL_PINNED: Self = Self(1 << 22);
 
     /// The decorations that only say how an instruction computes.
     pub const ARITHMETIC: Self = Self(0xff);
@@ -54,6 +58,11 @@ impl Flags {
     #[inline]
     pub fn any(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
+    }
+
+    #[inline]
+    pub fn only(self, flags: Self) -> Self {
+        Self(self.0 & flags.0)
     }
 
     #[inline]
@@ -169,6 +178,10 @@ impl Module {
                 }
             }
         }
+        // Groups may repeat a decoration, which plain instructions may not.
+        let mut seen = FxHashSet::default();
+        let first = self.annotations.iter().copied().filter(|&inst| seen.insert(self.get(inst).tail(0)));
+        self.annotations = first.collect();
         Ok(())
     }
 

@@ -3,6 +3,19 @@
 use std::ops::{Deref, Range};
 
 use super::{Id, Opcode};
+use crate::eval::{Encoding, Op};
+
+/// Lets a pass skip the instructions that cannot concern it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A core operation that needs all its operands, and takes no pointer.
+    Arithmetic,
+    /// A phi, a move, a bitcast or an extended instruction.
+    Move,
+    /// A label, a merge instruction or a branch.
+    Structure,
+    Other,
+}
 
 /// What follows an instruction's one-word operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,16 +41,39 @@ struct Shape {
     required: u8,
     /// The position of the tail.
     fixed: u8,
-    /// A bit for each position before the tail that uses an id, not counting the result type.
+    /// A bit for each position that always holds a used id, not counting the result type.
     ids: u32,
     tail: Tail,
+    /// The most words for which `ids` tells all.
+    simple: u8,
+    role: Role,
+    op: Option<Op>,
 }
 
 impl Shape {
     const UNKNOWN: Self = Self::new(Opcode::Nop, 0, 1, 1, 0, Tail::Opaque);
 
     const fn new(opcode: Opcode, result: u8, required: u8, fixed: u8, ids: u32, tail: Tail) -> Self {
-        Self { opcode, result, required, fixed, ids, tail }
+        use Opcode::*;
+        let simple = match (opcode, tail) {
+            (SpecConstantOp | ExtInst | ExtInstWithForwardRefsKHR, _) => 0,
+            (_, Tail::Literals | Tail::Ids | Tail::LiteralThenIds) => 31,
+            _ => fixed,
+        };
+        let op = Op::from_encoding(Encoding::Core(opcode as u16));
+        let role = match opcode {
+            Label | Branch | BranchConditional | Switch | SelectionMerge | LoopMerge => Role::Structure,
+            Phi | ExtInst | Bitcast | Select | CopyObject | CopyLogical | Transpose | VectorShuffle => {
+                Role::Move
+            }
+            CompositeConstruct | CompositeExtract | CompositeInsert | CompositeConstructReplicateEXT => {
+                Role::Move
+            }
+            VectorExtractDynamic | VectorInsertDynamic => Role::Move,
+            _ if op.is_some() => Role::Arithmetic,
+            _ => Role::Other,
+        };
+        Self { opcode, result, required, fixed, ids, tail, simple, role, op }
     }
 
     #[inline]
@@ -83,7 +119,7 @@ impl<'a> Instruction<'a> {
     /// Its result id, or zero.
     #[inline]
     pub fn result(self) -> Id {
-        if self.shape.result == 0 { 0 } else { self.words[usize::from(self.shape.result)] }
+        std::hint::select_unpredictable(self.has_result(), self.words[usize::from(self.shape.result)], 0)
     }
 
     pub fn has_result(self) -> bool {
@@ -97,7 +133,13 @@ impl<'a> Instruction<'a> {
     /// Its result type, or zero.
     #[inline]
     pub fn ty(self) -> Id {
-        if self.has_type() { self.words[1] } else { 0 }
+        std::hint::select_unpredictable(self.has_type(), self.word_or_last(1), 0)
+    }
+
+    /// The word at a position, or the last one of a shorter instruction.
+    #[inline]
+    pub fn word_or_last(self, position: usize) -> u32 {
+        self.words[position.min(self.words.len() - 1)]
     }
 
     /// The words from `position` on.
@@ -124,29 +166,44 @@ impl<'a> Instruction<'a> {
         }
     }
 
-    /// Which words use ids. `known_set` tells whether an extended instruction set takes only ids.
     #[inline]
-    pub(super) fn uses(self, known_set: impl FnOnce(Id) -> bool) -> Uses {
-        let end = self.len();
-        let mask = self.shape.ids & !(u32::MAX << end.min(31));
-        let uses = Uses { mask, run: end..end, opaque: end };
-        if self.shape.tail == Tail::Literals && self.opcode() != Opcode::SpecConstantOp {
-            return uses;
-        }
-        self.with_tail(uses, known_set)
+    pub fn role(self) -> Role {
+        self.shape.role
     }
 
-    fn with_tail(self, mut uses: Uses, known_set: impl FnOnce(Id) -> bool) -> Uses {
+    /// The row of its own opcode.
+    #[inline]
+    pub(super) fn op(self) -> Option<Op> {
+        self.shape.op
+    }
+
+    /// Which words use ids. `known_set` tells whether an extended instruction set takes only ids.
+    #[inline(always)]
+    pub(super) fn uses(self, known_set: impl FnOnce(Id) -> bool) -> Uses {
+        let end = self.len();
+        if end <= self.shape.simple.into() {
+            return Uses { mask: self.shape.ids & !(u32::MAX << end), run: 0..0, opaque: end };
+        }
+        self.uses_with_tail(known_set)
+    }
+
+    #[inline(never)]
+    fn uses_with_tail(self, known_set: impl FnOnce(Id) -> bool) -> Uses {
         let (mut at, mut tail, end) = (usize::from(self.shape.fixed), self.shape.tail, self.len());
+        let mut mask = self.shape.ids;
         if let Some(inner) = self.spec_op() {
-            let plain = inner.result == 2 && matches!(inner.tail, Tail::Literals | Tail::Ids);
-            (at, tail) = if plain { (usize::from(inner.fixed) + 1, inner.tail) } else { (4, Tail::Opaque) };
-            uses.mask = if plain { inner.ids << 1 & !(u32::MAX << end.min(31)) } else { 0 };
+            let is_plain = inner.result == 2 && matches!(inner.tail, Tail::Literals | Tail::Ids);
+            (at, tail, mask) = if is_plain {
+                (usize::from(inner.fixed) + 1, inner.tail, inner.ids << 1)
+            } else {
+                (4, Tail::Opaque, 0)
+            };
         } else if matches!(self.opcode(), Opcode::ExtInst | Opcode::ExtInstWithForwardRefsKHR)
             && !known_set(self[3])
         {
             tail = Tail::Opaque;
         }
+        let mut uses = Uses { mask: mask & !(u32::MAX << at.min(end)), run: end..end, opaque: end };
         match tail {
             Tail::Literals => {}
             Tail::Ids => uses.run.start = at,
@@ -197,6 +254,22 @@ pub(crate) struct Uses {
     pub opaque: usize,
 }
 
+impl Uses {
+    /// Visits each position once or twice. Most instructions use one or two ids, so going in pairs
+    /// spares the processor from guessing which.
+    #[inline(always)]
+    pub fn each(self, mut visit: impl FnMut(usize)) {
+        let mut mask = self.mask;
+        while mask != 0 {
+            let rest = mask & (mask - 1);
+            visit(mask.trailing_zeros() as usize);
+            visit(std::hint::select_unpredictable(rest != 0, rest, mask).trailing_zeros() as usize);
+            mask = rest & rest.wrapping_sub(1);
+        }
+        self.run.for_each(visit);
+    }
+}
+
 impl Iterator for Uses {
     type Item = usize;
 
@@ -208,5 +281,10 @@ impl Iterator for Uses {
         let position = self.mask.trailing_zeros();
         self.mask &= self.mask - 1;
         Some(position as usize)
+    }
+
+    #[inline]
+    fn count(self) -> usize {
+        self.mask.count_ones() as usize + self.run.len()
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use cfg::{Block, Cfg, NONE, targets};
 pub(crate) use constants::{Constants, Known};
 pub(crate) use decorations::Flags;
 pub use error::{Error, Limit};
-pub(crate) use grammar::Instruction;
+pub(crate) use grammar::{Instruction, Role};
 pub(crate) use ids::{Id, IdMap};
 pub(crate) use modes::{FLOAT_MODES, FloatMode, Modes};
 pub(crate) use module::{Body, Inst, Mark, Module};

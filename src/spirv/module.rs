@@ -47,8 +47,8 @@ pub(crate) struct Module {
     pub has_marks: bool,
     /// Whether undecorated instructions may be stricter than their decorated neighbours.
     pub has_mixed_fast_math: bool,
-    /// The number of instructions read that have words which may or may not be ids.
-    pub opaque_instructions: usize,
+    /// The ids that have the flag `PINNED`.
+    pub pinned: Vec<Id>,
     pub(super) defs: IdMap<Inst>,
     pub(super) type_of: IdMap,
     pub(super) flags: IdMap<Flags>,
@@ -109,7 +109,7 @@ impl Module {
         self.flags.set(id, self.flags(id).without(flags));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn uses(&self, instruction: Instruction<'_>) -> Uses {
         instruction.uses(|set| self.flags(set).any(Flags::GLSL | Flags::NON_SEMANTIC))
     }

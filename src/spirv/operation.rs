@@ -1,6 +1,6 @@
 //! Instructions that the evaluators cover, whichever way they are encoded.
 
-use super::{Flags, Id, Instruction, Module, Opcode};
+use super::{Flags, Id, Instruction, Module, Opcode, Role};
 use crate::eval::{Encoding, Op};
 
 /// A core instruction, a GLSL.std.450 instruction, an `OpSpecConstantOp` or a composite constant.
@@ -19,32 +19,56 @@ pub(crate) struct Operation<'a> {
 }
 
 impl Module {
-    #[inline]
+    #[inline(always)]
     pub fn operation<'a>(&self, words: Instruction<'a>) -> Option<Operation<'a>> {
-        use Opcode::*;
-        let construct = Encoding::Core(CompositeConstruct as u16);
-        let (encoding, first, replicates) = match words.opcode() {
-            ExtInst if self.flags(words[3]).any(Flags::GLSL) => {
-                (Encoding::Glsl(words[4].try_into().ok()?), 5, false)
+        match words.op() {
+            Some(op) => Some(self.operation_from(words, op, 3)),
+            None if words.role() == Role::Move || words.opcode().is_constant() => {
+                self.encoded_operation(words)
             }
-            SpecConstantOp => (Encoding::Core(words[3].try_into().ok()?), 4, false),
-            ConstantComposite | SpecConstantComposite => (construct, 3, false),
+            None => None,
+        }
+    }
+
+    /// `first` is the position of the first operand.
+    #[inline(always)]
+    fn operation_from<'a>(&self, words: Instruction<'a>, op: Op, first: usize) -> Operation<'a> {
+        let (operands, literals) = words.tail(first).split_at(self.uses(words).count());
+        Operation { op, id: words[2], ty: words[1], operands, literals, pointer: None, replicates: false }
+    }
+
+    fn encoded_operation<'a>(&self, words: Instruction<'a>) -> Option<Operation<'a>> {
+        use Opcode::*;
+        Some(match words.opcode() {
+            ExtInst if self.flags(words[3]).any(Flags::GLSL) => {
+                let op = Op::from_encoding(Encoding::Glsl(words[4].try_into().ok()?))?;
+                let (pointer, operands) = match words.tail(5).split_last() {
+                    Some((&last, others)) if op.stores_second_result() => (Some(last), others),
+                    _ => (None, words.tail(5)),
+                };
+                Operation {
+                    op,
+                    id: words[2],
+                    ty: words[1],
+                    operands,
+                    literals: &[],
+                    pointer,
+                    replicates: false,
+                }
+            }
+            SpecConstantOp => {
+                self.operation_from(words, Op::from_encoding(Encoding::Core(words[3].try_into().ok()?))?, 4)
+            }
+            ConstantComposite | SpecConstantComposite => {
+                self.operation_from(words, Op::CompositeConstruct, 3)
+            }
             CompositeConstructReplicateEXT
             | ConstantCompositeReplicateEXT
-            | SpecConstantCompositeReplicateEXT => (construct, 3, true),
-            opcode => (Encoding::Core(opcode as u16), 3, false),
-        };
-        let op = Op::from_encoding(encoding)?;
-        let rest = words.tail(first);
-        let count = if first == 5 { rest.len() } else { self.uses(words).count() };
-        let (mut operands, literals) = rest.split_at(count);
-        let mut pointer = None;
-        if op.stores_second_result()
-            && let Some((&last, others)) = operands.split_last()
-        {
-            (pointer, operands) = (Some(last), others);
-        }
-        Some(Operation { op, id: words[2], ty: words[1], operands, literals, pointer, replicates })
+            | SpecConstantCompositeReplicateEXT => {
+                Operation { replicates: true, ..self.operation_from(words, Op::CompositeConstruct, 3) }
+            }
+            _ => return None,
+        })
     }
 
     /// The types of an operation's results: its own, the two members of its struct, or its own and its pointer's.

@@ -22,6 +22,8 @@ struct Reader {
     /// The function being read, and the offset at which it starts.
     body: Vec<Inst>,
     function: (Id, u32),
+    /// The offset of the first function.
+    first_function: u32,
     /// Uses of ids that had no definition yet, and how many of them precede the current function.
     forward: Vec<(Inst, Id)>,
     forward_before_function: usize,
@@ -59,7 +61,7 @@ impl Module {
             decorations_used: Flags::default(),
             has_marks: false,
             has_mixed_fast_math: false,
-            opaque_instructions: 0,
+            pinned: Vec::new(),
             defs: IdMap::new(room),
             type_of: IdMap::new(room),
             flags: IdMap::new(room),
@@ -67,8 +69,9 @@ impl Module {
         let reader = Reader {
             module,
             section: Section::Preamble,
-            body: Vec::new(),
+            body: Vec::with_capacity(1024),
             function: (0, 0),
+            first_function: u32::MAX,
             forward: Vec::with_capacity(512),
             forward_before_function: 0,
         };
@@ -119,6 +122,7 @@ impl Reader {
             (Section::Function, _) => {}
             (_, Opcode::Function) => {
                 self.function = (words.result(), inst.into());
+                self.first_function = self.first_function.min(inst.into());
                 self.forward_before_function = self.forward.len();
                 self.section = Section::Function;
                 // Line records right before a function belong to it.
@@ -177,28 +181,34 @@ impl Reader {
         let words = module.get(inst);
         let uses = module.uses(words);
         let (opaque, end) = (uses.opaque, words.len());
-        for position in uses {
+        let (earlier_functions, mut foreign) = (self.first_function..self.function.1, 0);
+        uses.each(|position| {
             let id = words[position];
             let def = u32::from(module.def_inst(id));
             if def == 0 {
-                self.forward.push((inst, id));
-            } else if def < self.function.1 && module.flags(id).any(Flags::LOCAL) {
-                return Err(module.invalid(inst, format!("%{id} belongs to another function")));
+                if self.forward.last() != Some(&(inst, id)) {
+                    self.forward.push((inst, id));
+                }
+            } else if def.wrapping_sub(earlier_functions.start) < earlier_functions.len() as u32
+                && module.flags(id).any(Flags::LOCAL)
+            {
+                foreign = id;
             }
+        });
+        if foreign != 0 {
+            return Err(module.invalid(inst, format!("%{foreign} belongs to another function")));
         }
-        if words.has_type() && !module.flags(words[1]).any(Flags::TYPE) {
+        if words.has_type() & !module.flags(words.ty()).any(Flags::TYPE) {
             if module.def_inst(words[1]) != Inst::NONE {
                 return Err(module.invalid(inst, format!("its result type %{} is not a type", words[1])));
             }
             self.forward.push((inst, words[1]));
         }
-        if opaque < end {
-            self.module.opaque_instructions += 1;
-            for position in opaque..end {
-                let word = self.module.get(inst)[position];
-                if (1..self.module.bound).contains(&word) {
-                    self.module.set_flags(word, Flags::PINNED);
-                }
+        for position in opaque..end {
+            let word = self.module.word(inst, position);
+            if (1..self.module.bound).contains(&word) && !self.module.flags(word).any(Flags::PINNED) {
+                self.module.set_flags(word, Flags::PINNED);
+                self.module.pinned.push(word);
             }
         }
         Ok(())

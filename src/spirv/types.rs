@@ -164,8 +164,8 @@ impl Module {
             _ if let Some(scalar) = self.scalar_declared_by(words) => types.scalar_info(scalar),
             (Opcode::TypeVector | Opcode::TypeMatrix, _) => {
                 let count = words[3] as usize;
-                if count < 2 {
-                    return Err(self.invalid(inst, "it has fewer than two components"));
+                if count == 0 {
+                    return Err(self.invalid(inst, "it has no components"));
                 }
                 let value = types.get(words[2]).value.and_then(|member| {
                     match (opcode, member.rows(), member.columns()) {
@@ -174,7 +174,7 @@ impl Module {
                         _ => None,
                     }
                 });
-                TypeInfo { value, ..repeated(words[3]) }
+                TypeInfo { value: value.filter(|_| count > 1), ..repeated(words[3]) }
             }
             (Opcode::TypeArray, Some(length)) => repeated(length),
             (Opcode::TypeStruct, _) => {

@@ -181,7 +181,7 @@ impl<'a> Instruction<'a> {
     #[inline(always)]
     pub(super) fn uses(self, known_set: impl FnOnce(Id) -> bool) -> Uses {
         let end = self.len();
-        if end <= self.shape.simple.into() {
+        if end <= usize::from(self.shape.simple) {
             return Uses { mask: self.shape.ids & !(u32::MAX << end), run: 0..0, opaque: end };
         }
         self.uses_with_tail(known_set)

@@ -199,11 +199,11 @@ impl Generator {
         self.float_at(ty, exponent)
     }
 
-    /// An addend that cancels `x`, or that lies near half of its last place or of a double-length one.
+    /// An addend that cancels `x`, or that lies near half of its last place or of a longer significand's.
     fn addend(&mut self, ty: Scalar, x: u64) -> u64 {
         let (fraction, bias) = layout(ty);
         let exponent = (x >> fraction) as i64 & (2 * bias + 1);
-        match self.0.i64(-2..=2) {
+        match self.0.i64(-3..=2) {
             0 => self.nudge(x) ^ self.0.u64(..2) << (ty.width() - 1),
             steps => {
                 let exponent = exponent - bias + steps * (fraction + 1) + self.0.i64(-1..=1);
@@ -221,8 +221,11 @@ impl Generator {
             (FMul, [a, b]) => *b = self.nudge(compute(FDiv, ty, &[target, *a])),
             (FDiv | FRem | FMod | Atan2, [a, b]) => *a = self.nudge(compute(FMul, ty, &[target, *b])),
             (Fma | FmaKHR, [a, b, c]) => {
-                if self.0.bool() {
-                    *b = self.nudge(compute(FDiv, ty, &[edge, *a]));
+                match self.0.u8(..3) {
+                    0 => *b = self.nudge(compute(FDiv, ty, &[edge, *a])),
+                    // The product is often a tie, which only the addend breaks.
+                    1 => *b = nearest(ty, self.pick(&[1.5, -3.0, 1.25])),
+                    _ => {}
                 }
                 *c = self.addend(ty, compute(FMul, ty, &[*a, *b]));
             }

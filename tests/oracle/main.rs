@@ -4,6 +4,7 @@ mod cases;
 mod compare;
 mod estimates;
 mod inputs;
+mod pairs;
 mod properties;
 mod sweeps;
 mod table;

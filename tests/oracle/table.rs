@@ -37,7 +37,7 @@ fn controls_for(signature: &Signature, rng: &mut Rng) -> Vec<Controls> {
 fn effort(op: Op, signature: &Signature, instances: usize) -> usize {
     match signature.operands.iter().all(|ty| ty.components() == 1) {
         true if !op.is_move() => (200_000 / instances).clamp(300, 3000),
-        _ => (3000 / instances).clamp(11, 200),
+        _ => (6000 / instances).clamp(37, 400),
     }
 }
 

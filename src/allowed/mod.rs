@@ -1,7 +1,26 @@
 //! The results that Vulkan permits, and verdicts on what a driver computed.
+//!
+//! The facts come from the rows of `opcodes.toml`. `scalar` turns them into the set of results of a
+//! componentwise row, from three kinds of error: correct rounding, and the ULP and absolute bounds
+//! of `tolerance`. `inherited` composes those over a formula, and `instruction` over vectors. For
+//! batches, `filter` first settles in SIMD the lanes that need no such set.
 
+mod exact;
+mod filter;
+mod format;
+mod graph;
+mod inherited;
+mod instruction;
 mod judge;
+mod offence;
 mod rules;
+mod scalar;
+mod set;
+mod tame;
+mod terms;
+mod tolerance;
 
-pub use judge::{Judge, Measure, Verdict};
+pub use judge::{Judge, Verdict};
+pub use offence::{Measure, Offence};
 pub use rules::{Declared, Rules, Specials, Standard};
+pub use set::{Allowed, Freedom};

@@ -43,6 +43,10 @@ impl<'a> Column<'a> {
     pub(crate) fn from_bytes(ty: Scalar, bytes: &'a [u8]) -> Self {
         Self { ty, bytes }
     }
+
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
 }
 
 impl<'a, E: Element> From<&'a [E]> for Column<'a> {
@@ -202,7 +206,7 @@ impl Batch {
     }
 }
 
-fn check_types<'a>(
+pub(crate) fn check_types<'a>(
     expected: &[Scalar],
     columns: impl Iterator<Item = Column<'a>> + Clone,
 ) -> Result<(), ColumnError> {

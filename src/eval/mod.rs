@@ -4,14 +4,14 @@
 //! matrices is a small program of such rows, which `walk` runs under a *reading*: on values for
 //! [`evaluate`], and on registers to compile a [`Batch`].
 
-mod batch;
-mod direct;
-mod lanes;
+pub(crate) mod batch;
+pub(crate) mod direct;
+pub(crate) mod lanes;
 mod op;
 pub(crate) mod program;
 pub(crate) mod record;
 mod shape;
-mod signature;
+pub(crate) mod signature;
 mod text;
 pub mod typed;
 pub(crate) mod walk;

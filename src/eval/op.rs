@@ -8,8 +8,10 @@ pub(crate) use generated::{MAX_NODES, Shape};
 use super::Signature;
 use super::record::Recorder;
 use crate::formula::form::{Form, Obedience};
+use crate::formula::precision::Facts;
 use crate::number::{Controls, Denorm, Rounding, Undefined, UnknownName};
 
+#[allow(clippy::approx_constant, reason = "the table spells its constants out")]
 mod generated {
     use super::Encoding;
     use crate::formula::check::Literal::{Nearest, WidthOf, Word};
@@ -18,6 +20,8 @@ mod generated {
     use crate::formula::pattern::Kind::{AnyOf, Exactly};
     use crate::formula::pattern::Pattern;
     use crate::formula::pattern::Size::{Count, Varying};
+    use crate::formula::precision::Tolerance::{Absolute, Ulp};
+    use crate::formula::precision::{Bound, Domain, Facts, Obligation, Precision};
     use crate::number::Scalar::*;
     use crate::number::Undefined;
 
@@ -69,6 +73,7 @@ pub(crate) struct Row {
     stores: bool,
     definition: &'static str,
     pub forms: &'static [Form],
+    pub allowed: Facts,
 }
 
 impl Op {

@@ -55,6 +55,7 @@ pub enum TypeError {
 pub(crate) type TypeArguments = [Scalar; MAX_VARIABLES];
 
 /// A form whose variables are all bound.
+#[derive(Clone)]
 pub(crate) struct Instance {
     pub op: Op,
     pub form: &'static Form,

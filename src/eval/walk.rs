@@ -138,7 +138,8 @@ impl<'a, R: Reading> Walk<'a, R> {
         })
     }
 
-    fn formula(&mut self, form: &Form, bindings: &Bindings, operands: &[Lanes]) -> Lanes {
+    /// The value of a formula over whole operands.
+    pub fn formula(&mut self, form: &Form, bindings: &Bindings, operands: &[Lanes]) -> Lanes {
         let mut values = ArrayVec::<Lanes, MAX_NODES>::new();
         values.extend(operands.iter().copied());
         for node in &form.nodes[operands.len()..] {

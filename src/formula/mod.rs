@@ -6,6 +6,7 @@
 pub(crate) mod check;
 pub(crate) mod form;
 pub(crate) mod pattern;
+pub(crate) mod precision;
 mod syntax;
 
 #[allow(unused_imports)]

@@ -1,19 +1,23 @@
 //! Prints the `Op` enum and each row as data.
 
+use super::precision;
 use super::rust::{camel_case, list};
 use super::table::{Row, Table};
 use crate::formula::check::{Node, Source};
 use crate::formula::form::Form;
+use crate::formula::precision::Facts;
 
 pub fn print(table: &Table) -> String {
     let each = |print: &dyn Fn(&Row) -> String| table.rows.iter().map(print).collect::<String>();
     let variants = each(&|row| format!("    /// `{}`\n    {},\n", row.forms[0].text, row.name));
     let all = list(table.rows.iter().map(|row| format!("Self::{}", row.name)));
     let decoding = each(&|row| format!("            {} => Some(Self::{}),\n", row.encoding, row.name));
-    let rows = each(&print_row);
+    let rows: String =
+        table.rows.iter().zip(&table.facts).map(|(row, facts)| print_row(row, facts)).collect();
     let shapes = list(table.shapes.iter().map(|shape| camel_case(&shape.0)));
     let every_shape = list(table.shapes.iter().map(|shape| format!("Self::{}", camel_case(&shape.0))));
     let forms = table.rows.iter().flat_map(|row| &row.forms);
+    let forms = forms.copied().chain(table.facts.iter().flat_map(precision::forms).copied());
     let most_nodes = forms.map(|form| form.nodes.len()).max().unwrap_or(0);
     format!(
         r#"/// A pure opcode of SPIR-V or GLSL.std.450, under the specification's name.
@@ -52,16 +56,18 @@ pub(super) static ROWS: &[super::Row] = &[
     )
 }
 
-fn print_row(row: &Row) -> String {
+fn print_row(row: &Row, facts: &Facts) -> String {
+    let allowed = precision::print(facts);
     let Row { name, encoding, controls, stores, definition, .. } = row;
     let forms: String = row.forms.iter().map(print_form).collect();
     format!(
         "    super::Row {{\n        name: {name:?}, encoding: {encoding}, controls: Obedience::{controls:?}, \
-         stores: {stores},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n    }},\n"
+         stores: {stores},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
+         allowed: {allowed},\n    }},\n"
     )
 }
 
-fn print_form(form: &Form) -> String {
+pub fn print_form(form: &Form) -> String {
     let Form { text, operands, results, variables, widths, componentwise, values, .. } = form;
     let nodes: String = form.nodes.iter().map(print_node).collect();
     let conditions =

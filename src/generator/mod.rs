@@ -5,6 +5,7 @@
 mod evaluators;
 mod grammar;
 mod metadata;
+mod precision;
 mod primitives;
 mod rust;
 mod schema;

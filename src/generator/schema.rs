@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::precision;
 use crate::formula::form::{Obedience, Widths};
 
 #[derive(Deserialize)]
@@ -34,10 +35,12 @@ pub struct Row {
     #[serde(default)]
     pub also: Vec<Form>,
     #[serde(flatten)]
+    pub allowed: precision::Keys,
+    #[serde(flatten)]
     pub first_form: toml::Table,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Form {
     pub signature: String,
@@ -52,7 +55,7 @@ pub struct Form {
     pub undefined: IndexMap<String, String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "a formula, or a list with one for each result")]
 pub enum Values {
     One(String),

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::schema;
+use super::{precision, schema};
 use crate::formula::check::{Callee, Checker, Function, Literal, MAX_OPERANDS, MAX_VARIABLES, Scope, Source};
 use crate::formula::form::{Form, Obedience};
 use crate::formula::pattern::{self, Kind, Pattern, Size};
+use crate::formula::precision::Facts;
 use crate::formula::{Expr, ExprKind, FormulaError, Parser, parse};
 use crate::number::{Scalar, Undefined};
 
@@ -83,6 +84,8 @@ pub struct Table {
     pub primitives: Vec<Primitive>,
     pub shapes: Vec<(String, Vec<Signature>)>,
     pub rows: Vec<Row>,
+    /// What each row allows.
+    pub facts: Vec<Facts>,
     definitions: HashMap<String, (Vec<String>, Expr)>,
 }
 
@@ -98,8 +101,13 @@ impl Table {
     /// Reads and checks the table. An error names the row.
     pub fn read(text: &str) -> Result<Self, String> {
         let file: schema::File = toml::from_str(text).map_err(|error| error.to_string())?;
-        let mut table =
-            Self { primitives: vec![], shapes: vec![], rows: vec![], definitions: HashMap::new() };
+        let mut table = Self {
+            primitives: vec![],
+            shapes: vec![],
+            rows: vec![],
+            facts: vec![],
+            definitions: HashMap::new(),
+        };
         for (rounds, group) in [(true, file.primitives.rounded), (false, file.primitives.exact)] {
             for (name, text) in group {
                 table.primitives.push(Primitive {
@@ -124,13 +132,15 @@ impl Table {
         // Rows may call later rows, so every signature is read before any formula.
         let mut forms = Vec::new();
         for (name, keys) in file.rows {
-            let (row, texts) = named(&name, table.declare(&name, keys))?;
+            let (row, texts, allowed) = named(&name, table.declare(&name, keys))?;
             table.rows.push(row);
-            forms.push(texts);
+            forms.push((texts, allowed));
         }
-        for (index, texts) in forms.iter().enumerate() {
+        for (index, (texts, allowed)) in forms.iter().enumerate() {
             let checked = texts.iter().enumerate().map(|(position, text)| table.check(text, position == 0));
             table.rows[index].forms = named(&table.rows[index].name, checked.collect())?;
+            let row = &table.rows[index];
+            table.facts.push(named(&row.name, allowed.check(&table, row, &texts[0]))?);
         }
         match (0..table.rows.len()).find(|&row| table.calls(row, row, &mut vec![false; table.rows.len()])) {
             Some(row) => Err(format!("{}: its formulas lead back to itself", table.rows[row].name)),
@@ -147,7 +157,11 @@ impl Table {
         })
     }
 
-    fn declare(&self, name: &str, keys: toml::Table) -> Result<(Row, Vec<schema::Form>), String> {
+    fn declare(
+        &self,
+        name: &str,
+        keys: toml::Table,
+    ) -> Result<(Row, Vec<schema::Form>, precision::Keys), String> {
         let row: schema::Row = keys.try_into().map_err(|error| error.to_string())?;
         let first: schema::Form = row.first_form.try_into().map_err(|error| error.to_string())?;
         let encoding = match (row.core, row.glsl) {
@@ -168,7 +182,7 @@ impl Table {
             definition: first.value.formulas().join("; ") + &locals.collect::<String>(),
             forms: Vec::new(),
         };
-        Ok((declared, [first].into_iter().chain(row.also).collect()))
+        Ok((declared, [first].into_iter().chain(row.also).collect(), row.allowed))
     }
 
     fn check(&self, form: &schema::Form, is_first: bool) -> Result<Form, String> {
@@ -176,6 +190,25 @@ impl Table {
         if signature.componentwise && !is_first {
             return Err("only a row's first signature may be without sizes".to_owned());
         }
+        self.check_as(form, &signature)
+    }
+
+    /// Checks a formula of type `result` that uses the operands and locals of `form`, and calls rows.
+    pub fn check_over_rows(&self, form: &schema::Form, text: &str, result: Pattern) -> Result<Form, String> {
+        let signature =
+            Signature { results: vec![result], componentwise: false, ..Signature::read(&form.signature)? };
+        let value = schema::Values::One(text.to_owned());
+        let checked = self
+            .check_as(&schema::Form { value, undefined: Default::default(), ..form.clone() }, &signature)?;
+        let locals = form
+            .locals
+            .iter()
+            .filter(|_| form.value.formulas()[0] == text)
+            .map(|(name, text)| format!(" where {name} = {text}"));
+        Ok(Form { text: (text.to_owned() + &String::from_iter(locals)).leak(), ..checked })
+    }
+
+    fn check_as(&self, form: &schema::Form, signature: &Signature) -> Result<Form, String> {
         if form.value.formulas().len() != signature.results.len() {
             return Err(format!("`value` needs {} formula(s)", signature.results.len()));
         }

@@ -32,11 +32,16 @@ impl Rejection {
     /// Describes a case that `judge` finds rejected or a deviation.
     pub fn new(judge: &Judge, operands: &[Value], results: &[Value]) -> Self {
         let texts = |values: &[Value]| Vec::from_iter(values.iter().map(Value::to_string));
+        let (op, result) = (judge.op().to_string(), texts(results).join(" and "));
+        let case = Self { op, operands: texts(operands), result, ..Self::default() };
+        let Some(offence) = judge.offence(operands, results) else { return case };
+        let part = offence.part.map(|part| format!("for component {part}, ")).unwrap_or_default();
         Self {
-            op: judge.op().to_string(),
-            operands: texts(operands),
-            result: texts(results).join(" and "),
-            ..Self::default()
+            allowed: format!("{part}{}", offence.allowed),
+            error_ulp: offence.measure.map(|measure| measure.error),
+            rule: offence.rule,
+            cts_excuses: offence.cts_excuses,
+            ..case
         }
     }
 }

@@ -1,0 +1,115 @@
+//! Why a result is wrong, and by how much.
+
+use super::format::Format;
+use super::judge::admits;
+use super::terms::{Flush, Terms};
+use super::{Allowed, Judge, Standard, tolerance};
+use crate::formula::precision::Precision;
+use crate::number::{Component, Value, environment};
+
+/// How far a float result is from the exact value, in ULP of that value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measure {
+    /// The result less the exact value.
+    pub error: f64,
+    /// The greatest magnitude of an allowed error, unless there is no bound.
+    pub bound: Option<f64>,
+}
+
+/// The first part of a result that is rejected, or else the first that is a deviation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Offence {
+    /// Its place among the sets of [`Judge::allowed`], unless there is only one.
+    pub part: Option<usize>,
+    /// The values that it should have had.
+    pub allowed: Allowed,
+    /// Its error, if it and the exact value are finite floats.
+    pub measure: Option<Measure>,
+    /// The rule that it breaks.
+    pub rule: String,
+    /// Whether the whole result would pass if the ends of error bounds rounded outward.
+    pub cts_excuses: bool,
+}
+
+impl Judge {
+    /// The rule for its results, in words.
+    pub fn rule(&self) -> String {
+        self.rule_under(&self.terms)
+    }
+
+    fn rule_under(&self, terms: &Terms) -> String {
+        let (form, facts) = (self.instruction.instance.form, &self.op().row().allowed);
+        let ty = self.signature().results[0].scalar();
+        let formulas = Vec::from_iter(facts.inherits.iter().map(|form| form.text)).join(" or ");
+        let mut rule = match (facts.precision, Format::of(ty), terms.declared_rounding) {
+            (Precision::Exact, ..) => "exact".to_owned(),
+            (Precision::Rounded, _, Some(rounding)) => format!("correctly rounded ({rounding})"),
+            (Precision::Rounded, _, None) => "correctly rounded (either neighbour)".to_owned(),
+            (Precision::Bounded, Some(format), _) => {
+                let first_operand = form.text[1..].split(':').next().unwrap_or_default();
+                tolerance::describe(facts.bounds[format.index], first_operand)
+            }
+            (Precision::Inherited | Precision::Unlisted, ..) => format!("inherited from {formulas}"),
+            _ => format!("each step of {}", facts.fields.map_or(self.op().definition(), |form| form.text)),
+        };
+        rule += match terms.flush(ty) {
+            Flush::Must => ", subnormals flushed",
+            Flush::Never if ty.is_float() => ", subnormals kept",
+            _ => "",
+        };
+        rule
+    }
+
+    /// The error of the first component of a result, if it and the exact value are finite floats.
+    pub fn measure(&self, operands: &[Value], results: &[Value]) -> Option<Measure> {
+        self.measure_part(operands, 0, results[0].component(0), &self.allowed(operands)[0])
+    }
+
+    fn measure_part(
+        &self,
+        operands: &[Value],
+        index: usize,
+        part: Component,
+        set: &Allowed,
+    ) -> Option<Measure> {
+        environment::with_defaults(|| {
+            let (format, exact) =
+                (Format::of(set.ty())?, self.instruction.exact(operands, index, &self.terms)?);
+            let error = |bits| {
+                Some((format.value(bits) - exact) / format.ulp(exact)).filter(|error| error.is_finite())
+            };
+            let ends = set.ranges().flat_map(|range| [*range.start(), *range.end()]);
+            Some(Measure {
+                error: error(part.ok()?)?,
+                bound: ends.filter_map(error).map(f64::abs).reduce(f64::max),
+            })
+        })
+    }
+
+    /// What is wrong with a case whose verdict is a rejection or a deviation.
+    pub fn offence(&self, operands: &[Value], results: &[Value]) -> Option<Offence> {
+        let parts = self.instruction.parts(results);
+        let first_wrong = |terms: &Terms| {
+            let sets = self.allowed_under(operands, terms).into_iter().enumerate();
+            sets.into_iter().find(|(index, set)| !admits(set, parts[*index]))
+        };
+        let (lenient, strict) = (self.terms.lenient(), self.terms.strict());
+        let (terms, (index, allowed), remark) = match first_wrong(&lenient) {
+            Some(wrong) => (lenient, wrong, ""),
+            None if self.terms.owes_specials => {
+                (strict.clone(), first_wrong(&strict)?, "; a flushed zero should keep its sign")
+            }
+            None => (strict.clone(), first_wrong(&strict)?, "; legal only without strict float controls"),
+        };
+        let mut outward = terms.clone();
+        outward.standard = Standard::Cts;
+        Some(Offence {
+            part: (parts.len() > 1).then_some(index),
+            measure: self.measure_part(operands, index, parts[index], &allowed),
+            allowed,
+            rule: self.rule_under(&terms) + remark,
+            cts_excuses: first_wrong(&outward).is_none(),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! What the declared modes come to for one instruction.
+
+use arrayvec::ArrayVec;
+
+use super::format::{Ends, Format, INWARD, OUTWARD};
+use super::{Rules, Specials, Standard};
+use crate::eval::{Op, Signature};
+use crate::formula::form::Obedience;
+use crate::formula::precision::Obligation;
+use crate::number::{Controls, Denorm, Rounding, Scalar};
+
+/// What becomes of subnormals of one width.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flush {
+    Never,
+    /// Any operand or result may be flushed.
+    May,
+    /// Operands may be, and results must be.
+    Must,
+}
+
+#[derive(Clone)]
+pub struct Terms {
+    flush: [Flush; 3],
+    /// The directions in which a correctly rounded result may round.
+    pub roundings: ArrayVec<Rounding, 2>,
+    /// The one direction that binds the result, if there is one.
+    pub declared_rounding: Option<Rounding>,
+    /// Whether NaN, infinity and the sign of zero are respected.
+    pub owes_specials: bool,
+    /// Whether a flushed zero must keep its sign, which the specification leaves open.
+    pub keeps_flushed_sign: bool,
+    /// Whether to allow whatever is in doubt, where otherwise only what is certain is allowed.
+    pub lenient: bool,
+    pub standard: Standard,
+    pub maintenance8: bool,
+    /// The no-wrap decorations, with the default float controls.
+    decorations: Controls,
+}
+
+impl Terms {
+    pub fn new(op: Op, signature: &Signature, rules: Rules) -> Self {
+        let (row, result) = (op.row(), signature.results[0].scalar());
+        let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
+        let declared = || types.clone().filter(|ty| ty.is_float()).map(|ty| rules.declared(ty));
+
+        // The modes of a conversion's two widths may conflict. Then it may follow either.
+        let conflict = Denorm::ALL.iter().all(|&mode| declared().any(|width| width.denorm == Some(mode)));
+        let flush = [rules.f16, rules.f32, rules.f64].map(|width| match (row.allowed.denorm, width.denorm) {
+            (Obligation::Untouched, _) => Flush::Never,
+            _ if conflict => Flush::May,
+            (Obligation::Both | Obligation::Flush, Some(Denorm::Flush)) => Flush::Must,
+            (Obligation::Both | Obligation::Preserve, Some(Denorm::Preserve)) => Flush::Never,
+            _ => Flush::May,
+        });
+        let own = rules.declared(result).rounding.filter(|_| row.controls == Obedience::Obeyed);
+        let other = declared().filter_map(|width| width.rounding).find(|&other| Some(other) != own);
+        let roundings = own.map_or(OUTWARD.into(), |own| [own].into_iter().chain(other).collect());
+
+        let needed = if row.allowed.preserves_specials { Specials::Preserve } else { Specials::Strict };
+        let Rules { no_signed_wrap, no_unsigned_wrap, .. } =
+            if op.is_componentwise() { rules } else { Rules::default() };
+        Self {
+            flush,
+            declared_rounding: own.filter(|_| other.is_none()),
+            roundings,
+            owes_specials: declared().all(|width| width.specials >= needed),
+            keeps_flushed_sign: false,
+            lenient: false,
+            standard: rules.standard,
+            maintenance8: rules.maintenance8,
+            decorations: Controls { no_signed_wrap, no_unsigned_wrap, ..Controls::default() },
+        }
+    }
+
+    /// The same, but allowing whatever is in doubt.
+    pub fn lenient(&self) -> Self {
+        Self { lenient: true, ..self.clone() }
+    }
+
+    /// The terms that a result must surely break to be a deviation.
+    pub fn strict(&self) -> Self {
+        Self { owes_specials: true, keeps_flushed_sign: true, ..self.lenient() }
+    }
+
+    /// Whether to allow what the letter leaves open and the conformance tests do not.
+    pub fn follows_loose_letter(&self) -> bool {
+        self.lenient && self.standard == Standard::Letter
+    }
+
+    pub fn flush(&self, ty: Scalar) -> Flush {
+        Format::of(ty).map_or(Flush::Never, |format| self.flush[format.index])
+    }
+
+    /// Controls that round in one direction and keep subnormals.
+    pub fn keeping(&self, rounding: Rounding) -> Controls {
+        let Controls { no_signed_wrap, no_unsigned_wrap, .. } = self.decorations;
+        Controls { no_signed_wrap, no_unsigned_wrap, ..Controls::uniform(rounding, Denorm::Preserve) }
+    }
+
+    /// Controls that round in one direction and flush wherever that is allowed.
+    pub fn flushing(&self, rounding: Rounding) -> Controls {
+        let mut controls = self.keeping(rounding);
+        for (mode, flush) in
+            [&mut controls.f16, &mut controls.f32, &mut controls.f64].into_iter().zip(self.flush)
+        {
+            mode.denorm = if flush == Flush::Never { Denorm::Preserve } else { Denorm::Flush };
+        }
+        controls
+    }
+
+    /// The directions in which the ends of an error bound round to floats.
+    pub fn bound_directions(&self) -> [Rounding; 2] {
+        if self.standard == Standard::Cts { OUTWARD } else { INWARD }
+    }
+
+    /// Every correct rounding of the reals in a range.
+    pub fn rounded(&self, format: &Format, ends: Ends) -> Ends {
+        format.round(ends, self.declared_rounding.map_or(OUTWARD, |rounding| [rounding; 2]))
+    }
+}

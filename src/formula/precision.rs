@@ -1,0 +1,89 @@
+//! What Vulkan says of an opcode's accuracy: what the build script hands to the judge.
+
+use super::form::Form;
+
+/// The kind of promise that Vulkan makes about a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// The exact value.
+    Exact,
+    /// The exact value rounded in the declared direction, or else either neighbour.
+    Rounded,
+    /// Within a distance of the exact value that [`Facts::bounds`] gives.
+    Bounded,
+    /// No further from the exact value than one of [`Facts::inherits`] may be.
+    Inherited,
+    /// Left to the implementation. The conformance tests treat it as inherited.
+    Unlisted,
+    /// Whatever the steps of its formula may give.
+    Steps,
+}
+
+/// The denorm modes that Vulkan obliges an opcode to obey.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obligation {
+    /// It never flushes, whatever is declared.
+    Untouched,
+    /// Both modes.
+    Both,
+    /// Only DenormFlushToZero.
+    Flush,
+    /// Only DenormPreserve.
+    Preserve,
+    /// Neither mode.
+    Neither,
+}
+
+/// A distance from the exact value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    /// `count + per_unit * |x|` ULP, where `x` is the first operand.
+    Ulp { count: f64, per_unit: f64 },
+    /// At most `2^log2`, or less than that if it is `exclusive`.
+    Absolute { log2: i32, exclusive: bool },
+}
+
+/// The magnitudes of one operand for which a bound holds, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Domain {
+    /// The operand's index.
+    pub operand: usize,
+    /// Its name in the signature.
+    pub name: &'static str,
+    /// The least and the greatest magnitude.
+    pub magnitudes: [f64; 2],
+}
+
+/// One line of Vulkan's precision tables.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// How far off a result may be.
+    pub tolerance: Tolerance,
+    /// Where that holds, unless everywhere.
+    pub domain: Option<Domain>,
+}
+
+/// A row's keys about allowed results. Each formula calls rows only, and its `text` is the formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    /// The kind of promise.
+    pub precision: Precision,
+    /// The denorm modes that it must obey.
+    pub denorm: Obligation,
+    /// Whether SignedZeroInfNanPreserve covers it.
+    pub preserves_specials: bool,
+    /// Whether a formula may regroup and reorder a chain of it.
+    pub associative: bool,
+    /// The bounds for 16, 32 and 64 bits. The first whose domain holds applies; with none, no bound.
+    pub bounds: [&'static [Bound]; 3],
+    /// The equivalent formulas. They also stand for the row where another formula calls it.
+    pub inherits: &'static [Form],
+    /// Further values that it may give. A row with a tolerance has them only where `special` holds.
+    pub choices: &'static [Form],
+    /// Where a row with a tolerance owes its own value exactly, if special values are owed.
+    pub special: Option<&'static Form>,
+    /// Where it is poison without the maintenance8 feature.
+    pub maintenance8: Option<&'static Form>,
+    /// The fields of a packed result, which are judged one by one.
+    pub fields: Option<&'static Form>,
+}

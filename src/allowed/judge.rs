@@ -62,7 +62,7 @@ impl Judge {
     pub fn new(op: Op, operands: &[Type], to: Option<Type>, rules: Rules) -> Result<Self, TypeError> {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
-        let terms = Terms::new(op, &signature, rules);
+        let terms = Terms::new(&instance, &signature, rules);
         let instruction = environment::with_defaults(|| Instruction::new(instance, signature));
         Ok(Self { instruction, terms, filter: None, verdicts: Vec::new() })
     }

@@ -4,7 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::format::{Ends, Format, INWARD, OUTWARD};
 use super::{Rules, Specials, Standard};
-use crate::eval::{Op, Signature};
+use crate::eval::Signature;
+use crate::eval::signature::Instance;
 use crate::formula::form::Obedience;
 use crate::formula::precision::Obligation;
 use crate::number::{Controls, Denorm, Rounding, Scalar};
@@ -39,8 +40,8 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub fn new(op: Op, signature: &Signature, rules: Rules) -> Self {
-        let (row, result) = (op.row(), signature.results[0].scalar());
+    pub fn new(instance: &Instance, signature: &Signature, rules: Rules) -> Self {
+        let (row, result) = (instance.op.row(), signature.results[0].scalar());
         let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
         let declared = || types.clone().filter(|ty| ty.is_float()).map(|ty| rules.declared(ty));
 
@@ -59,7 +60,7 @@ impl Terms {
 
         let needed = if row.allowed.preserves_specials { Specials::Preserve } else { Specials::Strict };
         let Rules { no_signed_wrap, no_unsigned_wrap, .. } =
-            if op.is_componentwise() { rules } else { Rules::default() };
+            if instance.form.componentwise { rules } else { Rules::default() };
         Self {
             flush,
             declared_rounding: own.filter(|_| other.is_none()),

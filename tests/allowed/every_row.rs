@@ -1,0 +1,145 @@
+//! What must hold for every row under every mode.
+
+use fastrand::Rng;
+use floatfold::allowed::{Declared, Judge, Rules, Specials, Standard, Verdict};
+use floatfold::{Denorm, Op, Rounding, Scalar, Signature, Type, Value, evaluate};
+
+use crate::cases::in_batch;
+
+/// The cases for each signature and set of rules. Matrix rows get fewer.
+const CASES: usize = if cfg!(debug_assertions) { 4 } else { 48 };
+
+fn every_rules() -> Vec<Rules> {
+    let roundings = Rounding::ALL.map(Some).into_iter().chain([None]);
+    let modes = roundings.flat_map(|rounding| {
+        [None, Some(Denorm::Preserve), Some(Denorm::Flush)].map(|denorm| (rounding, denorm))
+    });
+    modes
+        .flat_map(|(rounding, denorm)| {
+            Specials::ALL.map(|specials| Declared { rounding, denorm, specials }.into())
+        })
+        .collect()
+}
+
+/// Mostly moderate values, with the ends of each class among them if the case is `wild`.
+fn scalar(rng: &mut Rng, ty: Scalar, wild: bool) -> u64 {
+    let fraction_bits = match ty {
+        Scalar::F16 => 10,
+        Scalar::F32 => 23,
+        Scalar::F64 => 52,
+        _ if rng.bool() => return rng.i64(-3..20) as u64,
+        _ => return rng.u64(..),
+    };
+    let (sign, least_normal) = (1 << (ty.width() - 1), 1u64 << fraction_bits);
+    let (infinity, one) = (sign - least_normal, sign / 2 - least_normal);
+    let magnitude = match rng.u8(..if wild { 8 } else { 3 }) {
+        0 | 1 => one - 3 * least_normal + rng.u64(..6 * least_normal),
+        2 => one - least_normal + rng.u64(..16) * (least_normal / 4),
+        3 => [0, least_normal, one, infinity][rng.usize(..4)],
+        4 => [least_normal, one, infinity][rng.usize(..3)] - 4 + rng.u64(..8),
+        5 => rng.u64(..2 * least_normal),
+        _ => rng.u64(..sign),
+    };
+    magnitude | if rng.u8(..3) == 0 { sign } else { 0 }
+}
+
+fn operands(rng: &mut Rng, types: &[Type]) -> Vec<Value> {
+    let wild = rng.u8(..4) > 0;
+    types.iter().map(|&ty| Value::from_fn(ty, |_| Ok(scalar(rng, ty.scalar(), wild)))).collect()
+}
+
+/// Calls `test` with judges for every row and every set of rules, and operands for each. Every float
+/// width of the row comes up under each set; shapes, integer widths and other settings take turns.
+fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
+    let (all_rules, mut rng) = (every_rules(), Rng::with_seed(5));
+    for &op in Op::ALL {
+        let widths = |signature: &Signature| {
+            let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
+            Vec::from_iter(types.filter(|ty| ty.is_float()).collect::<std::collections::BTreeSet<_>>())
+        };
+        let mut signatures = op.signatures();
+        signatures.sort_by_key(widths);
+        for group in signatures.chunk_by(|a, b| widths(a) == widths(b)) {
+            for &uniform in &all_rules {
+                let mixed = Rules { f32: all_rules[rng.usize(..all_rules.len())].f32, ..uniform };
+                let is_conversion = widths(&group[0]).len() > 1;
+                for rules in [uniform].into_iter().chain(is_conversion.then_some(mixed)) {
+                    let standard = if rng.u8(..4) == 0 { Standard::Cts } else { Standard::Letter };
+                    let rules = Rules {
+                        standard,
+                        maintenance8: rng.bool(),
+                        no_signed_wrap: rng.u8(..4) == 0,
+                        ..rules
+                    };
+                    let Signature { operands: types, results } = &group[rng.usize(..group.len())];
+                    let count = CASES.div_ceil(types[0].columns());
+                    let cases = (0..count).map(|_| operands(&mut rng, types)).collect();
+                    test(
+                        &mut Judge::new(op, types, Some(results[0]), rules).unwrap(),
+                        rules,
+                        cases,
+                        &mut rng,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Floatfold's own results, with zero for an undefined component.
+fn own(judge: &Judge, rules: Rules, operands: &[Value]) -> Vec<Value> {
+    let results =
+        evaluate(judge.op(), operands, Some(judge.signature().results[0]), rules.controls()).unwrap();
+    results.iter().map(|value| Value::from_fn(value.ty(), |index| value.component(index).or(Ok(0)))).collect()
+}
+
+#[test]
+fn our_own_value_is_allowed() {
+    let judged = std::cell::RefCell::new(std::collections::BTreeSet::new());
+    for_every_row(|judge, rules, cases, _| {
+        for operands in cases {
+            let results = own(judge, rules, &operands);
+            let verdict = judge.verdict(&operands, &results);
+            assert!(
+                verdict <= Verdict::Allowed,
+                "{} {operands:?} gives {results:?}, {verdict:?} under {rules:?}: {:?}",
+                judge.op(),
+                judge.allowed(&operands)
+            );
+            judged.borrow_mut().extend((verdict == Verdict::Allowed).then_some(judge.op()));
+        }
+    });
+    assert_eq!(Vec::from_iter(judged.take()), Op::ALL, "each row constrains some result");
+}
+
+#[test]
+fn batches_agree_with_single_cases() {
+    let (all_rules, rejected) = (every_rules(), std::cell::RefCell::new(std::collections::BTreeSet::new()));
+    for_every_row(|judge, rules, cases, rng| {
+        let disturb = |operands: Vec<Value>| {
+            let rules = if rng.bool() { rules } else { all_rules[rng.usize(..all_rules.len())] };
+            let nudge = |value: Value| {
+                let (chosen, sign) =
+                    (rng.usize(..value.ty().components()), 1 << (value.ty().scalar().width() - 1));
+                let step = [0, 0, sign, rng.i64(-5..6) as u64, rng.i64(-5000..5000) as u64, rng.u64(..)]
+                    [rng.usize(..6)];
+                Value::from_fn(value.ty(), |index| {
+                    value
+                        .component(index)
+                        .map(|bits| bits.wrapping_add(if index == chosen { step } else { 0 }))
+                })
+            };
+            let results = own(judge, rules, &operands).into_iter().map(nudge).collect();
+            [operands, results]
+        };
+        let cases: Vec<_> = cases.into_iter().map(disturb).collect();
+        for ([operands, results], in_batch) in cases.iter().zip(in_batch(judge, &cases)) {
+            let verdict = judge.verdict(operands, results);
+            assert_eq!(in_batch, verdict, "{} {operands:?} giving {results:?} under {rules:?}", judge.op());
+            let is_wrong = matches!(verdict, Verdict::Rejected | Verdict::Deviation);
+            assert!(!is_wrong || judge.offence(operands, results).is_some());
+            rejected.borrow_mut().extend((verdict == Verdict::Rejected).then_some(judge.op()));
+        }
+    });
+    assert_eq!(Vec::from_iter(rejected.take()), Op::ALL, "each row rejects some result");
+}

@@ -1,0 +1,7 @@
+//! The allowed results, and the verdicts of single cases and of batches.
+
+mod cases;
+mod edges;
+mod every_row;
+#[cfg(feature = "oracle")]
+mod mpfr;

@@ -16,7 +16,6 @@ mod offence;
 mod rules;
 mod scalar;
 mod set;
-mod tame;
 mod terms;
 mod tolerance;
 

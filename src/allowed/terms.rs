@@ -93,6 +93,11 @@ impl Terms {
         Format::of(ty).map_or(Flush::Never, |format| self.flush[format.index])
     }
 
+    /// Whether results of some width must be flushed.
+    pub fn must_flush(&self) -> bool {
+        self.flush.contains(&Flush::Must)
+    }
+
     /// Controls that round in one direction and keep subnormals.
     pub fn keeping(&self, rounding: Rounding) -> Controls {
         let Controls { no_signed_wrap, no_unsigned_wrap, .. } = self.decorations;

@@ -2,10 +2,10 @@
 //!
 //! Interval arithmetic over a whole cell holds for each point in it, so one evaluation serves all.
 
-use super::format::{Format, magnitude};
-use super::graph::Graph;
-use super::inherited::{Pass, Span};
-use super::terms::Terms;
+use crate::allowed::format::{Format, magnitude};
+use crate::allowed::graph::Graph;
+use crate::allowed::inherited::{Pass, Span};
+use crate::allowed::terms::Terms;
 use crate::eval::Column;
 
 /// The leading bits of the operands that name a cell, for one operand and for two.

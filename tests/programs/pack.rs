@@ -1,6 +1,14 @@
 //! Many programs in one module, because starting a tool or a pipeline costs more than a program.
 
-use std::{fmt::Write, fs, path::Path, process::Command};
+use std::{
+    fmt::Write,
+    fs, io,
+    path::Path,
+    process::{self, Command},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
 
 use floatfold::{number::Scalar, spirv::words_from_bytes, validate::device::Device};
 use spirv::{Decoration, Op};
@@ -84,6 +92,7 @@ impl Pack {
         let inputs: Vec<_> = edges.into_iter().chain((edges.len()..2 * LANES).map(|_| rng.u32(..))).collect();
         // Enough workgroups of either the default or the specialised size.
         let (groups, size) = (LANES as u32 / self.workgroup_size.min(8), 4 * LANES * self.programs.len());
+        let _watchdog = watchdog(self.programs[0].seed);
         // SAFETY: the module has passed spirv-val, and `main` keeps its lane within both buffers.
         let output = unsafe {
             let pipeline = device.compile(module, &specializations).unwrap();
@@ -91,6 +100,23 @@ impl Pack {
         };
         bytemuck::cast_slice(output).to_vec()
     }
+}
+
+/// Ends the process unless what it returns is dropped in time, since a driver cannot be interrupted.
+fn watchdog(seed: u32) -> mpsc::Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        if receiver.recv_timeout(Duration::from_secs(30)) == Err(RecvTimeoutError::Timeout) {
+            // The test harness would hold back what `eprintln` prints.
+            io::Write::write_all(
+                &mut io::stderr(),
+                format!("the driver hangs on the pack from p{seed}\n").as_bytes(),
+            )
+            .unwrap();
+            process::abort();
+        }
+    });
+    sender
 }
 
 /// Runs a tool in a folder. An error holds all that it printed.

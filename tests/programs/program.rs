@@ -322,7 +322,8 @@ impl Generator {
                 (format!("for (float {n} = 0.1; {n} < 0.8; {n} += {step}) {{"), "}".into(), Scalar::F32)
             }
         };
-        self.add_place(&n, counter, false);
+        // lavapipe takes minutes to compile a loop that breaks when its bare counter passes 2^31 - 1.
+        self.add_place(&if counter == Scalar::I32 { format!("({n} & 7)") } else { n }, counter, false);
         self.loops += 1;
         self.block(open, &close, depth);
         self.loops -= 1;

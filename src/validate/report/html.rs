@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::{
-    EXAMPLES, Entry, Report,
+    Entry, Report,
     svg::Svg,
     text::{count, tests, verdicts},
     total,
@@ -100,8 +100,12 @@ fn table(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
     writeln!(f, "<tbody>")?;
     for entry @ Entry { name, outcome, .. } in entries {
         let (name, status) = (Escaped(name), status(std::slice::from_ref(entry)));
-        let headline = if outcome.failed() { outcome.headline() + "\n" } else { String::new() };
-        match (headline + &outcome.details(EXAMPLES)).as_str() {
+        let headline = if outcome.failed() || outcome.tally.deviations > 0 {
+            outcome.headline() + "\n"
+        } else {
+            String::new()
+        };
+        match (headline + &outcome.details(usize::MAX)).as_str() {
             "" => write!(f, "<tr><td>{name}")?,
             more => {
                 write!(f, "<tr><td><details><summary>{name}</summary><pre>{}</pre></details>", Escaped(more))?

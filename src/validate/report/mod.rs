@@ -138,23 +138,28 @@ impl Outcome {
         self.plot = [self.plot.take(), later.plot].into_iter().flatten().reduce(Plot::merged);
     }
 
-    /// One line on a failure.
+    /// One line on a failure, or else on the deviations.
     fn headline(&self) -> String {
+        let share = |part| format!("{} of {} results", text::count(part), text::count(self.tally.total()));
         match &self.fault {
             Some(fault) => format!("{}: {}", fault.kind, fault.message),
-            None => format!(
-                "{} of {} results rejected",
-                text::count(self.tally.rejected),
-                text::count(self.tally.total())
-            ),
+            None if self.failed() => share(self.tally.rejected) + " rejected",
+            None => share(self.tally.deviations) + " legal only without strict float controls",
         }
+    }
+
+    /// The rejections, or else the deviations.
+    fn findings(&self) -> &[Finding] {
+        if self.failed() { &self.rejections } else { &self.deviations }
     }
 
     /// The first `examples` findings in full.
     fn details(&self, examples: usize) -> String {
         let fault = self.fault.iter().map(|fault| format!("reproduce: {}", fault.reproduce));
-        let findings = if self.failed() { &self.rejections } else { &self.deviations };
-        fault.chain(findings.iter().take(examples).map(Finding::to_string)).collect::<Vec<_>>().join("\n")
+        fault
+            .chain(self.findings().iter().take(examples).map(Finding::to_string))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -217,7 +222,7 @@ impl Report {
             let status = match outcome.tally.judged() {
                 _ if *known => Status::Skipped(format!("known failure: {}", outcome.headline())),
                 _ if outcome.failed() => {
-                    Status::Failed { message: outcome.headline(), details: outcome.details(EXAMPLES) }
+                    Status::Failed { message: outcome.headline(), details: outcome.details(usize::MAX) }
                 }
                 0 => Status::Skipped("no result could be judged".into()),
                 _ => Status::Passed,

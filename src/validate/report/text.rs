@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Entry, Report, Skipped, Tally};
+use super::{Entry, Outcome, Report, Skipped, Tally};
 
 /// A number with its thousands set apart.
 pub(super) fn count(number: u64) -> String {
@@ -51,29 +51,44 @@ impl Report {
     }
 }
 
+/// Writes the findings in some tests of one opcode. A file's are all of interest. Where a command
+/// reproduces them, the first stands for the rest, which the other reports have.
+fn list<'a>(
+    f: &mut fmt::Formatter<'_>,
+    label: &str,
+    mut entries: impl Iterator<Item = &'a Entry>,
+    wrong: fn(&Outcome) -> u64,
+) -> fmt::Result {
+    while let Some(Entry { op, name, outcome, .. }) = entries.next() {
+        let findings = outcome.findings();
+        let is_sample = outcome.fault.is_some() || findings.iter().any(|finding| finding.reproduce.is_some());
+        writeln!(f, "{label} {name}: {}", outcome.headline())?;
+        let details = outcome.details(if is_sample { 1 } else { findings.len() });
+        details.lines().try_for_each(|line| writeln!(f, "  {line}"))?;
+        match (is_sample, wrong(outcome).saturating_sub(findings.len() as u64)) {
+            (true, _) => match entries.by_ref().count() {
+                0 => {}
+                others => writeln!(f, "  likewise {} of {op}", tests(others))?,
+            },
+            (false, 0) => {}
+            (false, more) => writeln!(f, "  and {} more", count(more))?,
+        }
+        writeln!(f)?;
+    }
+    Ok(())
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.subject)?;
-        // One test stands for each opcode. The other reports list them all.
         for entries in self.by_opcode() {
-            let mut failures = entries.iter().filter(|entry| entry.is_new_failure());
-            let Some(Entry { op, name, outcome, .. }) = failures.next() else { continue };
-            writeln!(f, "FAILED {name}: {}", outcome.headline())?;
-            outcome.details(1).lines().try_for_each(|line| writeln!(f, "  {line}"))?;
-            match failures.count() {
-                0 => writeln!(f)?,
-                more => writeln!(f, "  also failed: {} of {op}\n", tests(more))?,
-            }
+            let failures = entries.iter().filter(|entry| entry.is_new_failure());
+            list(f, "FAILED", failures, |outcome| outcome.tally.rejected)?;
         }
         for entries in self.by_opcode() {
-            let Some(Entry { name, outcome, .. }) =
-                entries.iter().find(|entry| !entry.outcome.deviations.is_empty())
-            else {
-                continue;
-            };
-            writeln!(f, "deviation {name}")?;
-            outcome.deviations[0].to_string().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
-            writeln!(f)?;
+            let deviating =
+                entries.iter().filter(|entry| !entry.outcome.failed() && entry.outcome.tally.deviations > 0);
+            list(f, "deviation", deviating, |outcome| outcome.tally.deviations)?;
         }
         self.skipped.iter().try_for_each(|skipped| writeln!(f, "skipped {skipped}"))?;
 

@@ -3,6 +3,7 @@
 //! `cargo bench --features oracle --bench evaluators [-- PART...]`
 
 mod basic;
+mod exhaustive;
 mod measure;
 mod rows;
 mod transcendental;
@@ -12,6 +13,8 @@ const PARTS: &[(&str, fn())] = &[
     ("batch", basic::batch),
     ("transcendental", transcendental::run),
     ("rows", rows::run),
+    ("sweep", exhaustive::sweep),
+    ("prove", exhaustive::prove),
 ];
 
 fn main() {

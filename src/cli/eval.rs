@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use clap::Args;
 use floatfold::eval::OperandError;
-use floatfold::{Controls, Op, Type, TypeError, Value, evaluate};
+use floatfold::{Controls, Op, Type, TypeError, evaluate};
 use serde_json::json;
 
 use crate::options::{Modes, print};
@@ -57,23 +57,12 @@ impl Eval {
         };
         let results = evaluate(self.op, &operands, Some(to), controls)?;
         if self.json {
-            let [operands, results] =
-                [&operands[..], &results].map(|values| Vec::from_iter(values.iter().map(to_json)));
-            print(json!({ "op": self.op.name(), "operands": operands, "results": results }))?;
+            print(json!({ "op": self.op.name(), "operands": operands, "results": *results }))?;
         } else {
             results.iter().try_for_each(print)?;
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn to_json(value: &Value) -> serde_json::Value {
-    let scalar = value.ty().scalar();
-    let components = value.components().map(|component| match component {
-        Ok(bits) => json!({ "bits": scalar.hex(bits), "decimal": scalar.decimal(bits) }),
-        Err(reason) => json!({ "undefined": reason.to_string() }),
-    });
-    json!({ "type": value.ty().to_string(), "components": Vec::from_iter(components) })
 }
 
 /// Puts a space before each negative operand of `eval`, such as `-inf` or `-1,2`, which the argument

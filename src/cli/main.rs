@@ -4,6 +4,7 @@ mod eval;
 mod fold;
 mod ops;
 mod options;
+mod prove;
 mod report;
 mod sharding;
 mod sweep;
@@ -24,6 +25,7 @@ enum Command {
     Eval(eval::Eval),
     Validate(Box<validate::Validate>),
     Sweep(sweep::SweepCommand),
+    Prove(prove::Prove),
     Ops(ops::Ops),
 }
 
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
         Command::Eval(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Sweep(command) => command.run(),
+        Command::Prove(command) => command.run(),
         Command::Ops(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

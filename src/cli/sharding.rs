@@ -60,3 +60,8 @@ pub fn progress_bar(length: u64) -> ProgressBar {
     let bar = ProgressBar::new(length).with_finish(ProgressFinish::AndClear);
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
+
+/// What a summary starts with, so that one shard's is not taken for the whole job's.
+pub fn label(shard: Shard) -> String {
+    if shard == Shard::WHOLE { String::new() } else { format!("shard {shard}: ") }
+}

@@ -5,16 +5,17 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use clap::Args;
-use floatfold::sweep::{self, Outcome, Selection, Shard, Sweep};
+use floatfold::sweep::{self, Outcome, Selection, Sweep};
 use floatfold::{Level, Op, Scalar};
 use serde_json::json;
 
 use crate::finding;
 use crate::options::{Modes, print};
-use crate::sharding::{Sharding, progress_bar};
+use crate::sharding::{Sharding, label, progress_bar};
 
 /// Run every 16-bit input through the evaluators and compare with the oracle's digests
 #[derive(Args)]
+#[command(mut_arg("merge", |merge| merge.conflicts_with_all(["round", "denorm"])))]
 #[command(after_help = "Examples:
   floatfold sweep
   floatfold sweep --op FAdd --type f16 --round rtz --denorm preserve
@@ -84,7 +85,7 @@ impl SweepCommand {
         } else {
             outcomes.iter().try_for_each(|outcome| print(describe(outcome, self.level)))?;
             let inputs: u64 = outcomes.iter().map(|outcome| outcome.inputs).sum();
-            let part = if shard == Shard::WHOLE { String::new() } else { format!("shard {shard}: ") };
+            let part = label(shard);
             print(format!("{part}{} sweeps, {inputs} inputs, {wrong} with a mismatch", outcomes.len()))?;
             eprintln!("took {:.1} s on {}", start.elapsed().as_secs_f64(), self.level);
         }

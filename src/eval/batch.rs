@@ -159,9 +159,8 @@ impl Batch {
 
     /// The same batch on another instruction set.
     #[must_use]
-    pub fn with_level(mut self, level: Level) -> Self {
-        self.program.level = level;
-        self
+    pub fn with_level(self, level: Level) -> Self {
+        Self { program: self.program.with_level(level), ..self }
     }
 
     /// Fills `results` from `operands`, and says which lanes are undefined.

@@ -34,29 +34,34 @@ pub fn evaluate(
     to: Option<Type>,
     controls: Controls,
 ) -> Result<Results, TypeError> {
-    let instance = op.instantiate(operands.iter().map(Value::ty), to)?;
-    Ok(evaluate_instance(&instance, operands, controls))
+    environment::with_defaults(|| evaluate_unguarded(op, operands, to, controls))
 }
 
-#[inline]
-pub(super) fn evaluate_instance(instance: &Instance, operands: &[Value], controls: Controls) -> Results {
-    environment::with_defaults(|| {
-        if instance.form.componentwise && instance.results.len() == 1 {
-            return Results::One(each_component(instance, operands, controls));
-        }
-        let mut reading = Direct;
-        let mut walk = Walk::new(&mut reading, controls);
-        let load = |operand: &Value| walk.build(operand.ty(), |_, index| operand.component(index));
-        let operands: ArrayVec<_, MAX_OPERANDS> = operands.iter().map(load).collect();
-        let mut member = |index| {
-            let lanes = walk.instruction(instance, &operands, index);
-            Value::from_fn(instance.results[index], |component| walk.lane(lanes, component))
-        };
-        match instance.results.len() {
-            1 => Results::One(member(0)),
-            _ => Results::Two([member(0), member(1)]),
-        }
+#[inline(never)]
+fn evaluate_unguarded(
+    op: Op,
+    operands: &[Value],
+    to: Option<Type>,
+    controls: Controls,
+) -> Result<Results, TypeError> {
+    let instance = op.instantiate(operands.iter().map(Value::ty), to)?;
+    Ok(match instance.results.len() {
+        1 if instance.form.componentwise => Results::One(each_component(&instance, operands, controls)),
+        1 => Results::One(result(&instance, operands, 0, controls)),
+        _ => Results::Two([0, 1].map(|member| result(&instance, operands, member, controls))),
     })
+}
+
+/// One result of an instruction.
+pub(super) fn result(instance: &Instance, operands: &[Value], member: usize, controls: Controls) -> Value {
+    let mut reading = Direct;
+    let mut walk = Walk::new(&mut reading, controls);
+    let mut loaded = ArrayVec::<_, MAX_OPERANDS>::new();
+    for operand in operands {
+        loaded.push(walk.build(operand.ty(), |_, index| operand.component(index)));
+    }
+    let lanes = walk.instruction(instance, &loaded, member);
+    Value::from_fn(instance.results[member], |index| walk.lane(lanes, index))
 }
 
 /// The commonest kind of instruction needs no walk.
@@ -88,7 +93,7 @@ impl Reading for Direct {
         lane.ok()
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(
         &mut self,
         op: Op,
@@ -104,7 +109,7 @@ impl Reading for Direct {
             }
         }
         let (results, reason) = over_words(op, types)(&words, controls);
-        results.map(|bits| reason.map_or(Ok(bits), Err))
+        reason.map_or([Ok(results[0]), Ok(results[1])], |reason| [Err(reason); 2])
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use super::Signature;
 use super::record::Recorder;
 use crate::formula::form::{Form, Obedience};
 use crate::formula::precision::Facts;
-use crate::number::{Controls, Denorm, Rounding, Undefined, UnknownName};
+use crate::number::{Undefined, UnknownName};
 
 #[allow(clippy::approx_constant, reason = "the table spells its constants out")]
 mod generated {
@@ -141,7 +141,7 @@ impl Op {
             return Affected::default();
         };
         let mut recorder = Recorder::default();
-        recorder.instruction(&instance, &signature.operands, Controls::uniform(Rounding::Rtz, Denorm::Flush));
+        recorder.instruction(&instance, &signature.operands, Recorder::REVEALING);
         recorder.affected()
     }
 }

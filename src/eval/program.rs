@@ -141,6 +141,11 @@ impl Program {
         Self { level: Level::default(), inputs: recorder.inputs.clone(), outputs, steps, scratch, block }
     }
 
+    /// The same program on another instruction set.
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
     /// Runs over columns of `lanes` values each, whose bytes are aligned for their types.
     pub fn run(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], lanes: usize) {
         let whole = lanes - lanes % LANES;

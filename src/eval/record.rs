@@ -8,7 +8,7 @@ use super::walk::{Reading, Walk};
 use super::{Affected, Op};
 use crate::formula::check::{Callee, MAX_OPERANDS, Source};
 use crate::formula::pattern::Bindings;
-use crate::number::{Controls, Denorm, Rounding, Scalar, Type, Undefined};
+use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined};
 use crate::primitive::Primitive;
 
 /// A column of values: the index of its [`Definition`].
@@ -44,6 +44,12 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
+    /// Controls under which [`affected`](Self::affected) shows every control that matters.
+    pub const REVEALING: Controls = {
+        let mode = Mode { rounding: Rounding::Rtz, denorm: Denorm::Flush };
+        Controls { f16: mode, f32: mode, f64: mode, no_signed_wrap: false, no_unsigned_wrap: false }
+    };
+
     fn define(&mut self, ty: Scalar, definition: Definition) -> Register {
         let entry = (ty.signless(), definition);
         *self.known.entry(entry).or_insert_with(|| {

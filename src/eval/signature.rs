@@ -73,15 +73,16 @@ impl Instance {
 impl Bindings {
     #[inline]
     pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
-        std::array::from_fn(|index| {
+        let argument = |index: usize| {
             kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
-        })
+        };
+        [argument(0), argument(1), argument(2)]
     }
 }
 
 impl Op {
     /// Finds the form that takes `operands`, and gives `to` if that is named.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn instantiate(
         self,
         operands: impl ExactSizeIterator<Item = Type> + Clone,

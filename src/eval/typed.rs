@@ -14,7 +14,7 @@
 //! no-wrap decorations are for [`evaluate`](crate::evaluate). Like all Rust code, the scalar
 //! functions assume that the CPU's own flush and rounding bits are at their defaults.
 
-use super::direct::evaluate_instance;
+use super::direct;
 use super::signature::Instance;
 use super::{Op, lanes};
 use crate::formula::pattern::Bindings;
@@ -66,7 +66,7 @@ fn whole<R: Shaped>(op: Op, operands: &[Value], controls: Controls) -> ((R,), Op
     let form = &op.row().forms[0];
     let bindings = Bindings::of(form, operands.iter().map(Value::ty), R::TYPE);
     let instance = Instance { op, form, bindings, results: [R::TYPE].into_iter().collect() };
-    let result = &evaluate_instance(&instance, operands, controls)[0];
+    let result = direct::result(&instance, operands, 0, controls);
     ((R::from_words(|index| result.component(index).unwrap_or(0)),), result.bits().err())
 }
 

@@ -10,6 +10,7 @@ use super::signature::{Instance, TypeArguments};
 use crate::formula::check::{Callee, Literal, MAX_OPERANDS, Source};
 use crate::formula::form::Form;
 use crate::formula::pattern::{Bindings, Kind};
+use crate::number::environment::with_defaults;
 use crate::number::{Controls, Element, Scalar, Type, Undefined};
 
 /// One meaning of formulas: what stands for a scalar, and what a componentwise row does to it.
@@ -75,21 +76,21 @@ impl Bindings {
         match (literal, ty) {
             (Literal::Word(word), _) => word & ty.mask(),
             (Literal::WidthOf(kind), _) => self.bound(kind).width().into(),
-            (Literal::Nearest(value), Scalar::F16) => nearest::<f16>(value).word(),
-            (Literal::Nearest(value), Scalar::F32) => nearest::<f32>(value).word(),
+            (Literal::Nearest(value), Scalar::F16) => with_defaults(|| nearest::<f16>(value)).word(),
+            (Literal::Nearest(value), Scalar::F32) => with_defaults(|| nearest::<f32>(value)).word(),
             (Literal::Nearest(value), _) => value.word(),
         }
     }
 }
 
 impl<'a, R: Reading> Walk<'a, R> {
-    #[inline]
+    #[inline(always)]
     pub fn new(reading: &'a mut R, controls: Controls) -> Self {
         Self { reading, controls, lanes: ArrayVec::new() }
     }
 
     /// A value whose lane `i` is `lane(self, i)`, which must not build another.
-    #[inline]
+    #[inline(always)]
     pub fn build(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, usize) -> R::Lane) -> Lanes {
         let start = self.lanes.len() as u16;
         for index in 0..ty.components() {
@@ -151,7 +152,8 @@ impl<'a, R: Reading> Walk<'a, R> {
                     self.build(ty, |walk, _| walk.reading.constant(ty.scalar(), bits))
                 }
                 Source::Call { callee, types, operands, arity } => {
-                    let operands = &operands.map(|node| values[usize::from(node)])[..arity.into()];
+                    let operand = |index: usize| values[usize::from(operands[index])];
+                    let operands = &[operand(0), operand(1), operand(2), operand(3)][..arity.into()];
                     self.apply(callee, bindings.type_arguments(&types), operands, ty)
                 }
             };

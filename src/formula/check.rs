@@ -89,6 +89,8 @@ pub struct Checker<'a> {
     variables: &'a [(String, Pattern)],
     /// Every node so far. Operands come before their uses.
     pub nodes: Vec<Node>,
+    /// The byte offset at which each node first stands; 0 for a variable.
+    pub places: Vec<usize>,
 }
 
 /// What a callee's variables stand for at one call.
@@ -113,7 +115,7 @@ impl<'a> Checker<'a> {
             .iter()
             .zip(0..)
             .map(|((_, ty), index)| Node { ty: *ty, source: Source::Variable(index) });
-        Self { scope, variables, nodes: nodes.collect() }
+        Self { scope, variables, nodes: nodes.collect(), places: vec![0; variables.len()] }
     }
 
     /// Checks `expr` and gives its node. `hint` settles what the formula leaves open; it is the
@@ -141,6 +143,7 @@ impl<'a> Checker<'a> {
         let known = self.nodes.iter().position(|other| *other == node);
         Ok(known.unwrap_or_else(|| {
             self.nodes.push(node);
+            self.places.push(expr.at);
             self.nodes.len() - 1
         }) as u16)
     }

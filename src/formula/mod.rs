@@ -2,13 +2,13 @@
 //!
 //! The build script includes this module, so it depends on nothing but the types.
 
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "sweep"), allow(dead_code, reason = "the build script checks formulas"))]
 pub(crate) mod check;
 pub(crate) mod form;
 pub(crate) mod pattern;
 pub(crate) mod precision;
 mod syntax;
 
-#[allow(unused_imports)]
+#[cfg_attr(not(feature = "sweep"), allow(unused_imports, reason = "the build script reads signatures"))]
 pub(crate) use syntax::Parser;
 pub use syntax::{Expr, ExprKind, FormulaError, parse};

@@ -15,7 +15,7 @@ pub enum Kind {
 
 impl Kind {
     /// Whether it may be `scalar`.
-    #[inline]
+    #[inline(always)]
     pub fn admits(self, scalar: Scalar) -> bool {
         match self {
             Self::Exactly(fixed) => fixed.signless() == scalar.signless(),
@@ -67,7 +67,7 @@ pub enum Size {
 
 impl Size {
     /// The counts that it may be.
-    #[inline]
+    #[inline(always)]
     pub fn range(self) -> RangeInclusive<u8> {
         match self {
             Self::Count(count) => count..=count,
@@ -154,7 +154,7 @@ pub struct Bindings {
 impl Bindings {
     /// Makes `pattern` stand for `ty`, or says that it cannot. The first use of an integer variable
     /// sets its signedness.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, pattern: Pattern, ty: Type) -> bool {
         self.bind_kind(pattern.kind, ty.scalar())
             & self.bind_size(pattern.shape[0], ty.rows() as u8)
@@ -162,14 +162,14 @@ impl Bindings {
     }
 
     /// [`bind`](Self::bind) for the component type alone.
-    #[inline]
+    #[inline(always)]
     pub fn bind_kind(&mut self, kind: Kind, scalar: Scalar) -> bool {
         let Kind::AnyOf(letter) = kind else { return kind.admits(scalar) };
         let bound = self.scalars[letter as usize % 32].get_or_insert(scalar);
         kind.admits(scalar) && bound.signless() == scalar.signless()
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_size(&mut self, size: Size, count: u8) -> bool {
         if let Size::Varying(letter) = size
             && self.size(size) == 0
@@ -179,7 +179,7 @@ impl Bindings {
         size.range().contains(&count) && self.size(size) == count
     }
 
-    #[inline]
+    #[inline(always)]
     fn size(&self, size: Size) -> u8 {
         match size {
             Size::Count(count) => count,
@@ -188,7 +188,7 @@ impl Bindings {
     }
 
     /// The type that `kind` stands for, if it is bound.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&self, kind: Kind) -> Option<Scalar> {
         match kind {
             Kind::Exactly(scalar) => Some(scalar),
@@ -197,7 +197,7 @@ impl Bindings {
     }
 
     /// The type that `pattern` stands for, if all of it is bound.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, pattern: Pattern) -> Option<Type> {
         let [rows, columns] = pattern.shape;
         Type::new(self.scalar(pattern.kind)?, self.size(rows).into(), self.size(columns).into())

@@ -13,7 +13,7 @@ pub fn print_lanes(table: &Table) -> String {
     for row in table.rows.iter().filter(|row| row.signature.componentwise) {
         functions += &(lane_function(table, row) + &word_function(row));
         let words = format!("{}_words", snake_case(&row.name));
-        arms += &dispatch_arms(&format!("Op::{}", row.name), row.forms[0].variables, &words);
+        arms += &dispatch_arms(&format!("Op::{}", row.name), row.forms[0].variables, &words, |_, ty| ty);
     }
     format!(
         r#"{functions}/// A componentwise row over words, for signless `types` in the order of its type variables.

@@ -2,6 +2,13 @@
 
 use super::rust::{camel_case, dispatch_arms, generics, list, type_name};
 use super::table::{Primitive, Table};
+use crate::formula::pattern::Kind;
+use crate::number::Scalar;
+
+/// A primitive that takes integers and other types alike sees only bits, so one kernel serves a size.
+fn stand_in(variable: Kind, ty: Scalar) -> Scalar {
+    Scalar::integer(8 * ty.size() as u32, false).filter(|&bits| variable.admits(bits)).unwrap_or(ty)
+}
 
 pub fn print(table: &Table) -> String {
     let (mut entry_points, mut arms) = (String::new(), String::new());
@@ -15,7 +22,12 @@ pub fn print(table: &Table) -> String {
             (signature.operands.len()..3).map(|index| format!(" unused _{index}")).collect::<String>(),
             type_name(signature.results[0].kind),
         );
-        arms += &dispatch_arms(&format!("Self::{}", camel_case(name)), &variables, &format!("{name}_kernel"));
+        arms += &dispatch_arms(
+            &format!("Self::{}", camel_case(name)),
+            &variables,
+            &format!("{name}_kernel"),
+            stand_in,
+        );
     }
     let variants = list(table.primitives.iter().map(|primitive| camel_case(&primitive.name)));
     let count = table.primitives.len();

@@ -49,8 +49,14 @@ pub fn generics(variables: &[Kind]) -> String {
     }))
 }
 
-/// One arm of a `match (key, types)` for each choice of the type variables, giving `function`.
-pub fn dispatch_arms(key: &str, variables: &[Kind], function: &str) -> String {
+/// One arm of a `match (key, types)` for each choice of the type variables, giving `function`
+/// on the types that `stand_in` names for them.
+pub fn dispatch_arms(
+    key: &str,
+    variables: &[Kind],
+    function: &str,
+    stand_in: fn(Kind, Scalar) -> Scalar,
+) -> String {
     let mut choices = vec![Vec::new()];
     for variable in variables {
         let extend = |choice: &Vec<Scalar>| {
@@ -61,7 +67,10 @@ pub fn dispatch_arms(key: &str, variables: &[Kind], function: &str) -> String {
     let arm = |choice: &Vec<Scalar>| {
         let pattern =
             list(choice.iter().map(|scalar| format!("Scalar::{scalar:?}")).chain(["..".to_owned()]));
-        format!("        ({key}, [{pattern}]) => {function}::<{}>,\n", list(choice))
+        format!(
+            "        ({key}, [{pattern}]) => {function}::<{}>,\n",
+            list(variables.iter().zip(choice).map(|(&kind, &ty)| stand_in(kind, ty)))
+        )
     };
     choices.iter().map(arm).collect()
 }

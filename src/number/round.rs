@@ -89,6 +89,15 @@ impl<F: Float> Real<F> {
         Self::new(nearest, Side::of_value(nearest.into(), value))
     }
 
+    /// [`from_f64`](Self::from_f64) in fewer steps, for an `F` that has room and a value that is not
+    /// subnormal or out of range in the working type.
+    #[inline(always)]
+    pub fn from_moderate_f64(value: f64) -> Self {
+        let (bits, dropped) = (value.to_bits(), (1 << (f64::PRECISION - F::Work::PRECISION)) - 1);
+        let odd = (bits | ((bits & dropped) + dropped)) & !dropped;
+        Self::exact(F::Work::nearest(f64::from_bits(odd)))
+    }
+
     /// The exact sum.
     #[inline(always)]
     pub fn sum(a: F::Work, b: F::Work) -> Self {

@@ -60,16 +60,19 @@ impl Scalar {
     };
 
     /// The float type of this many bits.
+    #[inline]
     pub fn float(width: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|ty| ty.is_float() && ty.width() == width)
     }
 
     /// The integer type of this many bits.
+    #[inline]
     pub fn integer(width: u32, signed: bool) -> Option<Self> {
         Self::ALL.into_iter().find(|ty| ty.is_integer() && ty.width() == width && ty.is_signed() == signed)
     }
 
     /// The number of bits in a value; 1 for `bool`.
+    #[inline]
     pub const fn width(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -81,31 +84,37 @@ impl Scalar {
     }
 
     /// The number of bytes that a value takes in a slice.
+    #[inline]
     pub const fn size(self) -> usize {
         self.width().div_ceil(8) as usize
     }
 
     /// Ones in every bit that a value uses.
+    #[inline]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.width())
     }
 
     /// Whether this is `f16`, `f32` or `f64`.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether this is an integer of either signedness.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
     }
 
     /// Whether this is a signed integer.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// The unsigned twin of a signed integer; any other type itself.
+    #[inline]
     pub const fn signless(self) -> Self {
         match self {
             Self::I8 => Self::U8,
@@ -147,6 +156,7 @@ impl Type {
     pub const MAX_COMPONENTS: usize = 16;
 
     /// The type with this shape, if shaders have one: up to 4 by 4, and no matrix of one row.
+    #[inline]
     pub const fn new(scalar: Scalar, rows: usize, columns: usize) -> Option<Self> {
         match (rows, columns) {
             (1..=4, 1) | (2..=4, 2..=4) => Some(Self { scalar, rows: rows as u8, columns: columns as u8 }),
@@ -155,32 +165,38 @@ impl Type {
     }
 
     /// The type of each component.
+    #[inline]
     pub const fn scalar(self) -> Scalar {
         self.scalar
     }
 
     /// The length of a vector or of a matrix's column; 1 for a scalar.
+    #[inline]
     pub const fn rows(self) -> usize {
         self.rows as usize
     }
 
     /// The number of a matrix's columns; 1 for a scalar or vector.
+    #[inline]
     pub const fn columns(self) -> usize {
         self.columns as usize
     }
 
     /// The number of scalars in a value.
+    #[inline]
     pub const fn components(self) -> usize {
         self.rows() * self.columns()
     }
 
     /// The same shape with other components.
+    #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
         Self { scalar, ..self }
     }
 }
 
 impl From<Scalar> for Type {
+    #[inline]
     fn from(scalar: Scalar) -> Self {
         Self { scalar, rows: 1, columns: 1 }
     }

@@ -90,16 +90,19 @@ impl Undefined {
     };
 
     /// The reason with this number. Zero stands for a defined value.
+    #[inline]
     pub fn from_code(code: u8) -> Option<Self> {
         Self::ALL.get(usize::from(code).checked_sub(1)?).copied()
     }
 
     /// Whether it arises only under a no-wrap decoration.
+    #[inline]
     pub fn is_wrap(self) -> bool {
         matches!(self, Self::SignedWrap | Self::UnsignedWrap)
     }
 
     /// Whether running the instruction is undefined behaviour, which voids more than its result.
+    #[inline]
     pub fn is_behaviour(self) -> bool {
         use Undefined::*;
         matches!(

@@ -18,6 +18,9 @@ impl<C: Cpu> Alu<C> {
 
     #[inline(always)]
     pub fn multiply<F: Float>(self, Wide(a): Wide<F>, Wide(b): Wide<F>) -> Real<F> {
+        if self.prefers_f64::<F>() {
+            return Real::from_f64(Into::<f64>::into(a) * Into::<f64>::into(b));
+        }
         let product = a * b;
         let (less, greater) = self.compare_product::<F>(a, b, product);
         Real::new(product, Side { outward: greater, inward: less })
@@ -25,9 +28,18 @@ impl<C: Cpu> Alu<C> {
 
     #[inline(always)]
     pub fn divide<F: Float>(self, Wide(a): Wide<F>, Wide(b): Wide<F>) -> Real<F> {
+        if self.prefers_f64::<F>() {
+            return Real::from_f64(Into::<f64>::into(a) / Into::<f64>::into(b));
+        }
         let quotient = a / b;
         let (less, greater) = self.compare_product::<F>(quotient, b, a);
         Real::new(quotient, Side { outward: less, inward: greater })
+    }
+
+    /// f64 is to f32 what f32 is to f16. It also spares the CPU the subnormal residuals that slow it.
+    #[inline(always)]
+    fn prefers_f64<F: Float>(self) -> bool {
+        F::TYPE == Scalar::F32 && !self.only_nearest
     }
 
     /// Whether `|a * b|` is less, and whether it is greater, than `|c|`, exactly.
@@ -39,12 +51,9 @@ impl<C: Cpu> Alu<C> {
         if F::HAS_ROOM || self.only_nearest {
             return (false, false);
         }
-        let (a, b, c): (f64, f64, f64) = (a.abs().into(), b.abs().into(), c.abs().into());
-        if F::PRECISION < f64::PRECISION {
-            return (a * b < c, a * b > c);
-        }
+        let (a, b, c) = (a.abs(), b.abs(), c.abs());
         // A difference that underflows keeps its sign, and only an exact zero is +0 both ways.
-        let (excess, shortfall) = (self.cpu.fma64(a, b, -c), self.cpu.fma64(-a, b, c));
+        let (excess, shortfall) = (Native::fma(self.cpu, a, b, -c), Native::fma(self.cpu, -a, b, c));
         let is_number = !excess.is_nan();
         (is_number & excess.is_sign_negative(), is_number & shortfall.is_sign_negative())
     }

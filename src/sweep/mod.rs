@@ -4,6 +4,7 @@ mod digest;
 pub mod junit;
 mod names;
 mod plan;
+pub mod prove;
 #[cfg(feature = "oracle")]
 mod regenerate;
 mod run;

@@ -1,8 +1,9 @@
-//! In journals and reports, these types go by their names.
+//! In journals and reports, these types go by their names, and values by bits and decimals.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::json;
 
-use crate::{Denorm, Op, Rounding, Scalar};
+use crate::{Denorm, Op, Rounding, Scalar, Value};
 
 macro_rules! by_name {
     ($($ty:ty),*) => {$(
@@ -21,3 +22,15 @@ macro_rules! by_name {
 }
 
 by_name!(crate::allowed::Specials, crate::Type, Op, Scalar, Rounding, Denorm, super::Shard);
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let scalar = self.ty().scalar();
+        let components = self.components().map(|component| match component {
+            Ok(bits) => json!({ "bits": scalar.hex(bits), "decimal": scalar.decimal(bits) }),
+            Err(reason) => json!({ "undefined": reason.to_string() }),
+        });
+        json!({ "type": self.ty().to_string(), "components": Vec::from_iter(components) })
+            .serialize(serializer)
+    }
+}

@@ -135,8 +135,9 @@ impl Sweep {
     }
 }
 
+/// Sets each lane of a column whose values have `size` bytes.
 #[inline(always)]
-fn write(column: &mut [u8], size: usize, bits: impl Fn(u32) -> u64) {
+pub(super) fn write(column: &mut [u8], size: usize, bits: impl Fn(u32) -> u64) {
     #[inline(always)]
     fn lanes<const SIZE: usize>(column: &mut [u8], bits: impl Fn(u32) -> u64) {
         for (lane, bytes) in column.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {

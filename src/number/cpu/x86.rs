@@ -2,6 +2,7 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::must_cast;
 
@@ -30,7 +31,17 @@ macro_rules! features {
 
         #[inline(always)]
         fn detect() -> Option<Self> {
-            ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+            // Scalar calls ask every time, so the answer takes one load.
+            static FOUND: AtomicBool = AtomicBool::new(false);
+            #[cold]
+            fn look() -> bool {
+                let found = $(is_x86_feature_detected!($feature))&&*;
+                if found {
+                    FOUND.store(true, Relaxed);
+                }
+                found
+            }
+            (FOUND.load(Relaxed) || look()).then_some(Self(()))
         }
 
         #[inline(always)]

@@ -2,17 +2,14 @@
 
 use std::f64::consts;
 
-use super::approximation::Approximation;
+use super::approximation::{Approximation, Grade};
 use super::double::Double;
 use super::series::{ARCTANGENT, EXPONENTIAL};
-use super::{choose, odd, within_one};
+use super::{choose, odd};
 use crate::primitive::exact::{nearest_integer, round_even};
 
 const LN_2: Double = Double(consts::LN_2, 2.319_046_813_846_299_6e-17);
 const LOG2_E: Double = Double(consts::LOG2_E, 2.035_527_374_093_103_3e-17);
-
-/// A power of two that overflows f32, and underflows it when negated, without being a boundary.
-const OUT_OF_RANGE: f64 = 200.5;
 
 /// Two to the power in the low bits of `exponent`.
 #[inline(always)]
@@ -23,7 +20,9 @@ fn power_of_two(exponent: u64) -> f64 {
 /// `2^t` as `scale * (1 + excess)`, with `scale` a power of two and `excess` small.
 #[inline(always)]
 fn exp2_parts<T: Approximation>(t: T) -> (f64, T) {
-    let t = choose(t.leading().abs() > OUT_OF_RANGE, T::from(OUT_OF_RANGE.copysign(t.leading())), t);
+    // This power overflows the result, and underflows it when negated, without being a boundary.
+    let limit: f64 = if T::GRADE == Grade::Coarse { 60.5 } else { 200.5 };
+    let t = choose(t.leading().abs() > limit, T::from(limit.copysign(t.leading())), t);
     let (whole, bits) = nearest_integer(t.leading());
     let r = (t - T::from(whole)) * T::constant(LN_2);
     (power_of_two(bits), r * EXPONENTIAL.at(r))
@@ -72,16 +71,18 @@ pub fn cosh<T: Approximation>(x: f64) -> T {
 #[inline(always)]
 pub fn tanh<T: Approximation>(x: f64) -> T {
     let less_one: T = exp_minus_one(2.0 * x.abs());
-    odd(x, choose(x.is_infinite(), T::from(1.0), within_one(less_one / (less_one + T::from(2.0)))), -1.0)
+    let (value, limit) = (less_one / (less_one + T::from(2.0)), 1.0 - T::NUDGE);
+    let below_one = if value.leading() > limit { T::from(limit) } else { value };
+    odd(x, choose(x.is_infinite(), T::from(1.0), below_one), -1.0)
 }
 
 /// `u`, or `1 + u`, as `2^whole * m` with `m` near 1, and `ln(m)`. A small `u` keeps its low bits.
 #[inline(always)]
 fn log_parts<T: Approximation>(u: T, plus_one: bool) -> (f64, T) {
-    let v = choose(plus_one, u.leading() + 1.0, u.leading());
+    let v = if plus_one { u.leading() + 1.0 } else { u.leading() };
     let exponent = v.to_bits().wrapping_sub(consts::FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
     let scale = T::from(power_of_two(exponent.wrapping_neg() as u64));
-    let excess = u.mul_add(scale, choose(plus_one, scale - T::from(1.0), T::from(-1.0)));
+    let excess = u.mul_add(scale, if plus_one { scale - T::from(1.0) } else { T::from(-1.0) });
     let r = excess / (excess + T::from(2.0));
     (f64::from(exponent as i32), (r + r) * ARCTANGENT.at(r * r))
 }
@@ -90,7 +91,7 @@ fn log_parts<T: Approximation>(u: T, plus_one: bool) -> (f64, T) {
 #[inline(always)]
 fn in_log_domain<T: Approximation>(v: f64, logarithm: T) -> T {
     let special = choose(v == 0.0, f64::NEG_INFINITY, choose(v > 0.0, v, f64::NAN));
-    choose((v > 0.0) & (v < f64::INFINITY), logarithm, T::from(special))
+    choose(v.to_bits().wrapping_sub(1) >= f64::MAX.to_bits(), T::from(special), logarithm)
 }
 
 #[inline(always)]
@@ -101,7 +102,7 @@ fn natural_log<T: Approximation>(u: T, plus_one: bool) -> T {
 
 #[inline(always)]
 fn log_one_plus<T: Approximation>(u: T) -> T {
-    choose(u.leading() < f64::INFINITY, natural_log(u, true), u)
+    choose(!u.leading().is_finite(), u, natural_log(u, true))
 }
 
 #[inline(always)]
@@ -132,7 +133,7 @@ pub fn acosh<T: Approximation>(x: f64) -> T {
 pub fn atanh<T: Approximation>(x: f64) -> T {
     let magnitude = log_one_plus(T::from(2.0 * x.abs()) / T::from(1.0 - x.abs())) * T::from(0.5);
     // GLSL makes it NaN at -1 and 1 too.
-    choose(x.abs() < 1.0, odd(x, magnitude, 1.0), T::from(f64::NAN))
+    choose(x.abs() >= 1.0, T::from(f64::NAN), odd(x, magnitude, 1.0))
 }
 
 /// `x^y` for `x >= 0`, -0 included. A negative `x` counts by its magnitude.

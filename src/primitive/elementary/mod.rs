@@ -23,10 +23,14 @@ use crate::number::cpu::Cpu;
 use crate::number::round::Real;
 use crate::number::{Float, ShortFloat};
 
-/// A choice that is easy to predict: a branch on scalars, a blend in SIMD.
+/// `special` in a rare case, and else `usual`: a branch on scalars, a blend in SIMD.
 #[inline(always)]
-fn choose<T>(condition: bool, a: T, b: T) -> T {
-    if condition { a } else { b }
+fn choose<T>(is_special: bool, special: T, usual: T) -> T {
+    if is_special {
+        std::hint::cold_path();
+        return special;
+    }
+    usual
 }
 
 /// 1 or 0: a factor that makes a choice without a branch.
@@ -45,13 +49,6 @@ fn signed<T: Approximation>(value: T, sign: f64) -> T {
 #[inline(always)]
 fn odd<T: Approximation>(x: f64, value: T, bend: f64) -> T {
     choose(x.abs() < T::TINY, T::from(x * (1.0 + bend * T::NUDGE)), signed(value, x))
-}
-
-/// A value that only comes near 1 or -1, kept a nudge away from them.
-#[inline(always)]
-fn within_one<T: Approximation>(value: T) -> T {
-    let limit = 1.0 - T::NUDGE;
-    choose(value.leading().abs() > limit, T::from(limit.copysign(value.leading())), value)
 }
 
 macro_rules! unary {
@@ -119,8 +116,9 @@ impl<C: Cpu> Alu<C> {
         // Four times the error, in last places of the estimate.
         let margin = 1 << if Grade::first_for::<F>() == Grade::Coarse { 53 - 26 } else { 53 - 40 };
         let is_clear = estimate.to_bits().wrapping_add(margin) & beyond_boundaries >= 2 * margin;
-        let is_special = !((estimate.abs() > 0.0) & (estimate.abs() < f64::INFINITY));
-        Estimate::new(self.cpu, Real::from_f64(estimate), is_clear | is_special | is_exact, slow)
+        let is_special = (estimate.to_bits() << 1).wrapping_sub(2) >= f64::MAX.to_bits() << 1;
+        let quick = if F::HAS_ROOM { Real::from_moderate_f64(estimate) } else { Real::from_f64(estimate) };
+        Estimate::new(self.cpu, quick, choose(!is_clear, is_special | is_exact, true), slow)
     }
 }
 

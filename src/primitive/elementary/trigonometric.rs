@@ -5,7 +5,7 @@ use std::f64::consts;
 use super::approximation::Approximation;
 use super::double::Double;
 use super::series::{ARCTANGENT, SINE};
-use super::{choose, flag, odd, signed, within_one};
+use super::{choose, flag, odd, signed};
 use crate::primitive::exact::nearest_integer;
 
 const PI: Double = Double(consts::PI, 1.224_646_799_147_353_2e-16);
@@ -43,7 +43,7 @@ static PIECES: [[f64; 6]; 130] = {
     table
 };
 
-/// `sin(|x| + phase * pi)` for an f32.
+/// `sin(|x| + phase * pi)` for an f32. A phase of -0 costs nothing, since adding it changes no bit.
 #[inline(always)]
 fn shifted_sine<T: Approximation>(x: f64, phase: f64) -> T {
     let x = x.abs();
@@ -58,12 +58,19 @@ fn shifted_sine<T: Approximation>(x: f64, phase: f64) -> T {
         piece += 1;
     }
     let r = fraction * T::constant(PI);
-    signed(r, f64::from_bits(half_turns << 63)) * SINE.at(-(r * r))
+    r * T::from(f64::from_bits(half_turns << 63 | 1f64.to_bits())) * SINE.at(-(r * r))
+}
+
+/// A sine or cosine, kept a nudge away from the 1 or -1 that it only comes near.
+#[inline(always)]
+fn within_one<T: Approximation>(value: T) -> T {
+    let limit = 1.0 - T::NUDGE;
+    choose(value.leading().abs() > limit, T::from(limit.copysign(value.leading())), value)
 }
 
 #[inline(always)]
 pub fn sin<T: Approximation>(x: f64) -> T {
-    odd(x, within_one(shifted_sine(x, 0.0)), -1.0)
+    odd(x, within_one(shifted_sine(x, -0.0)), -1.0)
 }
 
 #[inline(always)]
@@ -73,7 +80,7 @@ pub fn cos<T: Approximation>(x: f64) -> T {
 
 #[inline(always)]
 pub fn tan<T: Approximation>(x: f64) -> T {
-    odd(x, shifted_sine::<T>(x, 0.0) / shifted_sine(x, 0.5), 1.0)
+    odd(x, shifted_sine::<T>(x, -0.0) / shifted_sine(x, 0.5), 1.0)
 }
 
 /// About tan(pi/8), and its arctangent.

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Installs what the tests need, then runs every check. For x86-64 Linux, where the oracle builds.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+step() { printf '\n== %s\n' "$*"; "$@"; }
+
+# The oracle's C libraries need the build tools. The report is tested in a browser.
+missing=()
+for pair in cc:gcc c++:g++ make:make m4:m4 cmake:cmake pkg-config:pkg-config chromium:chromium; do
+  command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+done
+PATH=$PATH:/sbin ldconfig -p | grep 'libvulkan\.so\.1' >/dev/null || missing+=(libvulkan1)
+if ((${#missing[@]})); then
+  command -v apt-get >/dev/null || { echo "Install these, then run this again: ${missing[*]}" >&2; exit 2; }
+  as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  step "${as_root[@]}" apt-get update -qq
+  step "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
+fi
+
+# Distributions' SPIR-V tools are too old for float_controls2 and FmaKHR, so these come from
+# conda-forge. lavapipe is built against an older spirv-tools, which keeps the two sets apart.
+tools=${FLOATFOLD_TOOLS:-$PWD/target/tools}
+provide() {
+  local prefix=$tools/$1 conda
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) == "$*" ]] && return
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    { echo "Install micromamba, mamba or conda, which fetches $*, then run this again." >&2; exit 2; }
+  step "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  echo "$*" >"$prefix/.packages"
+}
+provide spirv spirv-tools=2026.4
+provide vulkan glslang=16.6 mesa-lavapipe=26.2
+export PATH=$tools/spirv/bin:$tools/vulkan/bin:$PATH
+export VK_DRIVER_FILES=$tools/vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json
+export VK_ICD_FILENAMES=$VK_DRIVER_FILES
+# CMake 4 refuses the old build files that come with SoftFloat's bindings.
+export CMAKE_POLICY_VERSION_MINIMUM=3.5
+
+step cargo fmt --all --check
+step cargo clippy --locked --all-features --all-targets -- -D warnings
+for features in '' sweep validate cli oracle; do
+  step cargo clippy --locked --no-default-features --features "$features" -- -D warnings
+done
+RUSTDOCFLAGS='-D warnings' step cargo doc --locked --all-features --no-deps
+# Optimised, since SIMD code exists only then, and the exhaustive tests need it.
+step cargo test --locked --release --all-features
+step cargo run --locked --release --all-features -- sweep

@@ -1,0 +1,86 @@
+//! Proves or refutes rewrite rules by trying every input.
+//!
+//! ```
+//! use floatfold::sweep::prove::{Claim, Verdict};
+//! use floatfold::{Denorm, Scalar};
+//!
+//! let claim = Claim::new("FMul(x, 1) == x", Scalar::F16);
+//! for (modes, verdict) in claim.prove()?.verdicts {
+//!     let holds = matches!(verdict, Verdict::Proved { .. });
+//!     assert_eq!(holds, modes[0].denorm == Denorm::Preserve);
+//! }
+//! # Ok::<(), floatfold::formula::FormulaError>(())
+//! ```
+
+mod counterexample;
+mod function;
+mod report;
+mod rule;
+mod space;
+mod suite;
+mod tester;
+
+pub use counterexample::Counterexample;
+pub use function::{Mismatch, compare};
+pub use report::{Report, Verdict};
+pub use suite::{Finished, Suite};
+
+use serde::{Deserialize, Serialize};
+
+use super::Journal;
+use crate::formula::FormulaError;
+use crate::number::{Denorm, Level, Rounding, Scalar};
+
+/// What a rule need not get right, as under fast-math flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignored {
+    /// NSZ: the two sides may be zeros of different signs.
+    pub zero_sign: bool,
+    /// NotNaN: a NaN is an undefined value wherever it appears.
+    pub nan: bool,
+    /// NotInf: an infinity is an undefined value wherever it appears.
+    pub inf: bool,
+}
+
+/// A rule, and how to try it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    /// `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, preserve, ...`
+    /// and `ignoring zero-sign, nan, inf`.
+    pub rule: String,
+    /// The type of the variables that no `where` names.
+    pub ty: Scalar,
+    /// The only rounding direction to try.
+    pub rounding: Option<Rounding>,
+    /// The only denorm mode to try.
+    pub denorm: Option<Denorm>,
+    /// What to ignore, besides what the rule lists.
+    pub ignored: Ignored,
+    /// Whether to try every input even beyond 32 bits, up to 48.
+    pub exhaustive: bool,
+}
+
+impl Claim {
+    /// The claim that `rule` holds on every bit, in every mode.
+    pub fn new(rule: impl Into<String>, ty: Scalar) -> Self {
+        Self {
+            rule: rule.into(),
+            ty,
+            rounding: None,
+            denorm: None,
+            ignored: Ignored::default(),
+            exhaustive: false,
+        }
+    }
+
+    /// Tries it on all cores.
+    ///
+    /// # Errors
+    /// If the rule has a syntax or type error.
+    pub fn prove(&self) -> Result<Report, FormulaError> {
+        let mut suite = Suite::new(Level::default());
+        suite.add(self)?;
+        let reports = suite.run(Journal::in_memory(suite.units()), || ());
+        Ok(reports.expect("a journal in memory cannot fail").remove(0))
+    }
+}

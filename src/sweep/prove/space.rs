@@ -1,0 +1,167 @@
+//! The inputs on which a rule is tried.
+
+use crate::number::{Scalar, Value};
+use crate::sweep::SEGMENT;
+use crate::sweep::digest::mix;
+use crate::sweep::plan::write;
+
+/// Up to this many bits of input, every input is tried unasked.
+const EXHAUSTIVE_BITS: u32 = 32;
+/// The most bits of input that can be tried in full.
+pub const MAX_BITS: u32 = 48;
+/// A sample has two to this power random inputs.
+const SAMPLE_BITS: u32 = 24;
+
+/// Thirty-two values of a type that often break rules, the simplest first.
+pub fn special_values(ty: Scalar) -> [u64; 32] {
+    let (sign, width) = (1 << (ty.width() - 1), u64::from(ty.width()));
+    if !ty.is_float() {
+        let minus = u64::wrapping_neg;
+        let half = 1 << (width / 2);
+        #[rustfmt::skip]
+        return [
+            0, 1, minus(1), 2, sign, sign - 1, minus(2), 3, minus(3), 4, 5, 7, 8, minus(4), minus(7), 10,
+            width - 1, width, width + 1, sign + 1, sign.wrapping_sub(2), sign >> 1, sign | sign >> 1, half, half - 1,
+            half + 1, minus(half), 100, 255, minus(100), u64::MAX / 3, u64::MAX / 3 * 2,
+        ]
+        .map(|bits| bits & ty.mask());
+    }
+    let number =
+        |text| Value::parse(text, ty.into()).ok().and_then(|value| value.component(0).ok()).unwrap_or(0);
+    let [one, two, half, three, inf, nan] = ["1", "2", "0.5", "3", "inf", "nan"].map(number);
+    let least_normal = 1 << inf.trailing_zeros();
+    let last_odd = one + least_normal * u64::from(inf.trailing_zeros() + 1) - 1;
+    #[rustfmt::skip]
+    return [
+        0, one, sign | one, two, sign, half, inf, nan, sign | inf, sign | two, three, sign | half, number("1.5"),
+        number("2.5"), number("-1.5"), sign | three, 1, sign | 1, least_normal, least_normal - 1, sign | least_normal,
+        inf - 1, sign | (inf - 1), one + 1, one - 1, number("0.1"), number("0.25"), number("255"), last_odd,
+        sign | (least_normal - 1), sign | nan, inf + 1,
+    ];
+}
+
+#[derive(Clone)]
+enum Values {
+    All,
+    Special([u64; 32]),
+    /// Seeded by the whole index, and by this.
+    Random(u64, [u64; 32]),
+}
+
+/// One variable, and the bits of an input's index that choose its value.
+#[derive(Clone)]
+struct Axis {
+    ty: Scalar,
+    values: Values,
+    shift: u32,
+    bits: u32,
+}
+
+/// Numbered inputs.
+#[derive(Clone)]
+pub struct Space {
+    axes: Vec<Axis>,
+    /// There are two to this power.
+    pub bits: u32,
+}
+
+impl Space {
+    /// Every value of the variables that `is_whole` picks, with special values of the others.
+    fn grid(types: &[Scalar], is_whole: impl Fn(usize) -> bool, special_bits: u32) -> Self {
+        let (mut axes, mut shift) = (Vec::new(), 0);
+        for (index, &ty) in types.iter().enumerate().rev() {
+            let (values, bits) = match is_whole(index) || ty == Scalar::Bool {
+                true => (Values::All, ty.width()),
+                false => (Values::Special(special_values(ty)), special_bits.min(5)),
+            };
+            axes.insert(0, Axis { ty, values, shift, bits });
+            shift += bits;
+        }
+        Self { axes, bits: shift }
+    }
+
+    /// Every input.
+    pub fn whole(types: &[Scalar]) -> Self {
+        Self::grid(types, |_| true, 0)
+    }
+
+    /// Combinations of special values, few enough to try at once.
+    pub fn special(types: &[Scalar]) -> Self {
+        Self::grid(types, |_| false, 16 / types.len().max(1) as u32)
+    }
+
+    /// What is tried after the special values, and whether that is every input. A sample has each
+    /// narrow variable in full against a grid of the others, and then random inputs.
+    pub fn plan(types: &[Scalar], exhaustive: bool) -> (Vec<Self>, bool) {
+        let whole = Self::whole(types);
+        if exhaustive || whole.bits <= EXHAUSTIVE_BITS {
+            return (vec![whole], true);
+        }
+        let narrow = (0..types.len()).filter(|&index| types[index].width() <= 16);
+        let mut spaces: Vec<_> = narrow
+            .map(|full| Self::grid(types, |index| index == full, 10 / (types.len() as u32 - 1)))
+            .collect();
+        let random = |(&ty, seed)| Axis {
+            ty,
+            values: Values::Random(seed, special_values(ty)),
+            shift: 0,
+            bits: SAMPLE_BITS,
+        };
+        spaces.push(Self { axes: types.iter().zip(1..).map(random).collect(), bits: SAMPLE_BITS });
+        (spaces, false)
+    }
+
+    /// The variables' values in one input.
+    pub fn input(&self, index: u64) -> Vec<u64> {
+        self.axes.iter().map(|axis| axis.value(index) & axis.ty.mask()).collect()
+    }
+
+    /// A number that two segments share if a variable has the same values in both.
+    #[inline]
+    pub fn contents(&self, variable: usize, start: u64) -> u64 {
+        self.axes[variable].digit(start)
+    }
+
+    /// Writes a variable's values in the segment from `start`.
+    #[inline(always)]
+    pub fn fill(&self, variable: usize, start: u64, column: &mut [u8]) {
+        let axis = &self.axes[variable];
+        let (size, mask, shift) = (axis.ty.size(), axis.ty.mask() as u32, axis.shift);
+        let first = axis.value(start);
+        match axis.values {
+            _ if 1 << shift >= SEGMENT as u64 => write(column, size, |_| first),
+            Values::All if shift == 0 => write(column, size, |lane| ((first as u32 | lane) & mask).into()),
+            _ => write(column, size, |lane| axis.value(start + u64::from(lane))),
+        }
+    }
+}
+
+impl Axis {
+    #[inline(always)]
+    fn digit(&self, index: u64) -> u64 {
+        index >> self.shift & ((1 << self.bits) - 1)
+    }
+
+    #[inline(always)]
+    fn value(&self, index: u64) -> u64 {
+        match &self.values {
+            Values::All => self.digit(index),
+            Values::Special(special) => special[self.digit(index) as usize % 32],
+            Values::Random(seed, special) => {
+                let (own, shared) = (mix(index << 4 | seed), mix(!index));
+                let (choice, step) = (mix(own), (own >> 8 & 7).wrapping_sub(3));
+                let sign = (choice >> 8 & 1) << (self.ty.width() - 1);
+                let bits = match choice % 8 {
+                    0 => special[own as usize % 32].wrapping_add(step),
+                    // Beside another variable, or beside its negation.
+                    1 | 2 => shared.wrapping_add(step) ^ sign,
+                    // Floats from 1/2 to 2 in magnitude, and integers of every length.
+                    3 | 4 if self.ty.is_float() => (special[5] + own % (special[3] - special[5])) ^ sign,
+                    3 | 4 => (own & self.ty.mask()) >> ((choice >> 16) as u32 % self.ty.width()),
+                    _ => own,
+                };
+                bits & self.ty.mask()
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! A rule compiled for one mode, which looks for the first input that breaks it.
+
+use std::ops::Range;
+
+use super::rule::Rule;
+use super::space::Space;
+use crate::eval::program::{Buffer, Program};
+use crate::eval::record::{Lane, Recorder};
+use crate::eval::walk::{Reading, Walk};
+use crate::eval::{Affected, Op};
+use crate::number::cpu::on_level;
+use crate::number::{Controls, Level, Scalar};
+use crate::sweep::SEGMENT;
+
+/// Builds truths about lanes, whether those are defined or not.
+struct Logic(Recorder);
+
+impl Logic {
+    fn call(&mut self, op: Op, operands: &[Lane]) -> Lane {
+        let ty = self.0.type_of(operands[0].value);
+        let bare: Vec<_> = operands.iter().map(|lane| Lane { reasons: None, ..*lane }).collect();
+        let bits = Scalar::integer(ty.width(), false).unwrap_or(ty);
+        Walk::new(&mut self.0, Controls::default()).call(op, [ty, bits], &bare)
+    }
+
+    fn is_defined(&mut self, lane: Lane) -> Option<Lane> {
+        self.0.is_defined(lane).map(|value| Lane { value, reasons: None })
+    }
+
+    fn all(&mut self, truths: impl IntoIterator<Item = Option<Lane>>) -> Option<Lane> {
+        truths.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
+    }
+
+    /// Whether two values count as the same.
+    fn alike(&mut self, sides: [Lane; 2], ignores_zero_sign: bool) -> Lane {
+        let ty = self.0.type_of(sides[0].value);
+        if !ty.is_float() {
+            return self.call(if ty == Scalar::Bool { Op::LogicalEqual } else { Op::IEqual }, &sides);
+        }
+        let equal = if ignores_zero_sign {
+            self.call(Op::FOrdEqual, &sides)
+        } else {
+            let bits = sides.map(|side| self.call(Op::Bitcast, &[side]));
+            self.call(Op::IEqual, &bits)
+        };
+        let is_nan = sides.map(|side| self.call(Op::IsNan, &[side]));
+        let both_nan = self.call(Op::LogicalAnd, &is_nan);
+        self.call(Op::LogicalOr, &[equal, both_nan])
+    }
+}
+
+/// A rule compiled for one mode.
+#[derive(Clone)]
+pub struct Tester {
+    /// Gives both sides, if they are defined everywhere. Mostly their bytes are then simply equal.
+    sides: Option<Program>,
+    /// Gives where the rule is broken, and where it says anything.
+    verdicts: Program,
+}
+
+/// The controls that can change either side of a rule or its condition.
+pub fn affected(rule: &Rule) -> Affected {
+    let mut recorder = Recorder::default();
+    let inputs: Vec<_> = rule.variables.iter().map(|&ty| recorder.input(ty)).collect();
+    rule.run(&mut recorder, &inputs, Recorder::REVEALING);
+    recorder.affected()
+}
+
+impl Tester {
+    pub fn new(rule: &Rule, controls: Controls, level: Level) -> Self {
+        let mut logic = Logic(Recorder::default());
+        let inputs: Vec<_> = rule.variables.iter().map(|&ty| logic.0.input(ty)).collect();
+        let lanes = rule.run(&mut logic.0, &inputs, controls);
+        let (left, right, condition) =
+            (lanes[rule.left], lanes[rule.right], rule.condition.map(|term| lanes[term]));
+
+        let premises = [logic.is_defined(left), condition.and_then(|lane| logic.is_defined(lane)), condition];
+        let applies = logic.all(premises);
+        let (alike, is_defined) =
+            (logic.alike([left, right], rule.ignored.zero_sign), logic.is_defined(right));
+        let holds = logic.all([Some(alike), is_defined]).unwrap_or(alike);
+        let fails = logic.call(Op::LogicalNot, &[holds]);
+        let is_broken = logic.all([Some(fails), applies]).unwrap_or(fails);
+        let always = logic.0.constant(Scalar::Bool, 1);
+
+        let compile =
+            |outputs: [Lane; 2]| Program::new(&logic.0, &outputs.map(|lane| lane.value)).with_level(level);
+        let sides = (applies.is_none() && is_defined.is_none()).then(|| compile([left, right]));
+        Self { sides, verdicts: compile([is_broken, applies.unwrap_or(always)]) }
+    }
+
+    /// Whether one input breaks the rule.
+    pub fn is_broken_by(&mut self, input: &[u64]) -> bool {
+        let columns =
+            input.iter().zip(&self.verdicts.inputs).map(|(bits, ty)| &bytemuck::bytes_of(bits)[..ty.size()]);
+        let (columns, mut outputs): (Vec<_>, _) = (columns.collect(), [[0], [0]]);
+        self.verdicts.run(&columns, &mut outputs.each_mut().map(|output| &mut output[..]), 1);
+        outputs[0] == [1]
+    }
+
+    /// The number of inputs of which the rule says anything, or the first input that breaks it.
+    pub fn search(&mut self, space: &Space, inputs: Range<u64>) -> Result<u64, Vec<u64>> {
+        let (level, lanes) = (self.verdicts.level, (inputs.end - inputs.start).min(SEGMENT as u64) as usize);
+        let mut columns: Vec<_> =
+            self.verdicts.inputs.iter().map(|&ty| (Buffer::new(ty, SEGMENT), ty, None)).collect();
+        let mut outputs = [Scalar::U64; 2].map(|ty| Buffer::new(ty, SEGMENT));
+        let mut compared = 0;
+        for start in inputs.step_by(SEGMENT) {
+            for (variable, (buffer, _, held)) in columns.iter_mut().enumerate() {
+                let contents = Some(space.contents(variable, start));
+                if std::mem::replace(held, contents) != contents {
+                    on_level!(level, _ => space.fill(variable, start, buffer.bytes_mut()));
+                }
+            }
+            let columns: Vec<_> =
+                columns.iter().map(|(buffer, ty, _)| &buffer.bytes()[..lanes * ty.size()]).collect();
+            if self
+                .sides
+                .as_mut()
+                .map(|sides| run(sides, &columns, &mut outputs, lanes))
+                .is_some_and(|[a, b]| a == b)
+            {
+                compared += lanes as u64;
+                continue;
+            }
+            let [is_broken, applies] = run(&mut self.verdicts, &columns, &mut outputs, lanes);
+            let count = |truths: &[u8]| on_level!(level, _ => truths.iter().fold(0u16, |sum, &truth| sum.wrapping_add(truth.into())));
+            if count(is_broken) > 0 {
+                return Err(
+                    space.input(start + is_broken.iter().take_while(|&&truth| truth == 0).count() as u64)
+                );
+            }
+            compared += u64::from(count(applies));
+        }
+        Ok(compared)
+    }
+}
+
+fn run<'a>(
+    program: &mut Program,
+    columns: &[&[u8]],
+    outputs: &'a mut [Buffer; 2],
+    lanes: usize,
+) -> [&'a mut [u8]; 2] {
+    let size = lanes * program.outputs[0].size();
+    let mut outputs = outputs.each_mut().map(|buffer| &mut buffer.bytes_mut()[..size]);
+    program.run(columns, &mut outputs, lanes);
+    outputs
+}

@@ -1,0 +1,178 @@
+//! Rules that are known to hold, and rules that are known not to.
+
+use std::fs;
+
+use floatfold::sweep::prove::{Claim, Counterexample, Verdict, compare};
+use floatfold::{Controls, Denorm, Mode, Op, Rounding, Scalar, f16};
+use serde_json::{Value, json};
+
+use crate::common::{output, refused};
+
+/// The one verdict that all of a rule's modes share.
+fn verdict(rule: &str, ty: Scalar) -> Verdict {
+    let mut report = Claim::new(rule, ty).prove().unwrap();
+    assert_eq!(report.verdicts.len(), 1, "{report}");
+    report.verdicts.remove(0).1
+}
+
+fn counterexample(rule: &str, ty: Scalar) -> Counterexample {
+    let Verdict::Refuted(counterexample) = verdict(rule, ty) else { panic!("{rule} was not refuted") };
+    *counterexample
+}
+
+fn input(rule: &str, ty: Scalar) -> Vec<u64> {
+    counterexample(rule, ty).variables.iter().map(|(_, value)| value.component(0).unwrap()).collect()
+}
+
+fn holding_modes(rule: &str) -> Vec<Mode> {
+    let verdicts = Claim::new(rule, Scalar::F16).prove().unwrap().verdicts;
+    verdicts.into_iter().filter(|(_, verdict)| verdict.holds()).flat_map(|(modes, _)| modes).collect()
+}
+
+#[test]
+fn true_rules_are_proved() {
+    for (rule, ty, compared) in [
+        ("FSub(x, y) == FAdd(x, FNegate(y))", Scalar::F16, 1 << 32),
+        ("SNegate(x) == IAdd(Not(x), 1)", Scalar::I32, 1 << 32),
+        ("NClamp(x, 0, 1) == NMin(NMax(x, 0), 1)", Scalar::F16, 1 << 16),
+        ("FConvert<f16>(FConvert<f32>(x)) == x under preserve", Scalar::F16, 1 << 16),
+        ("Select(c, x, x) == x where c: bool", Scalar::F16, 1 << 17),
+        ("IAddCarry.0(x, y) == IAdd(y, x)", Scalar::U8, 1 << 16),
+        ("FAdd(1, 1) == 2", Scalar::F64, 1),
+        // Two infinities and 2,046 NaNs have no exponent.
+        ("Ldexp(FrexpStruct.0(x), FrexpStruct.1(x)) == x under preserve", Scalar::F16, (1 << 16) - 2048),
+        ("SDiv(x, 2) == ShiftRightArithmetic(x, 1) if SGreaterThanEqual(x, 0)", Scalar::I16, 1 << 15),
+    ] {
+        assert_eq!(verdict(rule, ty), Verdict::Proved { compared }, "{rule}");
+    }
+}
+
+#[test]
+fn false_rules_get_simple_counterexamples() {
+    assert_eq!(input("FAdd(x, 0) == x under rte", Scalar::F16), [0x8000]);
+    assert_eq!(input("NClamp(x, 0, 1) == NMax(NMin(x, 1), 0)", Scalar::F16), [0x7e00]);
+    assert_eq!(input("NClamp(x, lo, hi) == NMax(NMin(x, hi), lo)", Scalar::F32).len(), 3);
+    assert_eq!(input("FMul(x, 1) == x under flush", Scalar::F16), [0x0001]);
+    assert_eq!(input("SDiv(x, 2) == ShiftRightArithmetic(x, 1)", Scalar::I64), [u64::MAX]);
+
+    let expected = "x = 0x8000 (-0)\nFAdd(x, 0) = 0x0000 (0)\nleft is 0x0000 (0), right is 0x8000 (-0)";
+    assert_eq!(counterexample("FAdd(x, 0) == x under rtz", Scalar::F16).to_string(), expected);
+}
+
+#[test]
+fn one_wrong_input_is_found_wherever_it_lies() {
+    assert_eq!(input("IEqual(x, 0xfedcba97) == false", Scalar::U32), [0xfedc_ba97]);
+    let rule =
+        "LogicalAnd(IEqual(a, 0x9b), LogicalAnd(IEqual(b, 0x1234), IEqual(c, 0xe7))) == false where b: u16";
+    assert_eq!(input(rule, Scalar::U8), [0x9b, 0x1234, 0xe7]);
+    // Beyond 32 bits, each narrow variable is still tried in full.
+    assert_eq!(input("Select(IEqual(y, 0x4321), x, z) == z", Scalar::U16)[0], 0x4321);
+}
+
+#[test]
+fn the_modes_in_which_a_rule_holds_are_told_apart() {
+    let preserving: Vec<_> = Mode::all().filter(|mode| mode.denorm == Denorm::Preserve).collect();
+    assert_eq!(holding_modes("FMul(x, 1) == x"), preserving);
+    assert_eq!(
+        holding_modes("FAdd(x, 0) == x"),
+        [Mode { rounding: Rounding::Rtn, denorm: Denorm::Preserve }]
+    );
+    assert_eq!(holding_modes("FAdd(x, 0) == x ignoring zero-sign"), preserving);
+}
+
+#[test]
+fn fast_math_flags_excuse_only_what_they_name() {
+    assert_eq!(holding_modes("FMul(x, 0) == 0 ignoring zero-sign, nan").len(), 8);
+    assert_eq!(holding_modes("FMul(x, 0) == 0 ignoring zero-sign, inf"), []);
+    assert_eq!(holding_modes("FMul(x, 0) == 0 ignoring nan, inf"), []);
+    assert_eq!(holding_modes("FDiv(FMul(x, 2), 2) == x under rte, preserve"), []);
+    assert_eq!(holding_modes("FDiv(FMul(x, 2), 2) == x under rte, preserve ignoring inf").len(), 1);
+    assert_eq!(holding_modes("x == FDiv(FMul(x, 2), 2) under rte, preserve ignoring inf"), []);
+}
+
+#[test]
+fn only_the_left_side_may_be_undefined() {
+    assert_eq!(verdict("UDiv(x, x) == 1", Scalar::U8), Verdict::Proved { compared: 255 });
+    assert_eq!(input("0 == UMod(x, x)", Scalar::U8), [0]);
+    assert_eq!(
+        verdict("0 == Select(IEqual(x, 0), 0, UMod(x, x))", Scalar::U8),
+        Verdict::Proved { compared: 256 }
+    );
+    assert_eq!(verdict("UDiv(x, 0) == 7", Scalar::U8), Verdict::Vacuous);
+    assert_eq!(verdict("x == 1 if FOrdLessThan(x, x)", Scalar::F16), Verdict::Vacuous);
+}
+
+#[test]
+fn a_sample_is_never_a_proof() {
+    assert!(matches!(
+        verdict("FAdd(x, y) == FAdd(y, x) under rtz, flush", Scalar::F32),
+        Verdict::NotRefuted { .. }
+    ));
+    let rule = "Select(c, x, x) == x where c: bool";
+    assert!(output(0, &["prove", rule, "--type", "u32"]).contains("not refuted under every mode"));
+    assert!(output(0, &["prove", rule, "--type", "u32", "--exhaustive"]).contains("proved under every mode"));
+    refused(&["prove", "IAdd(x, y) == IAdd(y, x)", "--type", "i32", "--exhaustive"], "64 bits of input");
+}
+
+#[test]
+fn errors_point_at_their_place() {
+    let deep = format!("{}x{} == x", "Not(".repeat(65), ")".repeat(65));
+    for (rule, column, cause) in [
+        ("FAdd(x, 0) = x", 12, "expected `==`, found `=`"),
+        ("FAdd(x, 0 == x", 11, "expected `,` or `)`"),
+        ("x + 0 == x", 3, "expected `==`, found `+`"),
+        ("x == FAd(x, 0)", 6, "did you mean FAdd?"),
+        ("x == FAdd(x)", 6, "FAdd takes 2 operand(s), not 1"),
+        ("x == IAdd(x, 0)", 11, "IAdd takes an integer here, not f16"),
+        ("x == FAdd(x, 1e9)", 14, "`1e9` does not fit in f16"),
+        ("IsNan(x) == x", 13, "this has type f16, but the other side has bool"),
+        ("x == x if FAbs(x)", 11, "a condition has bool"),
+        ("Bitcast<u32>(x) == 0", 1, "as many bits"),
+        ("IsNan(ConvertFToS(x)) == true", 7, "name the type"),
+        ("Dot(x, x) == x", 1, "Dot is not a scalar opcode"),
+        ("FrexpStruct(x) == x", 1, "write FrexpStruct.0 or FrexpStruct.1"),
+        ("x == x where y: f32", 14, "no variable `y`"),
+        ("x == x under rta", 14, "found `rta`"),
+        ("x == \u{2212}x", 6, "found `\u{2212}`"),
+        (&deep, 260, "nest deeper than 64"),
+    ] {
+        let error = Claim::new(rule, Scalar::F16).prove().unwrap_err();
+        assert!(error.at + 1 == column && error.message.contains(cause), "{rule}: {error:?}");
+    }
+    refused(&["prove", "x == FAd(x, 0)"], "\n  x == FAd(x, 0)\n       ^");
+}
+
+#[test]
+fn a_file_of_rules_runs_as_a_suite() {
+    let folder = tempfile::tempdir().unwrap();
+    let [rules, junit] =
+        ["rules.txt", "rules.xml"].map(|name| folder.path().join(name).display().to_string());
+    let text = "\u{feff}# Ours\r\n\r\nfabs(FNEGATE(x)) == FAbs(x)  # fine\r\n  Bitcast<u16>(FAbs(x)) == Bitcast<u16>(x)\r\n";
+    fs::write(&rules, text).unwrap();
+    let printed: Value =
+        serde_json::from_str(&output(1, &["prove", "--rules", &rules, "--json", "--junit", &junit])).unwrap();
+    assert_eq!([&printed["failed"], &printed["rules"][0]["holds"]], [&json!(1), &json!(true)]);
+    let variable = &printed["rules"][1]["verdicts"][0]["counterexample"]["variables"][0];
+    assert_eq!(variable["value"]["components"][0]["bits"], "0xbc00");
+    let xml = fs::read_to_string(junit).unwrap();
+    assert!(xml.contains(r#"tests="2" failures="1""#) && xml.contains("Bitcast&lt;u16&gt;"), "{xml}");
+
+    fs::write(&rules, "x == x\n\nx == FAbs(x\n").unwrap();
+    refused(&["prove", "--rules", &rules], "rules.txt:3: column 12");
+    fs::write(&rules, "# nothing\n").unwrap();
+    refused(&["prove", "--rules", &rules], "has no rules");
+    refused(&["prove", "x == x under rtz", "--round", "rte"], "no mode to try");
+}
+
+#[test]
+fn a_callers_function_is_swept_against_an_evaluator() {
+    let controls = Controls::default();
+    let almost = |[x, y]: [f16; 2]| if [x.to_bits(), y.to_bits()] == [0x0123, 0xfedc] { true } else { x < y };
+    let mismatch = compare(Op::FOrdLessThan, controls, almost).unwrap().unwrap();
+    assert_eq!(
+        (mismatch.operands.map(f16::to_bits), mismatch.found, mismatch.expected),
+        ([0x0123, 0xfedc], true, false)
+    );
+    assert_eq!(compare(Op::ConvertFToS, controls, |[x]: [f16; 1]| x.to_f32() as i8), Ok(None));
+    assert!(compare(Op::FAdd, controls, |[x]: [f16; 1]| x).is_err());
+}

@@ -1,0 +1,98 @@
+//! Shards, journals and merging.
+
+use std::fs;
+use std::process::Stdio;
+use std::time::Duration;
+
+use floatfold::sweep::Shard;
+use tempfile::{TempDir, tempdir};
+
+use crate::common::{command, output, refused};
+
+const SMALL: &[&str] = &["sweep", "--op", "Sqrt", "--op", "Exp"];
+
+fn path(folder: &TempDir, name: &str) -> String {
+    folder.path().join(name).display().to_string()
+}
+
+fn shard<'a>(job: &[&'a str], shard: &'a str, journal: &'a str) -> Vec<&'a str> {
+    [job, &["--shard", shard, "--journal", journal]].concat()
+}
+
+#[test]
+fn shards_split_the_units_evenly() {
+    let shards = ["1/3", "2/3", "3/3"].map(|text| Vec::from_iter(text.parse::<Shard>().unwrap().units(7)));
+    assert_eq!(shards, [vec![0, 3, 6], vec![1, 4], vec![2, 5]]);
+    for text in ["0/3", "4/3", "1/0", "1", "a/b"] {
+        refused(&["sweep", "--shard", text], "I from 1 to N");
+    }
+}
+
+#[test]
+fn a_killed_and_resumed_shard_merges_into_the_whole_run() {
+    let sweep: &[_] = &["sweep", "--op", "FMod", "--round", "rtz", "--denorm", "flush"];
+    // Broken only in the last of its units, by one input.
+    let rule =
+        "LogicalAnd(IEqual(SMod(x, y), 0xfedc), LogicalAnd(IEqual(x, 0xfedc), IEqual(y, 0x8123))) == false";
+    let prove: &[_] = &["prove", rule, "--type", "i16"];
+    let holds: &[_] = &["prove", "SMod(SMod(x, y), y) == SMod(x, y)", "--type", "i16"];
+    for (job, status) in [(sweep, 0), (prove, 1), (holds, 0)] {
+        let folder = tempdir().unwrap();
+        let [first, second] = ["1", "2"].map(|name| path(&folder, name));
+        let mut child = command(&shard(job, "2/2", &second)).stdout(Stdio::null()).spawn().unwrap();
+        while fs::read_to_string(&second).map_or(0, |text| text.lines().count()) < 2
+            && child.try_wait().unwrap().is_none()
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+        // Wherever the kill came, leave one unit and half a line.
+        let text = fs::read_to_string(&second).unwrap();
+        fs::write(&second, text.split_inclusive('\n').take(2).collect::<String>() + "[3,").unwrap();
+
+        assert!(command(&shard(job, "1/2", &first)).output().unwrap().stdout.len() > 1);
+        refused(&[job[0], "--merge", &first, &second], "shard 2/2 is unfinished");
+        let resumed = command(&shard(job, "2/2", &second)).output().unwrap();
+        assert!(!String::from_utf8(resumed.stdout).unwrap().contains("proved"), "a shard proves nothing");
+        assert_eq!(output(status, &[job[0], "--merge", &second, &first]), output(status, job));
+    }
+}
+
+#[test]
+fn a_resumed_run_takes_finished_units_from_its_journal() {
+    let folder = tempdir().unwrap();
+    let journal = path(&folder, "journal");
+    output(0, &shard(SMALL, "1/1", &journal));
+    fs::write(&journal, fs::read_to_string(&journal).unwrap().replace("[0,true]", "[0,false]")).unwrap();
+    let printed = output(1, &shard(SMALL, "1/1", &journal));
+    assert!(
+        printed.starts_with("MISMATCH  Sqrt(f16) -> f16 rte preserve: 1 wrong block(s), first block 0"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn merging_refuses_what_is_not_one_whole_job() {
+    let folder = tempdir().unwrap();
+    let [a, b, third, other, notes] = ["a", "b", "third", "other", "notes"].map(|name| path(&folder, name));
+    output(0, &shard(SMALL, "1/2", &a));
+    output(0, &shard(SMALL, "2/2", &b));
+    output(0, &shard(SMALL, "2/3", &third));
+    output(0, &shard(&["sweep", "--op", "Sqrt", "--op", "Log"], "2/2", &other));
+    fs::write(&notes, "my notes").unwrap();
+
+    refused(&["sweep", "--merge", &a], "shard 2/2 is missing");
+    refused(&["sweep", "--merge", &a, &b, &a], "shard 1/2 is also in");
+    refused(&["sweep", "--merge", &a, &third], "one of 3 shards, not of 2");
+    refused(&["sweep", "--merge", &a, &other], "another job");
+    refused(&["sweep", "--merge", &a, &notes], "not a floatfold journal 1 file");
+    refused(&["sweep", "--merge", &a, &b, "--round", "rtz"], "cannot be used with");
+    refused(&["prove", "--merge", &a, &b], "another command");
+
+    let before = fs::read(&a).unwrap();
+    refused(&shard(SMALL, "2/2", &a), "it holds shard 1/2, not 2/2");
+    refused(&shard(&["sweep", "--op", "Log"], "1/2", &a), "another job");
+    refused(&shard(SMALL, "1/2", &notes), "not a floatfold journal 1 file");
+    assert_eq!((fs::read(&a).unwrap(), fs::read_to_string(&notes).unwrap().as_str()), (before, "my notes"));
+}

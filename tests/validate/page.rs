@@ -1,0 +1,80 @@
+//! The HTML page, as headless Chromium lays it out.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::{Run, validate};
+
+/// Loads a page at an anchor, and returns what a script's expression gives there.
+fn probe(page: &Path, anchor: &str, expression: &str) -> Value {
+    let script = format!(
+        "<script>const all = selector => [...document.querySelectorAll(selector)];
+        onload = () => setTimeout(() => {{
+            document.documentElement.textContent = 'probe:' + JSON.stringify({expression});
+        }});</script>"
+    );
+    let probed = page.with_file_name("probed.html");
+    fs::write(&probed, fs::read_to_string(page).unwrap() + &script).unwrap();
+
+    let mut chromium = Command::new("chromium");
+    let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+        --disable-component-update --disable-sync --window-size=1200,900 --virtual-time-budget=5000 --dump-dom";
+    chromium
+        .args(quiet.split(' '))
+        .arg(format!("--user-data-dir={}", page.with_file_name("profile").display()));
+    // Chromium does not start as root with its sandbox.
+    if cfg!(unix) && Run::of(Command::new("id").arg("-u")).out.trim() == "0" {
+        chromium.arg("--no-sandbox");
+    }
+    let dom = Run::of(chromium.arg(format!("file://{}#{anchor}", probed.display()))).exits(0).out;
+    let text = dom.rsplit_once("probe:").unwrap().1.trim_end().trim_end_matches("</html>");
+    let text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+    serde_json::from_str(&text).unwrap_or_else(|_| panic!("the script did not run: {dom}"))
+}
+
+#[test]
+fn shows_a_table_and_a_plot_for_each_opcode() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    let tests = "--op FAdd,Floor --type f16 --round rte --denorm none --source buffer";
+    let report = validate(&format!("{tests} --json --report '{}'", page.display())).exits(0).json();
+    let seen = probe(
+        &page,
+        "Floor",
+        "{
+            allowed: Number(allowed.textContent.replaceAll(',', '')),
+            rows: all('tbody td:first-child').map(cell => cell.textContent),
+            open: all('details[open] h2').map(heading => heading.textContent),
+            plots: all('section svg').map(svg => svg.parentNode.parentNode.parentNode.id + ' ' + svg.classList),
+            boundWidth: Math.round(all('#Floor .curve .bound')[0].getBBox().width / 48),
+            heatColours: new Set(all('.heat path').map(path => getComputedStyle(path).fill)).size > 1,
+            otherFiles: all('[src], link').length + performance.getEntriesByType('resource').length,
+            overflows: document.documentElement.scrollWidth > innerWidth,
+        }",
+    );
+    let names: Vec<_> = report["entries"].as_array().unwrap().iter().map(|entry| &entry["name"]).collect();
+    let expected = json!({
+        "allowed": report["tally"]["allowed"], "rows": names, "open": ["Floor"],
+        "plots": ["FAdd heat", "Floor curve"], "boundWidth": 10, "heatColours": true,
+        "otherFiles": 0, "overflows": false,
+    });
+    assert_eq!(seen, expected);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_command_and_its_messages_stay_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    let command = r#"sh -c 'echo "</pre></title><img src=x>" >&2; kill -SEGV $$'"#;
+    let test = "--test 'Not u32 -> u32 source=constant'";
+    validate(&format!("{test} --report '{}' -- {command}", page.display())).exits(1);
+    let seen = probe(
+        &page,
+        "",
+        "[all('img').length, all('h1, pre').map(each => each.textContent.includes('<img src=x>')),
+            all('details[open] h2')[0].textContent, conclusion.textContent]",
+    );
+    assert_eq!(seen, json!([0, [true, true], "Not", "1 of 1 test failed."]));
+}

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Args;
+use floatfold::allowed::{Allowed, Judge, Rules};
 use floatfold::eval::OperandError;
-use floatfold::{Controls, Op, Type, TypeError, evaluate};
+use floatfold::{Op, Type, TypeError, Value, evaluate};
 use serde_json::json;
 
+use crate::check::Judging;
 use crate::options::{Modes, print};
 
-/// Evaluate one opcode on given operands
+/// Evaluate one opcode, and show which results Vulkan allows
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold eval FAdd f16 65504 65504 --round rtz
@@ -31,6 +33,8 @@ pub struct Eval {
     to: Option<Type>,
     #[command(flatten)]
     modes: Modes,
+    #[command(flatten)]
+    judging: Judging,
     /// Evaluate as if decorated NoSignedWrap
     #[arg(long)]
     no_signed_wrap: bool,
@@ -50,18 +54,34 @@ impl Eval {
                 OperandError::Type(TypeError::NeedsResultType(_)) => anyhow!("{error}: add --to TYPE"),
                 other => other.into(),
             })?;
-        let controls = Controls {
-            no_signed_wrap: self.no_signed_wrap,
-            no_unsigned_wrap: self.no_unsigned_wrap,
-            ..Controls::uniform(self.modes.round.unwrap_or_default(), self.modes.denorm.unwrap_or_default())
-        };
-        let results = evaluate(self.op, &operands, Some(to), controls)?;
+        let (no_signed_wrap, no_unsigned_wrap) = (self.no_signed_wrap, self.no_unsigned_wrap);
+        let rules = Rules { no_signed_wrap, no_unsigned_wrap, ..self.judging.rules(self.modes) };
+        let results = evaluate(self.op, &operands, Some(to), rules.controls())?;
+        let judge = Judge::new(self.op, &Vec::from_iter(operands.iter().map(Value::ty)), Some(to), rules)?;
+        let allowed = judge.allowed(&operands);
         if self.json {
-            print(json!({ "op": self.op.name(), "operands": operands, "results": *results }))?;
+            let allowed = Vec::from_iter(allowed.iter().map(set_to_json));
+            print(json!({
+                "op": self.op.name(), "operands": operands, "results": *results,
+                "allowed": allowed, "rule": judge.rule(),
+            }))?;
         } else {
             results.iter().try_for_each(print)?;
+            for (index, set) in allowed.iter().enumerate() {
+                let part = if allowed.len() > 1 { format!("[{index}] ") } else { String::new() };
+                print(format!("{:<9}{part}{set}", if index == 0 { "allowed" } else { "" }))?;
+            }
+            print(format!("rule     {}", judge.rule()))?;
         }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn set_to_json(set: &Allowed) -> serde_json::Value {
+    let ranges = set.ranges().map(|range| [range.start(), range.end()].map(|&bits| set.ty().hex(bits)));
+    match set.freedom() {
+        Some(why) => json!({ "anything": why.to_string() }),
+        None => json!({ "ranges": Vec::from_iter(ranges), "nan": set.contains_nan() }),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `floatfold` command: arguments and printing only.
 
+mod check;
 mod eval;
 mod fold;
 mod ops;
@@ -23,6 +24,7 @@ use clap::Parser;
 enum Command {
     Fold(fold::Fold),
     Eval(eval::Eval),
+    Check(Box<check::Check>),
     Validate(Box<validate::Validate>),
     Sweep(sweep::SweepCommand),
     Prove(prove::Prove),
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments) {
         Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Check(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Sweep(command) => command.run(),
         Command::Prove(command) => command.run(),

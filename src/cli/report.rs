@@ -39,10 +39,15 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
 }
 
 impl ReportOptions {
+    /// The files that it may write.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter().chain(&self.report).chain(&self.baseline)
+    }
+
     /// Finds what would go wrong with the files, before a long run.
     pub fn check(&self) -> anyhow::Result<()> {
         let mut seen = Vec::new();
-        for path in self.junit.iter().chain(&self.report).chain(&self.baseline) {
+        for path in self.paths() {
             let (name, whole) = (path.display(), path.canonicalize().or_else(|_| path::absolute(path))?);
             ensure!(!seen.contains(&whole), "{name} is named twice, and one use would overwrite the other");
             ensure!(!path.is_dir(), "cannot write {name}: it is a folder");

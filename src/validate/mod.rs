@@ -1,6 +1,7 @@
 //! Judging what a driver or another compiler computed.
 
 pub mod device;
+pub mod files;
 pub mod live;
 mod rejection;
 pub mod report;

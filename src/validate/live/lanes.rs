@@ -8,7 +8,7 @@ enum Storage<'a> {
     Owned(Vec<u64>),
 }
 
-pub(super) struct Lanes<'a> {
+pub(in crate::validate) struct Lanes<'a> {
     scalar: Scalar,
     count: usize,
     storage: Storage<'a>,

@@ -5,7 +5,7 @@
 mod cases;
 mod compiler;
 mod folded;
-mod lanes;
+pub(super) mod lanes;
 mod layout;
 mod needs;
 mod on_device;

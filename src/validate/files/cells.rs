@@ -1,0 +1,112 @@
+//! The values in a table's cells.
+
+use std::borrow::Cow;
+use std::{fmt, str::FromStr};
+
+use super::Cause;
+use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, ValueError};
+
+/// How to read a value that does not start with `0x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbers {
+    /// As bits in hexadecimal.
+    Hex,
+    /// As a decimal.
+    Decimal,
+}
+
+impl fmt::Display for Numbers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["hex", "decimal"][*self as usize])
+    }
+}
+
+impl FromStr for Numbers {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        UnknownName::choose(name, "a way to read numbers", &[Self::Hex, Self::Decimal])
+    }
+}
+
+/// A cell's type prefix, if it has one, and its value.
+pub fn split_prefix(text: &str) -> (Option<&str>, &str) {
+    text.split_once(':').map_or((None, text), |(prefix, value)| (Some(prefix.trim()), value))
+}
+
+/// Whether a cell could be one number with a decimal comma.
+pub fn has_decimal_comma(text: &str) -> bool {
+    let is_decimal = |(whole, fraction): (&str, &str)| {
+        !whole.contains('.')
+            && fraction.starts_with(|first: char| first.is_ascii_digit())
+            && format!("{whole}.{fraction}").parse::<f64>().is_ok()
+    };
+    text.split_once(',').is_some_and(is_decimal)
+}
+
+/// A cell with zero for each component, which says as much about its type.
+pub fn outline(text: &str) -> Cow<'static, str> {
+    if !text.contains([':', ',', ';']) {
+        return "0".into();
+    }
+    let (prefix, value) = split_prefix(text);
+    let separators = value.matches([',', ';']).map(|separator| format!("{separator}0"));
+    format!(
+        "{}0{}",
+        prefix.map(|prefix| format!("{prefix}:")).unwrap_or_default(),
+        String::from_iter(separators)
+    )
+    .into()
+}
+
+/// Reads the components of a cell without its prefix.
+pub fn read(
+    text: &str,
+    ty: Type,
+    numbers: Option<Numbers>,
+    components: &mut Vec<Component>,
+) -> Result<(), Cause> {
+    if ty.components() == 1 && !text.contains([',', ';']) {
+        components.push(read_component(text.trim(), ty.scalar(), numbers)?);
+        return Ok(());
+    }
+    let parts = text.split([',', ';']);
+    if parts.clone().count() != ty.components() {
+        let text = text.to_owned();
+        return Err(if has_decimal_comma(&text) {
+            Cause::DecimalComma(text)
+        } else {
+            ValueError::Components { text, ty }.into()
+        });
+    }
+    parts.into_iter().try_for_each(|part| {
+        read_component(part.trim(), ty.scalar(), numbers).map(|read| components.push(read))
+    })
+}
+
+fn hex_bits(digits: &str, ty: Scalar) -> Option<u64> {
+    u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= ty.mask() && !digits.starts_with('+'))
+}
+
+fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Component, Cause> {
+    if let Some(bits) = text.strip_prefix("0x").and_then(|digits| hex_bits(digits, ty)) {
+        return Ok(Ok(bits));
+    }
+    if text.eq_ignore_ascii_case("undefined") {
+        return Ok(Err(Undefined::Operand));
+    }
+    let as_hex = hex_bits(text, ty);
+    let as_written = Value::parse(text, ty.into()).map(|value| value.component(0));
+    // Bits are written with all their digits. Any two digits fill a byte, so there only a zero in front tells.
+    let is_full = text.len() * 4 == ty.width() as usize && (text.len() > 2 || text.starts_with('0'));
+    let is_decimal = text.parse::<f64>().is_ok() && text.contains(|letter: char| letter.is_ascii_digit());
+    match (numbers, as_hex, as_written) {
+        (Some(Numbers::Hex), Some(bits), _) => Ok(Ok(bits)),
+        (Some(Numbers::Hex), None, _) if is_decimal => Err(Cause::NotHex(text.to_owned())),
+        (None, Some(bits), Ok(value)) if is_full && value != Ok(bits) => {
+            Err(Cause::HexOrDecimal(text.to_owned()))
+        }
+        (None, Some(_), Err(_)) if is_full || !is_decimal => Err(Cause::BareHex(text.to_owned())),
+        (_, _, as_written) => Ok(as_written?),
+    }
+}

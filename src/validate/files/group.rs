@@ -1,0 +1,158 @@
+//! The cases of one opcode, signature and set of rules, judged a block at a time.
+
+use super::Cause;
+use crate::allowed::{Judge, Rules, Specials, Verdict};
+use crate::eval::{Column, Op, Signature};
+use crate::number::{Scalar, Value};
+use crate::validate::live::lanes::Lanes;
+use crate::validate::report::{Entry, Finding, Outcome};
+use crate::validate::{Rejection, Tally};
+
+/// The cases that wait to be judged together.
+const BLOCK: usize = 2048;
+/// With fewer cases than this, compiling a batch would cost more than it saves.
+const FEW: usize = 64;
+
+pub struct Group {
+    pub judge: Judge,
+    name: String,
+    /// What a case's number counts, such as `line`.
+    unit: &'static str,
+    examples: usize,
+    /// The type of each component of the operands and then of the results.
+    pub scalars: Vec<Scalar>,
+    /// The bits of the waiting cases, one case after another, and their numbers.
+    words: Vec<u64>,
+    numbers: Vec<u64>,
+    outcome: Outcome,
+}
+
+/// A name as `validate` gives its tests, which is the key in a baseline.
+fn name(op: Op, signature: &Signature, rules: Rules) -> String {
+    let declared = rules.f32;
+    let words = [
+        declared.rounding.map(|rounding| format!(" round={rounding}")),
+        declared.denorm.map(|denorm| format!(" denorm={denorm}")),
+        (declared.specials != Specials::Any).then(|| format!(" specials={}", declared.specials)),
+        rules.no_signed_wrap.then(|| " NoSignedWrap".to_owned()),
+        rules.no_unsigned_wrap.then(|| " NoUnsignedWrap".to_owned()),
+    ];
+    let [operands, results] = [&signature.operands, &signature.results]
+        .map(|types| String::from_iter(types.iter().map(|ty| format!(" {ty}"))));
+    format!("{op}{operands} ->{results}{}", String::from_iter(words.into_iter().flatten()))
+}
+
+impl Group {
+    pub fn new(
+        op: Op,
+        signature: &Signature,
+        rules: Rules,
+        unit: &'static str,
+        examples: usize,
+    ) -> Result<Self, Cause> {
+        let types = signature.operands.iter().chain(&signature.results);
+        Ok(Self {
+            judge: Judge::new(op, &signature.operands, Some(signature.results[0]), rules)?,
+            name: name(op, signature, rules),
+            unit,
+            examples,
+            scalars: types.flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())).collect(),
+            words: Vec::new(),
+            numbers: Vec::new(),
+            outcome: Outcome::default(),
+        })
+    }
+
+    /// The number of components in the operands.
+    fn inputs(&self) -> usize {
+        self.judge.signature().operands.iter().map(|ty| ty.components()).sum()
+    }
+
+    /// Takes a case as the bits of each component.
+    #[inline]
+    pub fn push(&mut self, words: &[u64], number: u64) {
+        self.words.extend_from_slice(words);
+        self.numbers.push(number);
+        if self.numbers.len() == BLOCK {
+            self.judge_waiting();
+        }
+    }
+
+    fn judge_waiting(&mut self) {
+        let (mut words, mut numbers) = (std::mem::take(&mut self.words), std::mem::take(&mut self.numbers));
+        let width = self.scalars.len();
+        let column = |(index, &ty): (usize, &Scalar)| {
+            Lanes::from_bits(ty, &Vec::from_iter(words.chunks_exact(width).map(|case| case[index])))
+        };
+        let lanes: Vec<_> = self.scalars.iter().enumerate().map(column).collect();
+        self.judge_columns(&Vec::from_iter(lanes.iter().map(Lanes::column)), |lane| numbers[lane]);
+        words.clear();
+        numbers.clear();
+        (self.words, self.numbers) = (words, numbers);
+    }
+
+    /// Judges cases that are a column for each of [`scalars`](Self::scalars).
+    pub fn judge_columns(&mut self, columns: &[Column], number: impl Fn(usize) -> u64) {
+        let ((operands, results), lanes) = (columns.split_at(self.inputs()), columns[0].lanes());
+        if lanes < FEW {
+            for lane in 0..lanes {
+                let [operands, results] = self.judge.case(operands, results, lane);
+                self.judge_case(&operands, &results, number(lane));
+            }
+            return;
+        }
+        let verdicts = self.judge.run(operands, results).expect("the columns have the judge's types");
+        let tally = Tally::of(verdicts);
+        self.outcome.tally += tally;
+        let first_lanes = |wanted, count, kept: &[Finding]| {
+            let lanes = verdicts.iter().enumerate().filter(move |found| *found.1 == wanted);
+            lanes
+                .take((count as usize).min(self.examples - kept.len()))
+                .map(|(lane, &verdict)| (lane, verdict))
+        };
+        let rejected = first_lanes(Verdict::Rejected, tally.rejected, &self.outcome.rejections);
+        let deviating = first_lanes(Verdict::Deviation, tally.deviations, &self.outcome.deviations);
+        for (lane, verdict) in Vec::from_iter(rejected.chain(deviating)) {
+            let [operands, results] = self.judge.case(operands, results, lane);
+            self.describe(verdict, &operands, &results, number(lane));
+        }
+    }
+
+    /// Judges a case that columns cannot hold, after those before it.
+    pub fn push_values(&mut self, operands: &[Value], results: &[Value], number: u64) {
+        self.judge_waiting();
+        self.judge_case(operands, results, number);
+    }
+
+    fn judge_case(&mut self, operands: &[Value], results: &[Value], number: u64) {
+        let verdict = self.judge.verdict(operands, results);
+        self.outcome.tally += Tally::of(&[verdict]);
+        self.describe(verdict, operands, results, number);
+    }
+
+    fn describe(&mut self, verdict: Verdict, operands: &[Value], results: &[Value], number: u64) {
+        let findings = match verdict {
+            Verdict::Rejected => &mut self.outcome.rejections,
+            Verdict::Deviation => &mut self.outcome.deviations,
+            _ => return,
+        };
+        if findings.len() < self.examples {
+            let place = Some(format!("{} {number}", self.unit));
+            findings.push(Finding {
+                case: Rejection { place, ..Rejection::new(&self.judge, operands, results) },
+                reproduce: None,
+            });
+        }
+    }
+
+    pub fn finish(mut self) -> Entry {
+        self.judge_waiting();
+        Entry { op: self.judge.op().to_string(), name: self.name, known: false, outcome: self.outcome }
+    }
+
+    /// The report of a file that holds only this group.
+    pub fn finish_alone(self) -> Result<Vec<Entry>, Cause> {
+        let entry = self.finish();
+        if entry.outcome.tally.total() == 0 { Err(Cause::NoCases) } else { Ok(vec![entry]) }
+    }
+}

@@ -1,0 +1,81 @@
+//! Judging files of results, streamed in constant memory. `docs/check.md` describes the formats.
+
+mod arrays;
+mod cells;
+mod error;
+mod group;
+mod header;
+mod lines;
+mod npy;
+mod table;
+mod testfloat;
+
+pub use arrays::{Array, check_arrays};
+pub use cells::Numbers;
+pub use error::{Cause, FileError};
+pub use table::check_table;
+pub use testfloat::check_testfloat;
+
+use crate::allowed::Rules;
+use crate::eval::{Op, Signature, TypeError};
+use crate::number::{Scalar, Type};
+
+/// What a file does not say itself. In a table, a cell that is not empty comes first.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The opcode.
+    pub op: Option<Op>,
+    /// The first operand's type.
+    pub ty: Option<Type>,
+    /// The (first) result's type.
+    pub to: Option<Type>,
+    /// The declared modes, and the reading.
+    pub rules: Rules,
+    /// How a table's values without `0x` are read. If absent, one that could be either is an error.
+    pub numbers: Option<Numbers>,
+    /// The most rejections, and the most deviations, to describe for each opcode, type and mode.
+    pub examples: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { op: None, ty: None, to: None, rules: Rules::default(), numbers: None, examples: 20 }
+    }
+}
+
+fn signless(ty: Type) -> Type {
+    ty.with_scalar(ty.scalar().signless())
+}
+
+/// The one signature of `op` that starts with `ty`, gives `to` and `fits`. Where there is a choice,
+/// other operands are like the first or else 32 bits wide; a result type is never guessed.
+fn choose_signature(
+    op: Op,
+    ty: Type,
+    to: Option<Type>,
+    fits: impl Fn(&Signature) -> bool,
+) -> Result<Signature, Cause> {
+    let mut signatures = op.signatures();
+    signatures.retain(|found| {
+        found.operands[0] == signless(ty)
+            && to.is_none_or(|to| found.results[0] == signless(to))
+            && fits(found)
+    });
+    let rank = |other: &Type| {
+        if other.scalar() == ty.scalar().signless() { 0 } else { 1 + u32::from(other.scalar().width() != 32) }
+    };
+    let best = signatures.iter().min_by_key(|found| found.operands.iter().map(rank).sum::<u32>());
+    let mut best = best.ok_or(Cause::NoSignature { op, ty })?.clone();
+    if signatures.iter().any(|other| other.results != best.results) {
+        return Err(TypeError::NeedsResultType(op).into());
+    }
+    // Signedness only decides how values are shown.
+    let is_signed = ty.scalar().is_signed() || ty.scalar().is_float();
+    for other in best.operands.iter_mut().chain(&mut best.results).filter(|other| other.scalar().is_integer())
+    {
+        *other =
+            other.with_scalar(Scalar::integer(other.scalar().width(), is_signed).unwrap_or(other.scalar()));
+    }
+    best.results[0] = to.unwrap_or(best.results[0]);
+    Ok(best)
+}

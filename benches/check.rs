@@ -1,1 +1,123 @@
+//! What judging costs on one core, and `floatfold check` beside Berkeley's `testfloat_ver`.
+//!
+//! Needs `testfloat_gen` and `testfloat_ver` on the PATH. Times are the least of a few rounds.
 
+#[path = "fold/process.rs"]
+mod process;
+
+use std::fs::{self, File};
+use std::hint::black_box;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use floatfold::allowed::{Declared, Judge, Rules, Specials};
+use floatfold::validate::Tally;
+use floatfold::{Batch, Column, ColumnMut, Element, Op, Rounding, Type, f16};
+
+const ROUNDS: usize = 5;
+/// The cases that are consecutive, as in an exhaustive run, and the number of such blocks.
+const BLOCK: usize = 1 << 12;
+const BLOCKS: usize = 64;
+
+/// Judges floatfold's own results with `offset` added to their bits, as a stand-in for a driver's.
+fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64) {
+    let ty = Type::new(E::TYPE, rows, 1).unwrap();
+    let signature = op.signatures().into_iter().find(|signature| signature.operands[0] == ty).unwrap();
+    let mut judge = Judge::new(op, &signature.operands, None, rules).unwrap();
+    let mut batch = Batch::new(op, &signature.operands, None, rules.controls()).unwrap();
+    let (mut rng, mut seconds, mut tally) = (fastrand::Rng::with_seed(1), 0.0, Tally::default());
+    for _ in 0..BLOCKS / rows.pow(2) {
+        let column = |index| {
+            let start = rng.u64(..) << 12;
+            let word = |lane| match (rows, index) {
+                (1, 0) => start + lane,
+                (1, _) => start >> 12,
+                // Random bits would mostly overflow a sum, so these are from 2 to 4 in magnitude.
+                _ => {
+                    (rng.u64(..) & (E::TYPE.mask() >> 9 | !(E::TYPE.mask() >> 1)))
+                        | 1 << (E::TYPE.width() - 2)
+                }
+            };
+            Vec::from_iter((0..BLOCK as u64).map(word).map(E::from_word))
+        };
+        let operands = Vec::from_iter((0..signature.operands.len() * rows).map(column));
+        let operands = Vec::from_iter(operands.iter().map(|column| Column::from(&column[..])));
+        let mut results = [E::default(); BLOCK];
+        batch.run(&operands, &mut [ColumnMut::from(&mut results[..])]).unwrap();
+        results.iter_mut().for_each(|result| *result = E::from_word(result.word().wrapping_add(offset)));
+        let rounds = (0..ROUNDS).map(|_| {
+            let start = Instant::now();
+            let counts = Tally::of(judge.run(black_box(&operands), &[results[..].into()]).unwrap());
+            (start.elapsed().as_secs_f64(), counts)
+        });
+        let (least, counts) = rounds.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        (seconds, tally) = (seconds + least, tally + counts);
+    }
+    let [each, judged] = [seconds * 1e9, tally.judged() as f64 * 100.0].map(|sum| sum / tally.total() as f64);
+    let (name, specials) = (format!("{op} {ty}"), rules.f32.specials);
+    println!("{name:<16} {specials:<8} {offset:>6} {each:>10.2} {judged:>6.0}%");
+}
+
+/// The least CPU time of a command that reads `input`, and its memory.
+fn cost(program: &str, arguments: &str, input: &Path) -> process::Cost {
+    let run = |_| {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).stdin(File::open(input).unwrap()).stdout(Stdio::null());
+        let cost = process::measure(&mut command).unwrap();
+        assert!(cost.succeeded, "{program} {arguments} failed");
+        cost
+    };
+    (0..3).map(run).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
+}
+
+fn files() {
+    let (folder, floatfold) = (tempfile::tempdir().unwrap(), env!("CARGO_BIN_EXE_floatfold"));
+    let (lines, table) = (folder.path().join("lines"), folder.path().join("table"));
+    println!("\nns a line    testfloat_ver   check   ratio   MB   check, as CSV");
+    for (function, op, count) in [
+        ("f16_add", "FAdd", 2_000_000),
+        ("f32_mul", "FMul", 2_000_000),
+        ("f64_add", "FAdd", 2_000_000),
+        ("f32_div", "FDiv", 2_000_000),
+        ("f64_div", "FDiv", 2_000_000),
+        ("f32_sqrt", "Sqrt", 2_000_000),
+        ("f32_lt", "FOrdLessThan", 2_000_000),
+        ("f32_mulAdd", "FmaKHR", 6_133_248),
+    ] {
+        let mut generate = Command::new("testfloat_gen");
+        generate.args(["-n", &count.to_string(), function]).stdout(File::create(&lines).unwrap());
+        assert!(generate.status().expect("testfloat_gen is on the PATH").success());
+        let settings =
+            format!("--op {op} --type {} --round rte --denorm preserve --specials strict", &function[..3]);
+        let theirs = cost("testfloat_ver", function, &lines);
+        let ours = cost(floatfold, &format!("check - --format testfloat {settings}"), &lines);
+        let as_table = (function == "f32_mul").then(|| {
+            let rows = fs::read_to_string(&lines).unwrap().replace(' ', ",0x").replace('\n', "\n0x");
+            fs::write(&table, format!("a,b,result,flags\n0x{}", rows.trim_end_matches("0x"))).unwrap();
+            cost(floatfold, &format!("check - {settings}"), &table).seconds * 1e9 / f64::from(count)
+        });
+        let [a, b] = [theirs.seconds, ours.seconds].map(|seconds| seconds * 1e9 / f64::from(count));
+        let as_table = as_table.map(|time| format!("{time:>15.0}")).unwrap_or_default();
+        println!("{function:<12} {a:>13.1} {b:>7.1} {:>6.1}x {:>4.0} {as_table}", a / b, ours.peak_megabytes);
+    }
+}
+
+fn main() {
+    let strict =
+        Rules::from(Declared { rounding: Some(Rounding::Rte), denorm: None, specials: Specials::Strict });
+    println!("judge            specials offset  ns a case judged");
+    for rules in [Rules::default(), strict] {
+        for op in [Op::FMul, Op::FAdd, Op::NMin, Op::FDiv, Op::Atan2, Op::Pow, Op::FRem] {
+            judging::<f16>(op, 1, rules, 0);
+        }
+        for op in [Op::Floor, Op::Log, Op::Exp, Op::Sin, Op::Sqrt, Op::Asin] {
+            judging::<f32>(op, 1, rules, 0);
+        }
+    }
+    for op in [Op::Log, Op::Sqrt, Op::Asin] {
+        judging::<f32>(op, 1, Rules::default(), 1);
+    }
+    judging::<f32>(Op::Dot, 4, Rules::default(), 0);
+    files();
+}

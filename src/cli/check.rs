@@ -120,9 +120,13 @@ impl Check {
         let options = Options { op, ty, to, rules, numbers: self.numbers, examples: self.max_shown };
         let subject = name(&self.results);
         let entries = match self.format {
-            _ if !self.operand.is_empty() => files::check_arrays(arrays(self.operand.iter())?, arrays(results())?, &options)?,
+            _ if !self.operand.is_empty() => {
+                files::check_arrays(arrays(self.operand.iter())?, arrays(results())?, &options)?
+            }
             Format::Csv => files::check_table(open(&self.results)?, &options).context(subject.clone())?,
-            Format::Testfloat => files::check_testfloat(open(&self.results)?, &options).context(subject.clone())?,
+            Format::Testfloat => {
+                files::check_testfloat(open(&self.results)?, &options).context(subject.clone())?
+            }
         };
         self.reports.finish(Report { subject, entries, ..Report::default() })
     }

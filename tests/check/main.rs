@@ -1,1 +1,34 @@
+//! `floatfold check`: its three kinds of file, and the allowed results that `eval` shows.
 
+mod arrays;
+mod command;
+#[path = "../common/mod.rs"]
+mod common;
+mod table;
+mod testfloat;
+
+use floatfold::validate::Tally;
+use floatfold::validate::files::{FileError, Options};
+use floatfold::validate::report::Entry;
+
+/// The counts in the order allowed, rejected, deviations, unconstrained, undecided.
+fn counts(entries: &[Entry]) -> [u64; 5] {
+    let tally = entries.iter().fold(Tally::default(), |sum, entry| sum + entry.outcome.tally);
+    [tally.allowed, tally.rejected, tally.deviations, tally.unconstrained, tally.undecided]
+}
+
+/// Where the rejections are.
+fn places(entries: &[Entry]) -> Vec<String> {
+    let findings = entries.iter().flat_map(|entry| &entry.outcome.rejections);
+    findings.map(|finding| finding.case.place.clone().unwrap()).collect()
+}
+
+fn options(op: &str, ty: &str) -> Options {
+    Options { op: op.parse().ok(), ty: ty.parse().ok(), ..Options::default() }
+}
+
+#[track_caller]
+fn assert_refused(outcome: Result<Vec<Entry>, FileError>, cause: &str) {
+    let message = outcome.expect_err(cause).to_string();
+    assert!(message.contains(cause), "`{message}` should say `{cause}`");
+}

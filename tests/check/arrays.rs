@@ -1,0 +1,100 @@
+//! NumPy and raw arrays.
+
+use floatfold::validate::files::{Array, FileError, Options, check_arrays};
+use floatfold::validate::report::Entry;
+
+use crate::{assert_refused, counts, options, places};
+
+/// A file as `numpy.save` writes it.
+pub fn npy(descr: &str, shape: &str, bytes: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape}), }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), bytes].concat()
+}
+
+pub fn singles(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+/// The files are the operands and then `results` results, called `0`, `1` and so on.
+fn check(files: &[Vec<u8>], results: usize, options: &Options) -> Result<Vec<Entry>, FileError> {
+    let arrays = files.iter().enumerate().map(|(index, file)| Array::new(index.to_string(), &file[..]));
+    let mut operands = arrays.collect::<Result<Vec<_>, _>>()?;
+    let results = operands.split_off(files.len() - results);
+    check_arrays(operands, results, options)
+}
+
+#[test]
+fn raw_typed_big_endian_and_bit_arrays_agree() {
+    let x = Vec::from_iter((1..=40_000).map(|index| index as f32));
+    let mut doubled = Vec::from_iter(x.iter().map(|x| 2.0 * x));
+    doubled[33_333] += 1.0;
+    let (x, doubled) = (singles(&x), singles(&doubled));
+    let swapped = Vec::from_iter(doubled.chunks(4).flat_map(|value| value.iter().rev().copied()));
+    let typed = npy("<f4", "40000,", &x);
+    for (ty, files) in [
+        ("f32", [x.clone(), x.clone(), doubled.clone()]),
+        ("", [typed.clone(), x.clone(), npy("<f4", "200, 200", &doubled)]),
+        ("", [typed.clone(), typed.clone(), npy(">f4", "40000,", &swapped)]),
+        ("f32", [npy("<u4", "40000,", &x), typed, npy("<u4", "40000,", &doubled)]),
+    ] {
+        let entries = check(&files, 1, &options("FAdd", ty)).unwrap();
+        assert_eq!(
+            (counts(&entries), places(&entries)),
+            ([39_999, 1, 0, 0, 0], vec!["index 33333".to_owned()])
+        );
+    }
+}
+
+#[test]
+fn headers_give_shapes_and_other_types() {
+    let vectors = npy("<f4", "2, 3", &singles(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
+    let pair = |first, second| npy("<f4", "2,", &singles(&[first, second]));
+    for (op, results, files) in [
+        ("Dot", 1, vec![vectors.clone(), vectors, pair(14.0, 78.0)]),
+        ("FConvert", 1, vec![pair(1.0, 2.0), npy("<f2", "2,", &[0, 0x3c, 1, 0x40])]),
+        ("Ldexp", 1, vec![pair(1.0, 1.0), npy("|i1", "2,", &[0xff, 1]), pair(0.5, 4.0)]),
+        ("FOrdLessThan", 1, vec![pair(1.0, 1.0), pair(2.0, 2.0), npy("|b1", "2,", &[1, 0])]),
+        (
+            "FrexpStruct",
+            2,
+            vec![pair(6.0, 6.0), pair(0.75, 0.75), npy("<i4", "2,", &[3, 0, 0, 0, 4, 0, 0, 0])],
+        ),
+    ] {
+        let entries = check(&files, results, &options(op, "")).unwrap();
+        assert_eq!(
+            (counts(&entries), places(&entries)),
+            ([1, 1, 0, 0, 0], vec!["index 1".to_owned()]),
+            "{op}"
+        );
+    }
+}
+
+#[test]
+fn faults_are_named_with_their_array() {
+    let (two, three) = (singles(&[1.0; 2]), singles(&[1.0; 3]));
+    let mut fortran = npy("<f4", "2, 2", &singles(&[1.0; 4]));
+    let at = fortran.windows(5).position(|word| word == b"False").unwrap();
+    fortran[at..at + 5].copy_from_slice(b"True ");
+    for (ty, files, cause) in [
+        ("", [two.clone(), two.clone()], "add --type"),
+        ("f32", [vec![], vec![]], "there are no cases"),
+        ("f32", [three.clone(), two.clone()], "1: it ends after 2 value(s), but 0 goes on"),
+        ("f32", [two.clone(), three[..9].to_vec()], "1: it ends in the middle of a value"),
+        (
+            "f32",
+            [npy("<f4", "3,", &two), two.clone()],
+            "0: its header promises 12 bytes of values, but it has 8",
+        ),
+        ("f32", [two.clone(), npy("<f8", "1,", &two)], "1: its values of type f64 cannot be taken as f32"),
+        (
+            "f32x2",
+            [npy("<f4", "2, 3", &singles(&[1.0; 6])), two.clone()],
+            "0: its shape [2, 3] does not hold",
+        ),
+        ("f32", [npy("<c8", "1,", &two), two.clone()], "0: it is not a .npy file that can be read"),
+        ("f32", [npy("<f4", "2,", &two)[..40].to_vec(), two.clone()], "the header is cut short"),
+        ("f32", [fortran, two.clone()], "Fortran order"),
+    ] {
+        assert_refused(check(&files, 1, &options("FAbs", ty)), cause);
+    }
+}

@@ -25,7 +25,13 @@ const VARIABLE: u32 = 14;
 const UNKNOWN: u32 = 15;
 const CONDITION: u32 = 16;
 const TRUE: u32 = 17;
-const FIRST_FREE: u32 = 18;
+const DOUBLE: u32 = 18;
+const DVEC: u32 = 19;
+const DMAT: u32 = 20;
+const QUARTER: u32 = 21;
+const COLUMN: u32 = 22;
+const MATRIX: u32 = 23;
+const FIRST_FREE: u32 = 24;
 
 pub struct Writer {
     file: BufWriter<File>,
@@ -34,13 +40,15 @@ pub struct Writer {
     /// The results that the next piece goes on from.
     scalar: u32,
     vector: u32,
+    matrix: u32,
 }
 
 type Piece = fn(&mut Writer);
 
-pub const PIECES: [(&str, Piece); 7] = [
+pub const PIECES: [(&str, Piece); 8] = [
     ("chained constants", |w| w.scalar = w.value(IAdd, UINT, &[w.scalar, STEP])),
     ("chained vectors", |w| w.vector = w.value(IAdd, UVEC, &[w.vector, STEPS])),
+    ("chained matrices", |w| w.matrix = w.value(MatrixTimesMatrix, DMAT, &[w.matrix, MATRIX])),
     ("chained unknowns", |w| w.scalar = w.value(IAdd, UINT, &[w.scalar, UNKNOWN])),
     ("decided, 1,000 deep", |w| w.nest(1000, TRUE)),
     ("undecided, 1,000 deep", |w| w.nest(1000, CONDITION)),
@@ -56,10 +64,12 @@ pub fn write(path: &Path, piece: Piece, bytes: usize) -> io::Result<usize> {
         bound: FIRST_FREE,
         scalar: ONE,
         vector: STEPS,
+        matrix: MATRIX,
     };
     w.put(&[spirv::MAGIC_NUMBER, 0x10300, 0, 0, 0]);
     let prelude: [(Op, &[u32]); _] = [
         (Capability, &[spirv::Capability::Shader as u32]),
+        (Capability, &[spirv::Capability::Float64 as u32]),
         (MemoryModel, &[0, 1]),
         (EntryPoint, &[spirv::ExecutionModel::GLCompute as u32, MAIN, b'm'.into()]),
         (TypeVoid, &[VOID]),
@@ -75,6 +85,13 @@ pub fn write(path: &Path, piece: Piece, bytes: usize) -> io::Result<usize> {
         (Constant, &[UINT, STEP, 0x9e37_79b9]),
         (Constant, &[UINT, ODD, 0x0123_4567]),
         (ConstantComposite, &[UVEC, STEPS, ONE, STEP, ODD, STEP]),
+        (TypeFloat, &[DOUBLE, 64]),
+        (TypeVector, &[DVEC, DOUBLE, 4]),
+        (TypeMatrix, &[DMAT, DVEC, 4]),
+        // Just above a quarter, so that each product is a new matrix.
+        (Constant, &[DOUBLE, QUARTER, 1000, 0x3fd0_0000]),
+        (ConstantComposite, &[DVEC, COLUMN, QUARTER, QUARTER, QUARTER, QUARTER]),
+        (ConstantComposite, &[DMAT, MATRIX, COLUMN, COLUMN, COLUMN, COLUMN]),
         (Function, &[VOID, MAIN, 0, ACTION]),
     ];
     prelude.into_iter().for_each(|(op, operands)| w.emit(op, operands));

@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use floatfold::passes::{Declaration, Lowering, Note, Options, Outcome, Pass, Spec, fold};
+use floatfold::passes::{Declaration, Error, Lowering, Note, Options, Outcome, Pass, Spec, fold};
 use floatfold::{Denorm, Rounding, Scalar};
 use rayon::prelude::*;
 use serde_json::json;
@@ -75,7 +75,7 @@ impl<M: FromStr<Err = <Scalar as FromStr>::Err>> FromStr for ForType<M> {
 
 impl Fold {
     pub fn run(self) -> Result<ExitCode> {
-        let options = self.options();
+        let mut options = self.options();
         let jobs = match (&self.output, &self.out_dir, &self.inputs[..]) {
             (Some(output), _, [input]) if !input.is_dir() => {
                 vec![Ok(Job { input: input.clone(), output: Some(output.clone()) })]
@@ -85,6 +85,10 @@ impl Fold {
             (None, folder, inputs) => files::plan(inputs, folder.as_deref())?,
         };
         let is_one = jobs.len() == 1;
+        if !is_one {
+            options.spec.iter().try_for_each(|spec| check_presence(spec, &jobs))?;
+            options.ignore_absent = true;
+        }
         let run = |job: Result<Job>| job.and_then(|job| Ok((fold_file(&job, &options)?, job.input)));
         // One module is not worth starting threads for.
         let outcomes: Vec<_> = if is_one {
@@ -126,7 +130,15 @@ impl Fold {
         // A mode for one type overrides one for all, wherever it stands.
         declare.sort_by_key(|declaration| declaration.ty.is_some());
         let (spec, lower, skip) = (self.spec.clone(), self.lower.clone(), self.skip.clone());
-        Options { spec, freeze: self.freeze, lower, declare, skip, explain: self.explain || self.json }
+        Options {
+            spec,
+            freeze: self.freeze,
+            lower,
+            declare,
+            skip,
+            explain: self.explain || self.json,
+            ignore_absent: false,
+        }
     }
 
     fn explain(&self, outcomes: &[Result<(Vec<Note>, PathBuf)>], is_one: bool) -> io::Result<()> {
@@ -163,6 +175,19 @@ fn fold_file(job: &Job, options: &Options) -> Result<Vec<Note>> {
             .with_context(|| format!("cannot write {}", output.display()))?;
     }
     Ok(folded.notes)
+}
+
+/// Not every module needs to have a constant, but a key that none has is a mistake.
+fn check_presence(spec: &Spec, jobs: &[Result<Job>]) -> Result<()> {
+    let options = Options { spec: vec![spec.clone()], ..Options::default() };
+    // A pipe can be read only once.
+    let outcomes = jobs.iter().flatten().filter(|job| job.input.is_file()).map(|job| files::read(&job.input));
+    let mut absent =
+        outcomes.flatten().map(|words| matches!(fold(&words, &options), Err(Error::AbsentConstant { .. })));
+    if absent.next() == Some(true) && absent.all(|is_absent| is_absent) {
+        bail!("none of the modules has the specialization constant {}", spec.key);
+    }
+    Ok(())
 }
 
 /// One line for all of a module's undefined behaviour.

@@ -80,11 +80,13 @@ impl Plan<'_> {
     fn keeps_terminator(&self, block: u32) -> bool {
         let is_kept_header = |&target: &u32| target <= block && !self.dissolved[target as usize];
         let taken = self.facts.taken[block as usize];
+        // A block with a back edge has at most one other.
         taken == ANY
             || self
                 .cfg
                 .successors(block as usize)
                 .iter()
+                .take(2)
                 .any(|target| *target != taken && is_kept_header(target))
     }
 
@@ -113,7 +115,7 @@ impl Plan<'_> {
         }
         if self.cfg.successors(index).len() > 1 && folder.options.explain {
             let line = folder.line_before(body, block);
-            folder.note(block.label, line, |folder| {
+            folder.note(block.label, body[last], line, |folder| {
                 (format!("branch on {}", folder.describe(selector)), format!("goes to %{target}"))
             });
         }

@@ -74,7 +74,7 @@ fn move_members(module: &Module, constants: &mut Constants, operation: &Operatio
         (Op::Select, &[condition, a, b]) => match (constants.of(condition), constants.of(a), constants.of(b))
         {
             (Known::NOTHING, a, b) => constants.meet(types, a, b),
-            (condition, a, b) => [b, a][usize::from(constants.bits(types, condition)? != 0)],
+            (condition, a, b) => [b, a][usize::from(constants.bits(condition)? != 0)],
         },
         (Op::VectorShuffle, &[a, b]) => {
             let Some(first) = types.count(module.type_of(a)) else { return Some(Known::NOTHING) };
@@ -110,7 +110,7 @@ fn move_members(module: &Module, constants: &mut Constants, operation: &Operatio
 fn retype(types: &Types, constants: &mut Constants, known: Known, ty: Id) -> Known {
     match types.count(ty) {
         _ if constants.ty(known) == ty => known,
-        _ if constants.is_null_composite(types, known) => constants.null(types, ty),
+        _ if constants.is_null_composite(known) => constants.null(types, ty),
         Some(count) if known != Known::NOTHING && types.get(ty).size <= MAX_REBUILT => {
             let member = |index| {
                 let member = constants.member(types, known, index);
@@ -151,7 +151,7 @@ fn run_evaluator(
     for &id in operation.operands {
         let ty = types.get(module.type_of(id)).value?;
         has_floats |= ty.scalar().is_float();
-        operands.try_push(constants.value(types, constants.of(id), ty)).ok()?;
+        operands.try_push(constants.value(constants.of(id), ty)).ok()?;
     }
     let run = |&controls| {
         evaluate(operation.op, &operands, Some(to), controls_of(module, operation, controls)).ok()

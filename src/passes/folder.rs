@@ -56,7 +56,7 @@ impl<'a> Folder<'a> {
     /// The bits of a known scalar.
     #[inline]
     pub fn bits(&self, id: Id) -> Option<u64> {
-        self.constants.bits(&self.module.types, self.constants.of(id))
+        self.constants.bits(self.constants.of(id))
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use ::spirv::NonsemanticShaderDebuginfo100Op::{DebugDeclare, DebugValue};
 use arrayvec::ArrayVec;
 
 use super::dominators::Dominators;
-use crate::spirv::{Cfg, Constants, Flags, Id, Inst, Instruction, Module, NONE, Opcode};
+use crate::spirv::{Cfg, Constants, Flags, Id, Inst, Instruction, Module, NONE, Opcode, Role};
 
 /// The most indices between a variable and an access that is followed.
 const MAX_PATH: usize = 16;
@@ -114,8 +114,7 @@ pub(super) fn path(
     words: Instruction<'_>,
 ) -> Option<ArrayVec<u32, MAX_PATH>> {
     let index = |id| {
-        let (ty, bits) =
-            (module.types.scalar(module.type_of(id))?, constants.bits(&module.types, constants.of(id))?);
+        let (ty, bits) = (module.types.scalar(module.type_of(id))?, constants.bits(constants.of(id))?);
         // Indices are signed, whatever their type.
         u32::try_from(bits).ok().filter(|_| bits <= ty.mask() >> 1)
     };
@@ -208,11 +207,14 @@ impl Locals {
         let mut phis = Vec::new();
         for (position, &inst) in body.iter().enumerate() {
             let words = module.get(inst);
+            if matches!(words.role(), Role::Arithmetic | Role::Structure) {
+                continue;
+            }
             let mut has_pointer = false;
             module
                 .uses(words)
                 .each(|operand| has_pointer |= depths[cfg.position_or_zero(words[operand])] > 0);
-            if (words.opcode() == Opcode::Phi) & !module.types.get(words.ty()).is_data {
+            if words.opcode() == Opcode::Phi && !module.types.get(words[1]).is_data {
                 phis.push(position);
             } else if has_pointer {
                 self.follow_pointers(module, cfg, (position, words), &mut depths, &mut accesses);

@@ -140,7 +140,7 @@ impl Solver<'_, '_> {
             trace.steps += cfg.predecessors(index).len() / 2;
             self.contents[node] = self.transfer(node, index, from).1;
         }
-        trace.steps += 1;
+        trace.steps += 1 + self.folder.module.get(body[block.last as usize]).len() / 8;
         let mut is_clear = true;
         for (position, &inst) in
             body.iter().enumerate().take(block.last as usize).skip(block.start as usize + 1)
@@ -198,7 +198,9 @@ pub(super) fn replace_loops(folder: &mut Folder<'_>, cfg: &Cfg, facts: &Facts, b
         let (header, exit) = (&cfg.blocks[run.header as usize], &cfg.blocks[run.exit as usize]);
         let merge = &cfg.blocks[header.merge as usize];
         let line = folder.line_before(body, header);
-        folder.note(header.label, line, |_| ("loop".to_owned(), format!("repeats {} times", run.iterations)));
+        folder.note(header.label, body[header.start as usize], line, |_| {
+            ("loop".to_owned(), format!("repeats {} times", run.iterations))
+        });
         let mut kept = Vec::new();
         if run.exit != run.header {
             // Phis in the merge block name the exit.

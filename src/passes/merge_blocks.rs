@@ -49,8 +49,9 @@ pub(super) fn merge_blocks(folder: &mut Folder<'_>, cfg: &Cfg, body: &mut [Inst]
     }
     if merged {
         for &index in &blocks {
-            let phis: Vec<_> = cfg.phis(&folder.module, body, index).collect();
-            phis.into_iter().for_each(|position| folder.substitute(body[position]));
+            let end = cfg.phis(&folder.module, body, index).last().map_or(0, |last| last + 1);
+            (cfg.blocks[index].start as usize + 1..end)
+                .for_each(|position| folder.substitute(body[position]));
         }
     }
     changed || merged

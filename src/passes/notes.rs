@@ -100,7 +100,8 @@ impl fmt::Display for Note {
 
 #[derive(Default)]
 pub(super) struct Notes {
-    folded: Vec<Note>,
+    /// Each with the instruction that gives its place in the module.
+    folded: Vec<(Inst, Note)>,
     /// These are reported only if their instructions are still there in the end.
     left: FxHashMap<Id, Note>,
 }
@@ -119,7 +120,13 @@ impl Folder<'_> {
     }
 
     /// Notes a fold of control flow, which `describe` gives as its subject and its result.
-    pub fn note(&mut self, id: Id, line: Inst, describe: impl FnOnce(&mut Self) -> (String, String)) {
+    pub fn note(
+        &mut self,
+        id: Id,
+        place: Inst,
+        line: Inst,
+        describe: impl FnOnce(&mut Self) -> (String, String),
+    ) {
         if self.options.explain {
             let (instruction, result) = describe(self);
             let note = Note {
@@ -129,7 +136,7 @@ impl Folder<'_> {
                 modes: Vec::new(),
                 outcome: Outcome::Folded(result),
             };
-            self.notes.folded.push(note);
+            self.notes.folded.push((place, note));
         }
     }
 
@@ -151,7 +158,7 @@ impl Folder<'_> {
                 result = format!("{result} and a store of {}", self.show(stored));
             }
             let note = self.note_on(inst, line, Outcome::Folded(result));
-            self.notes.folded.extend(note);
+            self.notes.folded.extend(note.map(|note| (inst, note)));
         }
     }
 
@@ -159,7 +166,7 @@ impl Folder<'_> {
         if self.options.explain {
             let outcome = Outcome::Folded(self.describe(replacement));
             let note = self.note_on(inst, line, outcome);
-            self.notes.folded.extend(note);
+            self.notes.folded.extend(note.map(|note| (inst, note)));
         }
     }
 
@@ -189,9 +196,11 @@ impl Folder<'_> {
         }
     }
 
-    /// The folds in the order in which they were made, then what was left.
+    /// The folds and then what was left, each in the order of the module.
     pub fn take_notes(&mut self) -> Vec<Note> {
         let Notes { mut folded, left } = std::mem::take(&mut self.notes);
+        folded.sort_by_key(|&(place, _)| place);
+        let mut folded: Vec<_> = folded.into_iter().map(|(_, note)| note).collect();
         let stays = |note: &Note| {
             let is_folded = self.is_declarable(self.constants.of(note.id))
                 && !self.module.flags(note.id).any(Flags::LOCAL);
@@ -240,9 +249,9 @@ impl Folder<'_> {
     fn show(&mut self, known: Known) -> String {
         let (types, ty) = (&self.module.types, self.constants.ty(known));
         match (types.get(ty).value, types.count(ty).unwrap_or(0)) {
-            (Some(value), 0) => self.constants.value(types, known, value).to_string(),
-            (Some(value), _) => format!("[{}]", self.constants.value(types, known, value)),
-            _ if self.constants.is_null_composite(types, known) => "null".to_owned(),
+            (Some(value), 0) => self.constants.value(known, value).to_string(),
+            (Some(value), _) => format!("[{}]", self.constants.value(known, value)),
+            _ if self.constants.is_null_composite(known) => "null".to_owned(),
             (_, count) if types.get(ty).size > MAX_SHOWN => format!("{{{count} members}}"),
             (_, count) => {
                 let member = |index| {

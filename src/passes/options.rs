@@ -10,6 +10,8 @@ use crate::spirv::Error;
 pub struct Options {
     /// Specialization constants to fix.
     pub spec: Vec<Spec>,
+    /// Whether to pass over those that the module lacks, as Vulkan does, instead of refusing them.
+    pub ignore_absent: bool,
     /// Whether to fix the other specialization constants at their defaults.
     pub freeze: bool,
     /// Driver workarounds to apply.

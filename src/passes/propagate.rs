@@ -131,6 +131,10 @@ impl Solver<'_, '_> {
             return (block.start as usize + 1..end).for_each(|node| self.visit(node, index));
         }
         let is_first = std::mem::replace(&mut self.run_of[index], NONE) == NONE;
+        if !is_first {
+            // What varies may yet turn out to be dead.
+            self.facts.obstacles.end_loop();
+        }
         if is_first
             && block.is_loop()
             && self.propagates

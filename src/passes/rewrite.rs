@@ -108,9 +108,19 @@ fn by_rule(folder: &Folder<'_>, operation: &Operation<'_>) -> Option<Simpler> {
     let module = &folder.module;
     let rules = rewrites_of(operation.op);
     rules.first()?;
-    let result = module.types.get(operation.ty).value?;
-    let scalar = module.types.get(module.type_of(*operation.operands.first()?)).value?.scalar();
-    let (rule, matcher) = rules.iter().find_map(|rule| {
+    let splat = |id: Option<&Id>| folder.constants.splat_bits(&module.types, folder.constants.of(*id?));
+    let splats = [0, 1].map(|index| splat(operation.operands.get(index)));
+    // Most rules fail on a literal, which is quick to see.
+    let is_possible = |rule: &&Definition| {
+        let Term::Call { arguments, .. } = &rule.left else { return false };
+        arguments
+            .iter()
+            .zip(splats)
+            .all(|(term, splat)| !matches!(term, Term::Literal(_)) || term.is_literal(splat))
+    };
+    let scalar = |ty| module.types.get(ty).value.map(|ty| ty.scalar());
+    let (rule, matcher) = rules.iter().filter(is_possible).find_map(|rule| {
+        let scalar = scalar(module.type_of(*operation.operands.first()?))?;
         let mut matcher = Matcher { folder, rule, root: operation.id, variables: [0; VARIABLES], right: 0 };
         let Term::Call { arguments, .. } = &rule.left else { return None };
         let holds = || match rule.domain {
@@ -121,10 +131,10 @@ fn by_rule(folder: &Folder<'_>, operation: &Operation<'_>) -> Option<Simpler> {
             .then_some((rule, matcher))
     })?;
     Some(match &rule.right {
-        Term::Literal(bits) => Simpler::Splat(bits[result.scalar() as usize]),
+        Term::Literal(bits) => Simpler::Splat(bits[scalar(operation.ty)? as usize]),
         _ if module.type_of(matcher.right) == operation.ty => Simpler::Value(matcher.right),
         // Only the signedness differs.
-        _ if result.scalar().is_integer() => Simpler::Instruction(Opcode::Bitcast, vec![matcher.right]),
+        _ if scalar(operation.ty)?.is_integer() => Simpler::Instruction(Opcode::Bitcast, vec![matcher.right]),
         _ => return None,
     })
 }
@@ -158,9 +168,8 @@ impl Matcher<'_> {
                 let (bound, known) = (self.variables[*index], constants.of(id));
                 bound == id || known.is_complete() && constants.of(bound) == known
             }
-            Term::Literal(bits) => {
-                let splat = constants.splat_bits(&module.types, constants.of(id));
-                return splat.is_some_and(|(scalar, found)| bits[scalar as usize] == found);
+            Term::Literal(_) => {
+                return term.is_literal(constants.splat_bits(&module.types, constants.of(id)));
             }
             Term::Call { op, arguments, .. } => module
                 .operation(module.def(id))

@@ -1,6 +1,6 @@
 //! The exact rewrites and the lowerings, written in the call syntax of the opcode table.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use super::Lowering;
 use crate::eval::Op;
@@ -208,6 +208,14 @@ pub(super) enum Term {
     },
 }
 
+impl Term {
+    /// Whether it is the literal with this type and these bits.
+    #[inline]
+    pub fn is_literal(&self, value: Option<(Scalar, u64)>) -> bool {
+        matches!((self, value), (Self::Literal(bits), Some((ty, found))) if bits[ty as usize] == found)
+    }
+}
+
 /// A rule in the form that the passes use.
 pub(super) struct Definition {
     pub op: Op,
@@ -217,16 +225,14 @@ pub(super) struct Definition {
 }
 
 /// The rewrites whose outermost call is `op`.
+#[inline]
 pub(super) fn rewrites_of(op: Op) -> &'static [Definition] {
-    static BY_OP: LazyLock<Vec<Vec<Definition>>> = LazyLock::new(|| {
-        let mut by_op: Vec<_> = Op::ALL.iter().map(|_| Vec::new()).collect();
-        REWRITES
-            .iter()
-            .map(Definition::new)
-            .for_each(|definition| by_op[definition.op as usize].push(definition));
-        by_op
-    });
-    &BY_OP[op as usize]
+    static BY_OP: [OnceLock<Vec<Definition>>; Op::ALL.len()] = [const { OnceLock::new() }; _];
+    BY_OP[op as usize].get_or_init(|| {
+        let is_about_op =
+            |row: &&(&str, _, _)| row.0.strip_prefix(op.name()).is_some_and(|rest| rest.starts_with('('));
+        REWRITES.iter().filter(is_about_op).map(Definition::new).collect()
+    })
 }
 
 impl Definition {

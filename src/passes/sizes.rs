@@ -137,7 +137,7 @@ impl Sizes {
         let overriding = built_in.map(|id| {
             let known = folder.constants.of(id);
             let members = [0, 1, 2].map(|index| folder.constants.member(&folder.module.types, known, index));
-            members.map(|member| folder.constants.bits(&folder.module.types, member))
+            members.map(|member| folder.constants.bits(member))
         });
         let module = &folder.module;
         if let Some(id) = built_in.filter(|_| overriding.is_some_and(|size| size.contains(&Some(0)))) {

@@ -10,7 +10,11 @@ use crate::spirv::{Error, Flags, Id, Module, Opcode, literal_words};
 pub(super) fn specialize(module: &mut Module, options: &Options) -> Result<(), Error> {
     let mut chosen: FxHashMap<Id, u64> = FxHashMap::default();
     for spec in &options.spec {
-        for id in find(module, &spec.key)? {
+        let found = match find(module, &spec.key) {
+            Err(Error::AbsentConstant { .. }) if options.ignore_absent => continue,
+            found => found?,
+        };
+        for id in found {
             let bits = bits(spec, scalar(module, id, &spec.key)?)?;
             if chosen.insert(id, bits).is_some_and(|earlier| earlier != bits) {
                 return Err(Error::Option(format!("{} is given two different values", spec.key)));
@@ -96,7 +100,7 @@ fn find(module: &Module, key: &SpecKey) -> Result<Vec<Id>, Error> {
         21.. => list.push("and more".to_owned()),
         _ => {}
     }
-    Err(Error::Option(format!("the module has no specialization constant {key}; it has {}", list.join(", "))))
+    Err(Error::AbsentConstant { key: key.to_string(), present: list.join(", ") })
 }
 
 fn scalar(module: &Module, id: Id, key: &SpecKey) -> Result<Scalar, Error> {

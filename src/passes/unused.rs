@@ -103,14 +103,10 @@ impl Usage {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, module: &mut Module, id: Id) {
-        // A result inside a function is marked when its own instruction is kept.
-        if !module.flags(id).any(Flags::LIVE | Flags::LOCAL) {
-            module.set_flags(id, Flags::LIVE);
-            if module.def(id).opcode() == Opcode::Function {
-                self.waiting.extend(self.unmentioned.remove(&id));
-            }
+        if module.set_flags(id, Flags::LIVE).only(Flags::LIVE | Flags::FUNCTION) == Flags::FUNCTION {
+            self.waiting.extend(self.unmentioned.remove(&id));
         }
     }
 
@@ -118,11 +114,14 @@ impl Usage {
     fn keep(&mut self, module: &mut Module, inst: Inst) {
         let words = module.get(inst);
         let (uses, ty, result, end) = (module.uses(words), words.ty(), words.result(), words.len());
-        for position in uses.opaque..end {
+        for position in uses.opaque()..end {
             let word = module.word(inst, position);
             if module.flags(word).any(Flags::PINNED) {
                 module.set_flags(word, Flags::STILL_PINNED);
-                self.mark(module, word);
+                // It may be a literal. A result inside a function is marked when its own instruction is kept.
+                if !module.flags(word).any(Flags::LOCAL) {
+                    self.mark(module, word);
+                }
             }
         }
         uses.each(|position| self.mark(module, module.word(inst, position)));
@@ -143,7 +142,7 @@ fn is_removable(module: &Module, words: Instruction<'_>) -> bool {
     };
     is_declaration
         && !module.flags(words.result()).any(Flags::SPEC_ID | Flags::EXPOSED)
-        && module.uses(words).opaque == words.len()
+        && module.uses(words).opaque() == words.len()
 }
 
 /// Takes removed variables out of an entry point's interface.

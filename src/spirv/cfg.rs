@@ -95,7 +95,7 @@ impl Cfg {
         }
     }
 
-    /// Analyses a function and puts its blocks in structured order.
+    /// Analyses a function and puts its blocks in structured order, unless they are.
     ///
     /// Gives false for a declaration, for unstructured control flow and for a terminator that the grammar lacks.
     pub fn build(&mut self, module: &Module, body: &mut Body) -> Result<bool, Error> {
@@ -103,15 +103,16 @@ impl Cfg {
         if !self.split(module, body)? {
             return Ok(false);
         }
-        self.link(module, body)?;
-        let order = self.structured_order();
         let has_gaps = self.blocks.windows(2).any(|pair| pair[0].last + 1 != pair[1].start);
-        if has_gaps || !order.is_sorted() {
-            *body = self.reordered(body, &order);
-            self.split(module, body)?;
-            self.link(module, body)?;
+        self.link(module, body)?;
+        self.connected = self.blocks.len();
+        if !has_gaps && self.nest(module, body)? {
+            return Ok(true);
         }
-        self.find_predecessors();
+        let order = self.structured_order();
+        *body = self.reordered(body, &order);
+        self.split(module, body)?;
+        self.link(module, body)?;
         self.nest(module, body)
     }
 
@@ -267,6 +268,7 @@ impl Cfg {
                 }
             }
         }
+        self.find_predecessors();
         Ok(())
     }
 
@@ -337,26 +339,32 @@ impl Cfg {
         }
     }
 
-    /// Finds each block's construct, and tells whether constructs nest and are entered only by their headers.
+    /// Finds each block's construct, and tells whether the blocks are in structured order.
     fn nest(&mut self, module: &Module, body: &[Inst]) -> Result<bool, Error> {
         let (mut open, mut depth) = (NONE, 0);
         for index in 0..self.connected as u32 {
+            let mut is_connected =
+                index == 0 || self.predecessors(index as usize).first().is_some_and(|&from| from < index);
             while open != NONE && self.blocks[open as usize].merge == index {
-                (open, depth) = (self.blocks[open as usize].parent, depth - 1);
+                (open, depth, is_connected) = (self.blocks[open as usize].parent, depth - 1, true);
             }
+            // Where the blocks around this one end, or go over into their continue construct.
+            let ends =
+                self.blocks.get(open as usize).map_or([NONE; 2], |header| [header.continuing, header.merge]);
+            let limit = ends.into_iter().find(|&end| end > index && end != NONE).unwrap_or(NONE);
             self.blocks[index as usize].parent = open;
             let block = self.blocks[index as usize];
             let is_proper = |&from: &u32| match from < index {
                 true => open == NONE || open <= from,
                 false => from as usize >= self.connected || block.is_loop() && from < block.merge,
             };
-            if !self.predecessors(index as usize).iter().all(is_proper) {
+            if !(is_connected || ends[0] == index) || !self.predecessors(index as usize).iter().all(is_proper)
+            {
                 return Ok(false);
             }
             if block.merge != NONE {
-                let overlaps = open != NONE && block.merge > self.blocks[open as usize].merge;
                 if block.merge <= index
-                    || overlaps
+                    || block.merge > limit
                     || block.is_loop() && !(index..block.merge).contains(&block.continuing)
                 {
                     return Ok(false);

@@ -1,57 +1,21 @@
 //! Values known at compile time, each stored once, so that equal values have equal handles.
 
-use std::hash::BuildHasher;
-
 use arrayvec::ArrayVec;
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
-use super::ids::word_type;
+use super::pool::{Data, Known, Pool};
 use super::{Id, IdMap, Inst, Module, Opcode, Types, literal_words};
 use crate::number::{Scalar, Type, Undefined, Value};
 
 /// The most members of a null or unknown composite that are spelled out to change one of them.
 const MAX_EXPANDED: u32 = 256;
 
-word_type! {
-    /// What is known of a value: nothing, all of it, or some members of a composite.
-    ///
-    /// Undefined values count as unknown, so that none is ever given invented bits.
-    Known
-}
+/// The components of a vector or matrix, as far as they are known.
+type Components = ArrayVec<Option<u64>, { Type::MAX_COMPONENTS }>;
 
-impl Known {
-    pub const NOTHING: Self = Self(0);
-    /// Set in the handle of a composite that has an unknown part.
-    const PARTIAL: u32 = 1;
-
-    /// Whether every bit is known.
-    #[inline]
-    pub fn is_complete(self) -> bool {
-        self != Self::NOTHING && self.0 & Self::PARTIAL == 0
-    }
-
-    fn index(self) -> usize {
-        (self.0 >> 1) as usize
-    }
-}
-
-/// A scalar's bits, or where a composite's members start; its type tells which, and how many they are.
-#[derive(Clone, Copy)]
-struct Entry {
-    payload: u64,
-    ty: Id,
-    /// An anonymous constant with this value, or zero.
-    id: Id,
-}
-
-/// The payload of a composite that is all zeros and has no list of members.
-const NULL: u64 = u64::MAX;
-
+/// A vector or matrix is stored as a mask of its known components and then their bits, and an array or
+/// struct as the handles of its members.
 pub(crate) struct Constants {
-    entries: Vec<Entry>,
-    members: Vec<Known>,
-    table: HashTable<Known>,
+    pool: Pool,
     of: IdMap<Known>,
     /// How many more members of arrays and structs may be stored.
     room: usize,
@@ -59,13 +23,8 @@ pub(crate) struct Constants {
 
 impl Constants {
     pub fn new(module: &Module) -> Self {
-        let expected = module.globals.len().min(1 << 10);
-        let mut entries = Vec::with_capacity(expected);
-        entries.push(Entry { payload: NULL, ty: 0, id: 0 });
         Self {
-            entries,
-            members: Vec::with_capacity(expected),
-            table: HashTable::with_capacity(expected),
+            pool: Pool::with_capacity(module.globals.len().min(1 << 12)),
             of: IdMap::new(module.bound + module.bound / 8),
             room: 2 * module.words.len() + (1 << 19),
         }
@@ -84,29 +43,35 @@ impl Constants {
 
     #[inline]
     pub fn ty(&self, known: Known) -> Id {
-        self.entries[known.index()].ty
+        self.pool.ty(known)
     }
 
     /// The bits of a known scalar.
     #[inline]
-    pub fn bits(&self, types: &Types, known: Known) -> Option<u64> {
-        let entry = self.entries[known.index()];
-        types.scalar(entry.ty).map(|_| entry.payload)
+    pub fn bits(&self, known: Known) -> Option<u64> {
+        if let Data::Bits(bits) = self.pool.data(known) { Some(bits) } else { None }
+    }
+
+    /// One component of a scalar, vector or matrix.
+    #[inline]
+    fn component(&self, known: Known, ty: Type, index: usize) -> Option<u64> {
+        match self.pool.data(known) {
+            Data::Bits(bits) => Some(bits),
+            Data::Null => (known != Known::NOTHING).then_some(0),
+            Data::Words(words) if words[0] >> index & 1 == 0 => None,
+            Data::Words(words) if ty.scalar().width() < 64 => words.get(1 + index).map(|&word| word.into()),
+            Data::Words(words) => super::read_literal(Scalar::U64, words.get(1 + 2 * index..3 + 2 * index)?),
+        }
     }
 
     /// The type and the bits of a known scalar, or of each component of a vector whose components are equal.
     #[inline]
     pub fn splat_bits(&self, types: &Types, known: Known) -> Option<(Scalar, u64)> {
-        let entry = self.entries[known.is_complete().then_some(known.index())?];
-        let ty = types.get(entry.ty).value.filter(|ty| ty.columns() == 1)?;
-        let bits = match listed(types, &self.members, entry) {
-            Some([first, rest @ ..]) => {
-                self.bits(types, *first).filter(|_| rest.iter().all(|other| other == first))?
-            }
-            _ if ty.rows() == 1 => entry.payload,
-            _ => 0,
-        };
-        Some((ty.scalar(), bits))
+        let ty = types.get(self.ty(known)).value.filter(|ty| ty.columns() == 1)?;
+        let first = self.component(known, ty, 0)?;
+        (1..ty.rows())
+            .all(|index| self.component(known, ty, index) == Some(first))
+            .then_some((ty.scalar(), first))
     }
 
     /// Whether the module may declare it as a constant.
@@ -115,48 +80,44 @@ impl Constants {
         known.is_complete() && types.get(self.ty(known)).has_constants
     }
 
-    fn intern(&mut self, types: &Types, ty: Id, payload: u64, members: &[Known]) -> Known {
-        let Self { entries, members: stored, table, .. } = self;
-        let key = |known: &Known| {
-            let entry = entries[known.index()];
-            match listed(types, stored, entry) {
-                Some(members) => (entry.ty, 0, members),
-                None => (entry.ty, entry.payload, &[][..]),
-            }
-        };
-        let hash = |key| FxBuildHasher.hash_one(key);
-        let sought = (ty, payload, members);
-        let slot = table.entry(hash(sought), |known| key(known) == sought, |known| hash(key(known)));
-        let partial = members.iter().any(|member| !member.is_complete());
-        let next = Known((entries.len() as u32) << 1 | u32::from(partial));
-        let known = *slot.or_insert(next).get();
-        if known == next {
-            entries.push(Entry {
-                payload: if members.is_empty() { payload } else { stored.len() as u64 },
-                ty,
-                id: 0,
-            });
-            stored.extend_from_slice(members);
-        }
-        known
-    }
-
     /// The value of a scalar type with these bits.
     pub fn scalar(&mut self, types: &Types, ty: Id, bits: u64) -> Known {
-        types.scalar(ty).map_or(Known::NOTHING, |scalar| self.intern(types, ty, bits & scalar.mask(), &[]))
+        types
+            .scalar(ty)
+            .map_or(Known::NOTHING, |scalar| self.pool.intern(ty, Data::Bits(bits & scalar.mask()), true))
     }
 
     /// The value that is all zeros.
     pub fn null(&mut self, types: &Types, ty: Id) -> Known {
         match types.count(ty) {
-            Some(_) if types.get(ty).is_data => self.intern(types, ty, NULL, &[]),
+            Some(_) if types.get(ty).is_data => self.pool.intern(ty, Data::Null, true),
             _ => self.scalar(types, ty, 0),
         }
     }
 
-    pub fn is_null_composite(&self, types: &Types, known: Known) -> bool {
-        let entry = self.entries[known.index()];
-        entry.payload == NULL && types.count(entry.ty).is_some()
+    pub fn is_null_composite(&self, known: Known) -> bool {
+        known != Known::NOTHING && self.pool.data(known) == Data::Null
+    }
+
+    /// The scalar, vector or matrix with these components.
+    fn pack(&mut self, types: &Types, ty: Id, components: &[Option<u64>]) -> Known {
+        let Some(scalar) =
+            types.get(ty).value.filter(|ty| ty.components() == components.len()).map(Type::scalar)
+        else {
+            return Known::NOTHING;
+        };
+        if let &[only] = components {
+            return only.map_or(Known::NOTHING, |bits| self.scalar(types, ty, bits));
+        }
+        let mask =
+            components.iter().rev().fold(0, |mask, component| mask << 1 | u32::from(component.is_some()));
+        let mut words = ArrayVec::<u32, { 1 + 2 * Type::MAX_COMPONENTS }>::new();
+        words.push(mask);
+        components.iter().for_each(|bits| words.extend(literal_words(scalar.signless(), bits.unwrap_or(0))));
+        match mask.count_ones() as usize {
+            0 => Known::NOTHING,
+            count => self.pool.intern(ty, Data::Words(&words), count == components.len()),
+        }
     }
 
     /// The composite of these members, if they fit its type.
@@ -169,37 +130,48 @@ impl Constants {
         {
             return Known::NOTHING;
         }
-        if types.get(ty).value.is_some() {
-            return self.intern(types, ty, 0, members);
+        if let Some(value) = types.get(ty).value {
+            let each = value.components() / members.len();
+            let component = |index| self.component(members[index / each], value, index % each);
+            let components: Components = (0..value.components()).map(component).collect();
+            return self.pack(types, ty, &components);
         }
         if members.len() > self.room {
             return Known::NOTHING;
         }
-        let stored = self.members.len();
-        let known = self.intern(types, ty, 0, members);
-        self.room -= self.members.len() - stored;
+        let stored = self.pool.stored_words();
+        let is_complete = members.iter().all(|member| member.is_complete());
+        let known = self.pool.intern(ty, Data::Words(bytemuck::cast_slice(members)), is_complete);
+        self.room -= self.pool.stored_words() - stored;
         known
     }
 
     /// One member of a composite.
     #[inline]
     pub fn member(&mut self, types: &Types, known: Known, index: u32) -> Known {
-        let entry = self.entries[known.index()];
-        match types.member(entry.ty, index) {
-            None => Known::NOTHING,
-            Some(ty) if entry.payload == NULL => self.null(types, ty),
-            Some(_) => self.members[entry.payload as usize + index as usize],
+        let ty = self.ty(known);
+        let Some(member) = types.member(ty, index) else { return Known::NOTHING };
+        match (self.pool.data(known), types.get(ty).value.zip(types.get(member).value)) {
+            (Data::Words(members), None) => members[index as usize].into(),
+            (Data::Words(_), Some((whole, part))) => {
+                let inside = (index as usize * part.components()..).take(part.components());
+                let components: Components =
+                    inside.map(|index| self.component(known, whole, index)).collect();
+                self.pack(types, member, &components)
+            }
+            _ => self.null(types, member),
         }
     }
 
     /// The members of a composite of type `ty`, unless there are too many to spell out.
-    pub fn members(&mut self, types: &Types, ty: Id, known: Known) -> Option<Vec<Known>> {
-        match listed(types, &self.members, self.entries[known.index()]) {
-            Some(members) => (members.len() <= self.room).then(|| members.to_vec()),
-            None => {
-                let count = types.count(ty).filter(|&count| count <= MAX_EXPANDED)?;
-                Some((0..count).map(|index| self.member(types, known, index)).collect())
+    fn members(&mut self, types: &Types, ty: Id, known: Known) -> Option<Vec<Known>> {
+        let count = types.count(ty)?;
+        match self.pool.data(known) {
+            Data::Words(members) if types.get(self.ty(known)).value.is_none() => {
+                (members.len() <= self.room).then(|| bytemuck::cast_slice(members).to_vec())
             }
+            _ => (count <= MAX_EXPANDED)
+                .then(|| (0..count).map(|index| self.member(types, known, index)).collect()),
         }
     }
 
@@ -226,9 +198,10 @@ impl Constants {
     /// What two values have in common.
     #[inline]
     pub fn meet(&mut self, types: &Types, a: Known, b: Known) -> Known {
-        if a == b {
-            return a;
-        }
+        if a == b { a } else { self.meet_members(types, a, b) }
+    }
+
+    fn meet_members(&mut self, types: &Types, a: Known, b: Known) -> Known {
         let ty = self.ty(a);
         match types.count(ty) {
             Some(count) if ty == self.ty(b) && types.get(ty).size <= 2 * MAX_EXPANDED => {
@@ -245,86 +218,57 @@ impl Constants {
 
     /// A value of type `ty` for the evaluators. Its unknown components are undefined.
     #[inline]
-    pub fn value(&mut self, types: &Types, known: Known, ty: Type) -> Value {
-        Value::from_fn(ty, |index| {
-            let (column, row) = ((index / ty.rows()) as u32, (index % ty.rows()) as u32);
-            let component = match (ty.rows(), ty.columns()) {
-                (1, _) => known,
-                (_, 1) => self.member(types, known, row),
-                _ => self.extract(types, known, &[column, row]),
-            };
-            self.bits(types, component).ok_or(Undefined::Operand)
-        })
+    pub fn value(&self, known: Known, ty: Type) -> Value {
+        Value::from_fn(ty, |index| self.component(known, ty, index).ok_or(Undefined::Operand))
     }
 
     /// Stores a value from the evaluators as one of type `ty`. Its undefined components are unknown.
     pub fn store(&mut self, types: &Types, ty: Id, value: &Value) -> Known {
-        self.store_from(types, ty, &mut value.components().map(Result::ok))
+        self.pack(types, ty, &value.components().map(Result::ok).collect::<Components>())
     }
 
     /// The scalar, vector or matrix whose components all have these bits.
     pub fn splat(&mut self, types: &Types, ty: Id, bits: u64) -> Known {
-        self.store_from(types, ty, &mut std::iter::repeat(Some(bits)))
-    }
-
-    fn store_from(
-        &mut self,
-        types: &Types,
-        ty: Id,
-        components: &mut impl Iterator<Item = Option<u64>>,
-    ) -> Known {
-        match (types.count(ty), types.member(ty, 0)) {
-            (Some(count @ ..=4), Some(member)) => {
-                let members: ArrayVec<_, 4> =
-                    (0..count).map(|_| self.store_from(types, member, components)).collect();
-                self.composite(types, ty, &members)
-            }
-            _ => components.next().flatten().map_or(Known::NOTHING, |bits| self.scalar(types, ty, bits)),
-        }
+        let count = types.get(ty).value.map_or(0, Type::components);
+        self.pack(types, ty, &[Some(bits); Type::MAX_COMPONENTS][..count])
     }
 
     /// The id that stands for a complete value: the first that was proposed.
     pub fn canonical(&mut self, known: Known, proposed: impl FnOnce() -> Id) -> Id {
-        let entry = &mut self.entries[known.index()];
-        if entry.id == 0 {
-            entry.id = proposed();
-            self.of.set(entry.id, known);
+        let id = self.pool.id_mut(known);
+        if *id == 0 {
+            *id = proposed();
+            self.of.set(*id, known);
         }
-        entry.id
+        *id
     }
 
     /// Appends the declaration of `id`, whose value is complete, to the globals, after any that its members lack.
     pub fn declare(&mut self, module: &mut Module, id: Id) {
-        let entry = self.entries[self.of(id).index()];
-        let mut operands = vec![entry.ty, id];
-        let opcode = match (module.types.scalar(entry.ty), listed(&module.types, &self.members, entry)) {
-            (Some(Scalar::Bool), _) if entry.payload == 0 => Opcode::ConstantFalse,
-            (Some(Scalar::Bool), _) => Opcode::ConstantTrue,
-            (Some(scalar), _) => {
-                operands.extend(literal_words(scalar, entry.payload));
-                Opcode::Constant
+        let (known, ty) = (self.of(id), self.ty(self.of(id)));
+        let inst = match (module.types.scalar(ty), self.pool.data(known)) {
+            (Some(Scalar::Bool), Data::Bits(0)) => module.add(Opcode::ConstantFalse, &[ty, id]),
+            (Some(Scalar::Bool), _) => module.add(Opcode::ConstantTrue, &[ty, id]),
+            (Some(scalar), Data::Bits(bits)) => {
+                let operands: ArrayVec<_, 4> =
+                    [ty, id].into_iter().chain(literal_words(scalar, bits)).collect();
+                module.add(Opcode::Constant, &operands)
             }
-            (None, None) => Opcode::ConstantNull,
-            (None, Some(members)) => {
-                for index in (entry.payload as usize..).take(members.len()) {
-                    let (member, ty) = (self.members[index], self.ty(self.members[index]));
+            (_, Data::Null) => module.add(Opcode::ConstantNull, &[ty, id]),
+            _ => {
+                let mut operands = vec![ty, id];
+                for index in 0..module.types.count(ty).unwrap_or(0) {
+                    let member = self.member(&module.types, known, index);
+                    let ty = self.ty(member);
                     let member = self.canonical(member, || module.fresh_id(ty));
                     if module.def_inst(member) == Inst::NONE {
                         self.declare(module, member);
                     }
                     operands.push(member);
                 }
-                Opcode::ConstantComposite
+                module.add(Opcode::ConstantComposite, &operands)
             }
         };
-        let inst = module.add(opcode, &operands);
         module.globals.push(inst);
     }
-}
-
-/// An entry's members, unless it is a scalar or null.
-#[inline]
-fn listed<'a>(types: &Types, members: &'a [Known], entry: Entry) -> Option<&'a [Known]> {
-    let count = types.count(entry.ty).filter(|_| entry.payload != NULL)?;
-    Some(&members[entry.payload as usize..][..count as usize])
 }

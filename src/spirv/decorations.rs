@@ -48,6 +48,7 @@ impl Flags {
     pub const GIVEN: Self = Self(1 << 21);
     /// An instruction that pins it is part of the output.
     pub const STILL_PINNED: Self = Self(1 << 22);
+    pub const FUNCTION: Self = Self(1 << 23);
 
     /// The decorations that only say how an instruction computes.
     pub const ARITHMETIC: Self = Self(0xff);

@@ -28,6 +28,14 @@ pub enum Error {
     /// The module has the Kernel capability.
     #[error("this is an OpenCL kernel, whose float rules differ; only shaders are folded")]
     Kernel,
+    /// A specialization constant was given a value, and the module lacks it.
+    #[error("the module has no specialization constant {key}; it has {present}")]
+    AbsentConstant {
+        /// How it was named.
+        key: String,
+        /// A list of those that the module has.
+        present: String,
+    },
     /// An option does not fit the module; the text says why.
     #[error("{0}")]
     Option(String),

@@ -1,6 +1,6 @@
 //! One instruction's words, and which of them are ids.
 
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
 use super::{Id, Opcode};
 use crate::eval::{Encoding, Op};
@@ -79,7 +79,7 @@ impl Shape {
     #[inline]
     fn of(opcode: u32) -> &'static Self {
         const LIST: &[Shape] = &include!(concat!(env!("OUT_DIR"), "/shapes.rs"));
-        const COUNT: usize = LIST[LIST.len() - 1].opcode as usize + 1;
+        const COUNT: usize = LIST[LIST.len() - 1].opcode as usize + 2;
         static BY_OPCODE: [Shape; COUNT] = {
             let mut table = [Shape::UNKNOWN; COUNT];
             let mut index = 0;
@@ -89,7 +89,7 @@ impl Shape {
             }
             table
         };
-        BY_OPCODE.get(opcode as usize).unwrap_or(&Self::UNKNOWN)
+        &BY_OPCODE[(opcode as usize).min(COUNT - 1)]
     }
 }
 
@@ -182,7 +182,7 @@ impl<'a> Instruction<'a> {
     pub(super) fn uses(self, known_set: impl FnOnce(Id) -> bool) -> Uses {
         let end = self.len();
         if end <= usize::from(self.shape.simple) {
-            return Uses { mask: self.shape.ids & !(u32::MAX << end), run: 0..0, opaque: end };
+            return Uses { mask: self.shape.ids & !(u32::MAX << end), next: end as u16, end: end as u16 };
         }
         self.uses_with_tail(known_set)
     }
@@ -203,21 +203,21 @@ impl<'a> Instruction<'a> {
         {
             tail = Tail::Opaque;
         }
-        let mut uses = Uses { mask: mask & !(u32::MAX << at.min(end)), run: end..end, opaque: end };
+        let mut uses = Uses { mask: mask & !(u32::MAX << at.min(end)), next: end as u16, end: end as u16 };
         match tail {
             Tail::Literals => {}
-            Tail::Ids => uses.run.start = at,
-            Tail::LiteralThenIds => uses.run.start = at + 1,
+            Tail::Ids => uses.start_at(at),
+            Tail::LiteralThenIds => uses.start_at(at + 1),
             Tail::StringThenIds => {
-                uses.run.start = (at..end).find(|&at| self[at] >> 24 == 0).unwrap_or(end) + 1
+                uses.start_at((at..end).find(|&at| self[at] >> 24 == 0).unwrap_or(end) + 1)
             }
-            Tail::Opaque => uses.opaque = at.min(end),
+            Tail::Opaque => uses.end_at(at),
             Tail::Memory | Tail::MemoryThenTensor => {
                 use ::spirv::MemoryAccess as Access;
                 let scopes = Access::MAKE_POINTER_AVAILABLE | Access::MAKE_POINTER_VISIBLE;
                 while at < end {
                     if self[at] > 0x3f || at > 24 {
-                        uses.opaque = at;
+                        uses.end_at(at);
                         break;
                     }
                     let access = Access::from_bits_retain(self[at]);
@@ -226,7 +226,7 @@ impl<'a> Instruction<'a> {
                     uses.mask |= ((1 << count) - 1) << at & !(u32::MAX << end.min(31));
                     at += count as usize;
                     if tail == Tail::MemoryThenTensor {
-                        uses.run.start = at + 1;
+                        uses.start_at(at + 1);
                         break;
                     }
                 }
@@ -249,12 +249,27 @@ impl Deref for Instruction<'_> {
 #[derive(Clone)]
 pub(crate) struct Uses {
     mask: u32,
-    run: Range<usize>,
-    /// From this position on, any word may be an id.
-    pub opaque: usize,
+    /// After those in the mask, every position in this range.
+    next: u16,
+    end: u16,
 }
 
 impl Uses {
+    /// From this position on, any word may or may not be an id.
+    #[inline]
+    pub fn opaque(&self) -> usize {
+        self.end.into()
+    }
+
+    fn start_at(&mut self, position: usize) {
+        self.next = position.min(self.opaque()) as u16;
+    }
+
+    fn end_at(&mut self, position: usize) {
+        self.start_at(position);
+        self.end = self.next;
+    }
+
     /// Visits each position once or twice. Most instructions use one or two ids, so going in pairs
     /// spares the processor from guessing which.
     #[inline(always)]
@@ -266,7 +281,7 @@ impl Uses {
             visit(std::hint::select_unpredictable(rest != 0, rest, mask).trailing_zeros() as usize);
             mask = rest & rest.wrapping_sub(1);
         }
-        self.run.for_each(visit);
+        (usize::from(self.next)..self.opaque()).for_each(visit);
     }
 }
 
@@ -276,7 +291,10 @@ impl Iterator for Uses {
     #[inline]
     fn next(&mut self) -> Option<usize> {
         if self.mask == 0 {
-            return self.run.next();
+            return (self.next < self.end).then(|| {
+                self.next += 1;
+                usize::from(self.next - 1)
+            });
         }
         let position = self.mask.trailing_zeros();
         self.mask &= self.mask - 1;
@@ -285,6 +303,6 @@ impl Iterator for Uses {
 
     #[inline]
     fn count(self) -> usize {
-        self.mask.count_ones() as usize + self.run.len()
+        self.mask.count_ones() as usize + usize::from(self.end - self.next)
     }
 }

@@ -133,7 +133,7 @@ fn spread(module: &Module, roots: Vec<(Controls, Vec<Id>)>) -> FxHashMap<Id, Vec
     for (function, body) in &module.functions {
         for words in body.iter().map(|&inst| module.get(inst)) {
             let uses = module.uses(words);
-            let ids = uses.clone().chain(uses.opaque..words.len()).map(|position| words[position]);
+            let ids = uses.clone().chain(uses.opaque()..words.len()).map(|position| words[position]);
             callees
                 .entry(*function)
                 .or_default()

@@ -57,8 +57,8 @@ pub(crate) struct Module {
 impl Module {
     #[inline]
     pub fn get(&self, inst: Inst) -> Instruction<'_> {
-        let words = &self.words[inst.0 as usize..];
-        Instruction::new(&words[..(words[0] >> 16) as usize])
+        let at = inst.0 as usize;
+        Instruction::new(&self.words[at..at + (self.words[at] >> 16) as usize])
     }
 
     /// The instruction that defines an id.
@@ -99,9 +99,12 @@ impl Module {
         self.flags.get(id)
     }
 
+    /// Gives the flags from before.
     #[inline]
-    pub fn set_flags(&mut self, id: Id, flags: Flags) {
-        self.flags.set(id, self.flags(id) | flags);
+    pub fn set_flags(&mut self, id: Id, flags: Flags) -> Flags {
+        let before = self.flags(id);
+        self.flags.set(id, before | flags);
+        before
     }
 
     #[inline]

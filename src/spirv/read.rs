@@ -3,7 +3,7 @@
 use ::spirv::{Capability, ExecutionMode, MAGIC_NUMBER};
 
 use super::words::{describe, first_word};
-use super::{Error, Flags, Id, IdMap, Inst, Limit, Module, Opcode, Types, read_string};
+use super::{Error, Flags, Id, IdMap, Inst, Instruction, Limit, Module, Opcode, Types, read_string};
 
 const HEADER_WORDS: usize = 5;
 
@@ -33,14 +33,15 @@ impl Module {
     /// Reads a module of either byte order.
     pub fn read(input: &[u32]) -> Result<Self, Error> {
         Limit::Size.check(size_of_val(input))?;
-        let mut words = Vec::with_capacity(input.len() + input.len() / 4);
         match input.first() {
-            Some(&MAGIC_NUMBER) => words.extend_from_slice(input),
+            Some(&MAGIC_NUMBER) => {}
             Some(first) if first.swap_bytes() == MAGIC_NUMBER => {
-                words.extend(input.iter().map(|word| word.swap_bytes()))
+                return Self::read(&input.iter().map(|word| word.swap_bytes()).collect::<Vec<_>>());
             }
             _ => return Err(Error::NotSpirv(describe(bytemuck::cast_slice(input)))),
         }
+        let mut words = Vec::with_capacity(input.len() + input.len() / 4);
+        words.extend_from_slice(input);
         if words.len() < HEADER_WORDS {
             return Err(Error::Truncated("it ends within its header".to_owned()));
         }
@@ -75,15 +76,15 @@ impl Module {
             forward: Vec::with_capacity(512),
             forward_before_function: 0,
         };
-        reader.read()
+        reader.read(input)
     }
 }
 
 impl Reader {
-    fn read(mut self) -> Result<Module, Error> {
-        let (mut at, end) = (HEADER_WORDS, self.module.words.len());
+    fn read(mut self, input: &[u32]) -> Result<Module, Error> {
+        let (mut at, end) = (HEADER_WORDS, input.len());
         while at < end {
-            let length = (self.module.words[at] >> 16) as usize;
+            let length = (input[at] >> 16) as usize;
             if length == 0 {
                 let (instruction, cause) =
                     ("the instruction".to_owned(), "its word count is zero".to_owned());
@@ -95,10 +96,14 @@ impl Reader {
                     "the instruction at word {at} has {left} of its {length} words"
                 )));
             }
-            let inst = Inst::from(at as u32);
-            self.place(inst)?;
-            self.check_uses(inst)?;
-            self.define(inst)?;
+            let (inst, words) = (Inst::from(at as u32), Instruction::new(&input[at..at + length]));
+            if length < words.required_length() {
+                let cause = format!("it has {length} words and needs {}", words.required_length());
+                return Err(self.module.invalid(inst, cause));
+            }
+            self.place(inst, words)?;
+            self.check_uses(inst, words)?;
+            self.define(inst, words)?;
             at += length;
         }
         self.finish()
@@ -106,13 +111,8 @@ impl Reader {
 
     /// Puts an instruction in its section.
     #[inline]
-    fn place(&mut self, inst: Inst) -> Result<(), Error> {
+    fn place(&mut self, inst: Inst, words: Instruction<'_>) -> Result<(), Error> {
         let module = &mut self.module;
-        let words = module.get(inst);
-        if words.len() < words.required_length() {
-            let cause = format!("it has {} words and needs {}", words.len(), words.required_length());
-            return Err(module.invalid(inst, cause));
-        }
         let opcode = words.opcode();
         match (self.section, opcode) {
             (Section::Function, Opcode::Function) => {
@@ -176,36 +176,28 @@ impl Reader {
     }
 
     #[inline]
-    fn check_uses(&mut self, inst: Inst) -> Result<(), Error> {
+    fn check_uses(&mut self, inst: Inst, words: Instruction<'_>) -> Result<(), Error> {
         let module = &self.module;
-        let words = module.get(inst);
         let uses = module.uses(words);
-        let (opaque, end) = (uses.opaque, words.len());
-        let (earlier_functions, mut foreign) = (self.first_function..self.function.1, 0);
-        uses.each(|position| {
-            let id = words[position];
+        let (opaque, end) = (uses.opaque(), words.len());
+        let earlier_functions = self.function.1.saturating_sub(self.first_function);
+        for id in uses.map(|position| words[position]) {
             let def = u32::from(module.def_inst(id));
             if def == 0 {
-                if self.forward.last() != Some(&(inst, id)) {
-                    self.forward.push((inst, id));
-                }
-            } else if def.wrapping_sub(earlier_functions.start) < earlier_functions.len() as u32
+                self.forward.push((inst, id));
+            } else if def.wrapping_sub(self.first_function) < earlier_functions
                 && module.flags(id).any(Flags::LOCAL)
             {
-                foreign = id;
+                return Err(module.invalid(inst, format!("%{id} belongs to another function")));
             }
-        });
-        if foreign != 0 {
-            return Err(module.invalid(inst, format!("%{foreign} belongs to another function")));
         }
-        if words.has_type() & !module.flags(words.ty()).any(Flags::TYPE) {
+        if words.has_type() && !module.flags(words[1]).any(Flags::TYPE) {
             if module.def_inst(words[1]) != Inst::NONE {
                 return Err(module.invalid(inst, format!("its result type %{} is not a type", words[1])));
             }
             self.forward.push((inst, words[1]));
         }
-        for position in opaque..end {
-            let word = self.module.word(inst, position);
+        for &word in &words[opaque..end] {
             if (1..self.module.bound).contains(&word) && !self.module.flags(word).any(Flags::PINNED) {
                 self.module.set_flags(word, Flags::PINNED);
                 self.module.pinned.push(word);
@@ -215,9 +207,8 @@ impl Reader {
     }
 
     #[inline]
-    fn define(&mut self, inst: Inst) -> Result<(), Error> {
+    fn define(&mut self, inst: Inst, words: Instruction<'_>) -> Result<(), Error> {
         let module = &mut self.module;
-        let words = module.get(inst);
         if !words.has_result() {
             return Ok(());
         }
@@ -231,7 +222,7 @@ impl Reader {
             return Err(module.invalid(inst, format!("%{id} is defined twice")));
         }
         let flags = match words.opcode() {
-            Opcode::Function => Flags::default(),
+            Opcode::Function => Flags::FUNCTION,
             _ if self.section == Section::Function => Flags::LOCAL,
             Opcode::ExtInstImport => match read_string(&words[2..]) {
                 name if name == "GLSL.std.450" => Flags::GLSL,

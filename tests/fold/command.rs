@@ -166,6 +166,16 @@ fn a_folder_is_mirrored_and_a_bad_file_does_not_stop_the_rest() {
 }
 
 #[test]
+fn among_several_modules_one_has_to_have_each_constant() {
+    let folder = folder();
+    put(&folder, "0.spv", bytes(&shader("")));
+    let ran = run(&folder, "0.spv a.spv --out-dir out --spec STPE=0.5");
+    assert!(ran.code == 2 && ran.err.contains("none of the modules") && get(&folder, "out/a.spv").is_none());
+    assert_eq!(run(&folder, "0.spv a.spv --out-dir out --spec STEP=0.5").code, 0);
+    assert_eq!(get(&folder, "out/a.spv"), folded("spec:0=0.5"));
+}
+
+#[test]
 fn no_output_is_shared_or_lands_on_another_input() {
     let folder = folder();
     for name in ["one/a.spv", "one/b.spv", "nest/one/b.spv"] {

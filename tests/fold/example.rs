@@ -43,6 +43,13 @@ fn it_folds_to_what_its_comments_say() {
 }
 
 #[test]
+fn the_manual_shows_its_explanation() {
+    let notes: String =
+        fold(&binary(), &options("freeze")).unwrap().notes.iter().map(|note| format!("{note}\n")).collect();
+    assert!(include_str!("../../docs/fold.md").contains(&format!("```text\n{notes}4 folded")), "{notes}");
+}
+
+#[test]
 fn debug_information_changes_no_result_and_gives_the_line() {
     for flags in ["-g", "-gV", "-gVS"] {
         let folded = checked_fold(&compile(SOURCE, &[flags]), &options("freeze")).unwrap();

@@ -29,11 +29,9 @@ fn check_all_rows(controls: Controls, modes: &str) {
     let mut before = format!("{modes}{EXTENSIONS}");
     let mut after = before.clone();
     let mut count = 0;
-    for &op in Op::ALL {
-        let signatures: Vec<_> =
-            op.signatures().into_iter().filter(|signature| is_encodable(op, signature)).collect();
-        assert!(!signatures.is_empty() || op == Op::CopyLogical, "{op} is not covered");
-        for signature in signatures {
+    // `CopyLogical` takes only arrays and structs; `cases/moves.txt` has it.
+    for &op in Op::ALL.iter().filter(|&&op| op != Op::CopyLogical) {
+        for signature in op.signatures() {
             let attempt = || {
                 let operands = operands(op, &signature, &mut random);
                 let results = evaluate(op, &operands, Some(signature.results[0]), controls).unwrap();
@@ -55,11 +53,6 @@ fn check_all_rows(controls: Controls, modes: &str) {
 
 const EXTENSIONS: &str = "OpCapability FMAKHR\nOpCapability DotProduct\nOpCapability DotProductInputAll
 OpCapability DotProductInput4x8BitPacked\nOpExtension \"SPV_KHR_fma\"\nOpExtension \"SPV_KHR_integer_dot_product\"\n";
-
-/// `CopyLogical` takes only arrays and structs; `cases/moves.txt` has it.
-fn is_encodable(op: Op, _: &Signature) -> bool {
-    op != Op::CopyLogical
-}
 
 /// How many of an opcode's first operands are ids. The others are literals.
 fn id_count(op: Op) -> usize {

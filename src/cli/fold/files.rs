@@ -1,6 +1,7 @@
 //! Finds the modules to fold, pairs them with outputs, and reads and writes them.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -50,13 +51,9 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
 
     // Who reads or writes each file. Some file systems take names that differ in letter case for the same.
     let key = |path: &Path| {
-        if cfg!(target_os = "linux") {
-            path.into()
-        } else {
-            PathBuf::from(path.as_os_str().to_ascii_lowercase())
-        }
+        if cfg!(target_os = "linux") { path.into() } else { path.as_os_str().to_ascii_lowercase() }
     };
-    let mut claims: HashMap<PathBuf, Vec<(usize, PathBuf)>> = HashMap::new();
+    let mut claims: HashMap<OsString, Vec<(usize, PathBuf)>> = HashMap::new();
     for (index, found) in
         found.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?)))
     {
@@ -138,13 +135,18 @@ pub fn read(input: &Path) -> Result<Vec<u32>> {
     if is_standard(input) {
         io::stdin().take(most).read_to_end(&mut bytes)?;
     } else {
-        let file = File::open(input)?;
+        let mut file = File::open(input)?;
         let size = file.metadata()?.len();
         if size >= most {
             bail!(floatfold::spirv::Error::TooLarge(Limit::Size));
         }
-        bytes.reserve(size as usize + 1);
-        file.take(most).read_to_end(&mut bytes)?;
+        bytes.resize(size as usize, 0);
+        // A pipe has no size.
+        if size > 0 {
+            file.read_exact(&mut bytes)?
+        } else {
+            file.take(most).read_to_end(&mut bytes).map(drop)?
+        }
     }
     Ok(words_from_bytes(&bytes)?)
 }

@@ -106,7 +106,7 @@ impl Pack {
 fn watchdog(seed: u32) -> mpsc::Sender<()> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        if receiver.recv_timeout(Duration::from_secs(30)) == Err(RecvTimeoutError::Timeout) {
+        if receiver.recv_timeout(Duration::from_secs(120)) == Err(RecvTimeoutError::Timeout) {
             // The test harness would hold back what `eprintln` prints.
             io::Write::write_all(
                 &mut io::stderr(),

@@ -61,6 +61,26 @@ fn shaders_pass_spirv_val() {
 }
 
 #[test]
+fn a_sample_has_cases_even_where_most_are_undefined_behaviour() {
+    for seed in 0..4 {
+        let ops = vec![Op::VectorExtractDynamic, Op::ConvertFToU];
+        let selection = Selection {
+            ops,
+            to: "u8".parse().ok(),
+            denorm: vec![None],
+            specials: Some(Specials::Any),
+            seed,
+            ..Selection::default()
+        };
+        for unit in selection.plan(None).units {
+            let module = rspirv::dr::load_words(unit.module().unwrap()).unwrap();
+            let stores = module.all_inst_iter().filter(|each| each.class.opname == "Store").count();
+            assert!(stores >= 8, "{} has {stores} results", unit.test());
+        }
+    }
+}
+
+#[test]
 fn names_read_back_and_differ() {
     let ops = vec![Op::Ldexp, Op::SUDot, Op::VectorShuffle, Op::FrexpStruct, Op::Determinant];
     let selection = Selection { ops, denorm: vec![Some(Denorm::Flush)], ..Selection::default() };

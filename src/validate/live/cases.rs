@@ -52,8 +52,9 @@ impl Cases {
         Self { columns: counter_fields(test).map(column).collect() }
     }
 
-    /// Listed values in every combination, a NaN in each lane, and random values.
-    pub fn sample(test: &Test, seed: u64) -> Self {
+    /// Listed values in every combination, a NaN in each lane, and random values, all free of
+    /// undefined behaviour.
+    pub fn sample(test: &Test, seed: u64) -> Result<Self, TypeError> {
         let mut sampler = Sampler::new(test, seed);
         let lanes = sampler.lanes;
         if test.source == Source::Buffer {
@@ -76,7 +77,14 @@ impl Cases {
             sampler.lone_nans(1);
             sampler.random(scalars / 2 / lanes);
         }
-        sampler.cases.with_literals(test)
+        let wanted = sampler.cases.len().min(FOLDED) / 2;
+        sampler.cases = sampler.cases.with_literals(test);
+        // Most random indices and conversions are out of range, so more are drawn for those.
+        while sampler.cases.drop_undefined_behaviour(test)? > 0 && sampler.cases.len() < wanted {
+            sampler.random(2 * wanted + 64);
+            sampler.cases = sampler.cases.with_literals(test);
+        }
+        Ok(sampler.cases)
     }
 
     fn with_literals(mut self, test: &Test) -> Self {
@@ -153,7 +161,8 @@ impl Sampler {
         let slots: Vec<_> = slots.collect();
         Self {
             cases: Cases { columns: vec![Vec::new(); slots.len()] },
-            rng: Rng::with_seed(seed),
+            // Each source gets other values.
+            rng: Rng::with_seed(seed.wrapping_mul(4) + test.source as u64),
             operands: types.iter().map(|ty| (ty.scalar(), values::special(ty.scalar()))).collect(),
             lanes: types.iter().map(|ty| ty.components()).max().unwrap_or(1),
             slots,

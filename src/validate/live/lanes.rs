@@ -1,6 +1,9 @@
 //! One component of many cases, packed as the evaluators and the judge take it.
 
-use crate::{eval::Column, number::Scalar};
+use crate::{
+    eval::Column,
+    number::{Level, Scalar, cpu::on_level},
+};
 
 /// Either the bytes of a device's buffer, or its own in words, which align any scalar.
 enum Storage<'a> {
@@ -38,11 +41,12 @@ impl<'a> Lanes<'a> {
 
     /// Fills the lanes with the bits from `shift` up of a count that starts at `first`.
     pub fn count_from(&mut self, first: u32, shift: u32) {
-        self.fill(|lane| (first.wrapping_add(lane as u32) >> shift).into());
+        on_level!(Level::default(), _ => self.fill(#[inline(always)] move |lane| (first.wrapping_add(lane as u32) >> shift).into()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, bits: impl Fn(usize) -> u64) {
+        #[inline(always)]
         fn each<const SIZE: usize>(bytes: &mut [u8], bits: impl Fn(usize) -> u64) {
             for (lane, bytes) in bytes.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
                 bytes.copy_from_slice(&bits(lane).to_le_bytes()[..SIZE]);

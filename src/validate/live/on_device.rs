@@ -2,7 +2,7 @@
 
 use super::{
     RunError, Settings, Source, Test, Unit,
-    cases::{Cases, PARTS, counter_fields},
+    cases::{Cases, PARTS},
     lanes::Lanes,
     layout::{Layout, WORKGROUP},
     scorer::Scorer,
@@ -19,7 +19,15 @@ use crate::validate::{
 /// The inputs that are judged at once: few enough to stay in cache, and one period of an f16 operand.
 const BLOCK: usize = 1 << 16;
 
-pub(super) fn run(device: &mut Device, unit: &Unit, settings: &Settings) -> Result<Outcome, RunError> {
+/// The pipeline of the last exhaustive test, which its other parts use again.
+pub(super) type Kept = Option<(Test, Pipeline)>;
+
+pub(super) fn run(
+    device: &mut Device,
+    kept: &mut Kept,
+    unit: &Unit,
+    settings: &Settings,
+) -> Result<Outcome, RunError> {
     let test = &unit.test;
     let mut scorer = Scorer::new(test, settings)?;
     let Inputs::Part(part) = unit.inputs else {
@@ -30,7 +38,11 @@ pub(super) fn run(device: &mut Device, unit: &Unit, settings: &Settings) -> Resu
     let starts = (u64::from(part) * size..).step_by(DISPATCH).take(size as usize / DISPATCH);
     let scalar = Test { source: Source::Buffer, ..test.reshaped(1) };
     if !test.op.undefined_cases().any(Undefined::is_behaviour) {
-        count_out(device, test, starts, &mut scorer)?;
+        let (_, pipeline) = match kept.take().filter(|(last, _)| last == test) {
+            Some(same) => kept.insert(same),
+            None => kept.insert((test.clone(), compile(device, &shader::from_counter(test))?)),
+        };
+        count_out(device, pipeline, test, starts, &mut scorer)?;
         return Ok(scorer.outcome);
     }
     // Some inputs must not run at all, so the host picks the others.
@@ -64,21 +76,21 @@ fn run_cases(device: &mut Device, test: &Test, cases: &Cases, scorer: &mut Score
 
 fn count_out(
     device: &mut Device,
+    pipeline: &Pipeline,
     test: &Test,
     starts: impl Iterator<Item = u64>,
     scorer: &mut Scorer,
 ) -> Result<(), RunError> {
-    let pipeline = compile(device, &shader::from_counter(test))?;
     let layout = Layout::new(&test.reshaped(1).results, DISPATCH);
-    let mut operands: Vec<_> = counter_fields(test).map(|(scalar, _)| Lanes::zeroed(scalar, BLOCK)).collect();
+    let mut operands: Vec<_> = test.operands.iter().map(|ty| Lanes::zeroed(ty.scalar(), BLOCK)).collect();
+    operands[1..].iter_mut().for_each(|second| second.count_from(0, 0));
     for start in starts {
         let (groups, input) = ((DISPATCH / 4 / WORKGROUP) as u32, (start as u32).to_le_bytes());
         // SAFETY: the shader reads one word, and each invocation writes four rows of the layout.
-        let output = watched(|| unsafe { device.run(&pipeline, groups, &input, layout.size) })?;
+        let output = watched(|| unsafe { device.run(pipeline, groups, &input, layout.size) })?;
         for first in (0..DISPATCH).step_by(BLOCK) {
-            for (lanes, (_, shift)) in operands.iter_mut().zip(counter_fields(test)) {
-                lanes.count_from(start as u32 + first as u32, shift);
-            }
+            // A second operand runs through the same values in every block.
+            operands[0].count_from(start as u32 + first as u32, 32 - test.operands[0].scalar().width());
             scorer.score(&operands, &layout.read(output, first..first + BLOCK))?;
         }
     }

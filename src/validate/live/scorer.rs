@@ -4,7 +4,7 @@ use half::f16;
 
 use super::{RunError, Settings, Source, Test, lanes::Lanes};
 use crate::{
-    allowed::{Declared, Judge, Rules, Standard, Verdict},
+    allowed::{Declared, Judge, Measure, Rules, Standard, Verdict},
     eval::Column,
     number::{Scalar, Value},
     validate::{
@@ -84,9 +84,13 @@ impl<'a> Scorer<'a> {
             let is_rejected = verdicts[lane] == Verdict::Rejected;
             let point = match describer.measure(&operands, &results) {
                 _ if verdicts[lane] == Verdict::Unconstrained => Point::new(0.0, None, false),
-                Some(measure) => Point::new(measure.error, measure.bound, is_rejected),
-                // An infinity or a NaN is simply right or wrong.
-                None => Point::new(0.0, Some(0.0), is_rejected),
+                Some(Measure { error, bound })
+                    if is_rejected || bound.is_none_or(|bound| error.abs() <= bound) =>
+                {
+                    Point::new(error, bound, is_rejected)
+                }
+                // An infinity, a NaN or a flushed subnormal is simply right or wrong.
+                _ => Point::new(0.0, Some(0.0), is_rejected),
             };
             plot.add(&operands.iter().map(number).collect::<Vec<_>>(), point);
         }

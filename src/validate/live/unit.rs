@@ -68,12 +68,15 @@ impl Unit {
 
     /// Its cases, without those that would void the results of all.
     pub(super) fn cases(&self) -> Result<Cases, RunError> {
-        let mut cases = match &self.inputs {
-            Inputs::Given(components) => Cases::given(&self.test, components),
-            Inputs::Sample(seed) => Cases::sample(&self.test, *seed),
-            Inputs::Part(_) => Cases::sample(&self.test, 0),
+        let cases = match &self.inputs {
+            Inputs::Given(components) => {
+                let mut case = Cases::given(&self.test, components);
+                case.drop_undefined_behaviour(&self.test)?;
+                case
+            }
+            Inputs::Sample(seed) => Cases::sample(&self.test, *seed)?,
+            Inputs::Part(_) => Cases::sample(&self.test, 0)?,
         };
-        cases.drop_undefined_behaviour(&self.test)?;
         if cases.len() == 0 { Err(RunError::UndefinedBehaviour) } else { Ok(cases) }
     }
 

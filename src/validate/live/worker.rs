@@ -46,10 +46,10 @@ pub(super) fn watched<T>(call: impl FnOnce() -> T) -> T {
 
 /// The main function of a worker process: runs the requests on standard input until it ends.
 pub fn serve(device: usize) -> Result<(), RunError> {
-    let mut device = Device::open(device)?;
+    let (mut device, mut kept) = (Device::open(device)?, None);
     for line in io::stdin().lines() {
         let (unit, settings): (Unit, Settings) = serde_json::from_str(&line?).map_err(io::Error::from)?;
-        send(&match on_device::run(&mut device, &unit, &settings) {
+        send(&match on_device::run(&mut device, &mut kept, &unit, &settings) {
             Ok(outcome) => Message::Done(outcome.into()),
             Err(RunError::Device(error @ DeviceError::Failed { .. })) => Message::Failed(error.to_string()),
             Err(error) => return Err(error),

@@ -111,7 +111,8 @@ fn table(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
                 write!(f, "<tr><td><details><summary>{name}</summary><pre>{}</pre></details>", Escaped(more))?
             }
         }
-        write!(f, r#"<td><b class="{status}">{status}</b>"#)?;
+        let word = outcome.fault.as_ref().map_or(status.into(), |fault| fault.kind.to_string());
+        write!(f, r#"<td><b class="{status}">{word}</b>"#)?;
         columns(entry).try_for_each(|(_, number)| write!(f, "<td>{}", count(number)))?;
         writeln!(f)?;
     }

@@ -54,7 +54,7 @@ fn eval_refuses_bad_input_with_its_cause() {
         ("IAdd i32 1.5 1", "`1.5` is not a value of type i32"),
         ("FAdd f16 1 3c00", "`3c00` is not a value of type f16"),
         ("FConvert f16 1", "add --to TYPE"),
-        ("Bitcast f32 1 --to u16", "as many bits"),
+        ("Bitcast f32 1 --to f64", "as many bits"),
         ("FAdd f16 1 2 --round up", "`up` is not a rounding mode"),
     ] {
         refused(&words(line), cause);

@@ -41,10 +41,28 @@ export CMAKE_POLICY_VERSION_MINIMUM=3.5
 
 step cargo fmt --all --check
 step cargo clippy --locked --all-features --all-targets -- -D warnings
-for features in '' sweep validate cli oracle; do
+for features in '' sweep validate cli capi oracle; do
   step cargo clippy --locked --no-default-features --features "$features" -- -D warnings
 done
+# Without features, the library needs no C, no LGPL code and no threads.
+bare=$(cargo tree --locked --no-default-features --edges normal,build --prefix none --format '{p} {l}')
+if grep -E '^(cc|cmake|libc|rayon[a-z-]*|[a-z0-9_-]+-sys) |GPL' <<<"$bare"; then
+  echo "The library without features must not depend on these." >&2
+  exit 1
+fi
 RUSTDOCFLAGS='-D warnings' step cargo doc --locked --all-features --no-deps
 # Optimised, since SIMD code exists only then, and the exhaustive tests need it.
 step cargo test --locked --release --all-features
+
+# The C API, as its users get it: installed, found by pkg-config, and linked in both ways.
+c=$PWD/target/c
+step scripts/install-c.sh "$c"
+export PKG_CONFIG_PATH=$c/lib/pkgconfig
+read -ra shared < <(pkg-config --cflags --libs floatfold)
+read -ra static < <(pkg-config --cflags --libs --static floatfold | sed 's/-lfloatfold/-l:libfloatfold.a/')
+step cc -std=c11 -Wall -Wextra -Werror examples/c/evaluate.c "${static[@]}" -lm -o "$c/evaluate"
+step c++ -std=c++17 -Wall -Wextra -Werror -pthread examples/c/fold.cpp "${shared[@]}" -o "$c/fold"
+step "$c/evaluate"
+LD_LIBRARY_PATH=$c/lib step "$c/fold" examples/fade.spv
+
 step cargo run --locked --release --all-features -- sweep

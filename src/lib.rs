@@ -5,6 +5,8 @@
 //! [`evaluate`], or over slices through a [`Batch`].
 
 pub mod allowed;
+#[cfg(feature = "capi")]
+pub mod capi;
 pub mod eval;
 pub mod formula;
 pub mod number;

@@ -1,8 +1,9 @@
 //! The evaluators beside Berkeley SoftFloat, rustc_apfloat and MPFR, in one run.
 //!
-//! `cargo bench --features oracle --bench evaluators [-- PART...]`
+//! `cargo bench --all-features --bench evaluators [-- PART...]`
 
 mod basic;
+mod c_api;
 mod exhaustive;
 mod measure;
 mod rows;
@@ -13,6 +14,7 @@ const PARTS: &[(&str, fn())] = &[
     ("batch", basic::batch),
     ("transcendental", transcendental::run),
     ("rows", rows::run),
+    ("c", c_api::run),
     ("sweep", exhaustive::sweep),
     ("prove", exhaustive::prove),
 ];

@@ -173,14 +173,20 @@ impl Batch {
         results: &mut [ColumnMut],
     ) -> Result<&UndefinedLanes, ColumnError> {
         let written = results.iter().map(|result| Column { ty: result.ty, bytes: result.bytes });
-        check_types(&self.program.inputs, operands.iter().copied())?;
-        check_types(&self.program.outputs[..self.undefined.columns.len()], written.clone())?;
+        let (inputs, outputs) = self.column_types();
+        check_types(inputs, operands.iter().copied())?;
+        check_types(outputs, written.clone())?;
         let lanes = operands[0].lanes();
         if let Some(other) = operands.iter().copied().chain(written).find(|column| column.lanes() != lanes) {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }
         let inputs: Vec<_> = operands.iter().map(|operand| operand.bytes).collect();
         Ok(self.run_bytes(&inputs, results.iter_mut().map(|result| &mut *result.bytes), lanes))
+    }
+
+    /// The type of each operand column, and of each result column.
+    pub fn column_types(&self) -> (&[Scalar], &[Scalar]) {
+        (&self.program.inputs, &self.program.outputs[..self.undefined.columns.len()])
     }
 
     /// Which lanes of the last run were undefined.

@@ -1,5 +1,7 @@
 //! Every 16-bit input of every scalar opcode, compared with digests that only the oracle writes.
 
+#[cfg(feature = "oracle")]
+mod difference;
 mod digest;
 pub mod junit;
 mod names;
@@ -11,11 +13,11 @@ mod run;
 mod sample;
 mod shard;
 
+#[cfg(feature = "oracle")]
+pub use difference::Difference;
 pub use digest::{column_sum, segment_digest};
 pub use plan::{SEGMENT, Sweep, plan};
 #[cfg(feature = "oracle")]
 pub use regenerate::{RegenerateError, regenerate};
-#[cfg(feature = "oracle")]
-pub use run::Difference;
 pub use run::{Outcome, Selection, run, units};
 pub use shard::{Journal, JournalError, Shard};

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::json;
 
-use crate::{Denorm, Op, Rounding, Scalar, Value};
+use crate::eval::Op;
+use crate::number::{Denorm, Rounding, Scalar, Type, Value};
 
 macro_rules! by_name {
     ($($ty:ty),*) => {$(

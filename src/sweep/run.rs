@@ -100,12 +100,12 @@ impl Sweep {
 
 /// The evaluators' side of one sweep.
 pub(super) struct Runner<'a> {
-    sweep: &'a Sweep,
+    pub sweep: &'a Sweep,
     level: Level,
-    batch: Batch,
+    pub batch: Batch,
     /// Each operand's column, and which of its contents it holds.
     operands: Vec<(Buffer, Option<u32>)>,
-    results: Vec<Buffer>,
+    pub results: Vec<Buffer>,
 }
 
 impl<'a> Runner<'a> {
@@ -146,52 +146,5 @@ impl<'a> Runner<'a> {
             .enumerate()
             .map(|(index, result)| [sum(result.bytes()), undefined.codes(index).map_or(0, sum)]);
         segment_digest(segment, sums)
-    }
-}
-
-/// An input on which the evaluators and the oracle differ.
-#[cfg(feature = "oracle")]
-#[derive(Clone, Debug)]
-pub struct Difference {
-    /// The operands.
-    pub operands: Vec<crate::Value>,
-    /// What the batch path gave.
-    pub found: Vec<crate::Value>,
-    /// What the oracle gives.
-    pub expected: crate::Results,
-}
-
-#[cfg(feature = "oracle")]
-impl Sweep {
-    /// The first input of a block on which the batch path is not the oracle. Where there is none, it
-    /// is the stored digest that is wrong.
-    pub fn first_difference(&self, block: usize, level: Level) -> Option<Difference> {
-        let differs = |runner: &mut Runner, segment| {
-            (runner.digest(segment) != self.expected_digest(segment)).then_some(segment)
-        };
-        let segments = self.segments(block).into_par_iter();
-        let segment =
-            segments.map_init(|| Runner::new(self, level), differs).find_map_first(|found| found)?;
-        let mut runner = Runner::new(self, level);
-        runner.digest(segment);
-        (0..SEGMENT).find_map(|lane| {
-            let index = segment * SEGMENT as u32 + lane as u32;
-            let (found, expected) = (runner.results_at(lane), self.expected(index));
-            (found[..] != expected[..]).then(|| Difference { operands: self.input(index), found, expected })
-        })
-    }
-}
-
-#[cfg(feature = "oracle")]
-impl Runner<'_> {
-    fn results_at(&self, lane: usize) -> Vec<crate::Value> {
-        let columns = self.results.iter().zip(&self.sweep.results).enumerate();
-        let value = |(index, (buffer, &ty)): (usize, (&Buffer, &Scalar))| {
-            let bits = crate::Column::from_bytes(ty, buffer.bytes()).word(lane);
-            crate::Value::from_fn(ty.into(), |_| {
-                self.batch.undefined().get(index, lane).map_or(Ok(bits), Err)
-            })
-        };
-        columns.map(value).collect()
     }
 }

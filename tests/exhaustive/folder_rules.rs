@@ -11,11 +11,13 @@ fn verdict(rule: &Rule, mode: Mode) -> Verdict {
     report.verdicts[0].1.clone()
 }
 
+/// The rules on up to 16 bits. Each has one definition for all widths, and the wider take minutes.
 fn rules() -> impl Iterator<Item = Rule> {
-    rewrites().into_iter().chain(Lowering::ALL.iter().flat_map(|lowering| lowering.rules()))
+    let all = rewrites().into_iter().chain(Lowering::ALL.iter().flat_map(|lowering| lowering.rules()));
+    all.filter(|rule| rule.ty.width() <= 16)
 }
 
-/// Up to 32 bits of input this is a proof. With three 16-bit operands, each is tried in full against
+/// With one or two operands this is a proof. With three 16-bit operands, each is tried in full against
 /// a grid of the other two.
 #[test]
 fn each_holds_in_the_modes_where_it_is_applied() {

@@ -30,12 +30,11 @@ fn shards_split_the_units_evenly() {
 
 #[test]
 fn a_killed_and_resumed_shard_merges_into_the_whole_run() {
-    let sweep: &[_] = &["sweep", "--op", "FMod", "--round", "rtz", "--denorm", "flush"];
-    // Broken only in the last of its units, by one input.
-    let rule =
-        "LogicalAnd(IEqual(SMod(x, y), 0xfedc), LogicalAnd(IEqual(x, 0xfedc), IEqual(y, 0x8123))) == false";
+    let sweep: &[_] = &["sweep", "--op", "FAdd", "--round", "rtz", "--denorm", "flush"];
+    // Broken by one input, in a late unit.
+    let rule = "LogicalAnd(IEqual(x, 0xfedc), IEqual(y, 0x8123)) == false";
     let prove: &[_] = &["prove", rule, "--type", "i16"];
-    let holds: &[_] = &["prove", "SMod(SMod(x, y), y) == SMod(x, y)", "--type", "i16"];
+    let holds: &[_] = &["prove", "ISub(IAdd(x, y), y) == x", "--type", "i16"];
     for (job, status) in [(sweep, 0), (prove, 1), (holds, 0)] {
         let folder = tempdir().unwrap();
         let [first, second] = ["1", "2"].map(|name| path(&folder, name));

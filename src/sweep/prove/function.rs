@@ -47,14 +47,10 @@ pub fn compare<R: Element, const N: usize>(
         return Err(TypeError::Mismatch { op, operands: types.to_vec(), to });
     }
     let batch = Batch::new(op, &types, to, controls)?;
-    let is_nan = |value: R| {
-        let result = crate::evaluate(
-            Op::IsNan,
-            &[crate::Value::from_bits(R::TYPE, value.word())],
-            None,
-            Controls::default(),
-        );
-        result.is_ok_and(|result| result[0] == true.into())
+    let is_nan = |value: R| match R::TYPE {
+        Scalar::F16 => f16::from_word(value.word()).is_nan(),
+        Scalar::F32 => f32::from_word(value.word()).is_nan(),
+        ty => ty == Scalar::F64 && f64::from_word(value.word()).is_nan(),
     };
     let search = |batch: &mut Batch, segment: usize| {
         let input = |lane: usize| -> [f16; N] {

@@ -124,7 +124,7 @@ mod tests {
     /// Runs the tests of IAdd on a shell script that plays the worker.
     fn run(script: &str) -> Result<Vec<Outcome>, RunError> {
         let selection =
-            Selection { ops: vec![crate::Op::IAdd], ty: "u32x2".parse().ok(), ..Selection::default() };
+            Selection { ops: vec![crate::eval::Op::IAdd], ty: "u32x2".parse().ok(), ..Selection::default() };
         let plan: Plan = selection.plan(None);
         let script = format!("say() {{ echo \"{MARK}$1\"; }}; while read -r unit; do {script}; done");
         let target = Target::Device { program: "sh".into(), arguments: vec!["-c".into(), script] };

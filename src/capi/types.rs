@@ -1,0 +1,177 @@
+//! C's spelling of opcodes, types, values and controls. Every number that comes in is checked.
+
+use super::Failure;
+use crate::eval::{Encoding, Op};
+use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value};
+
+/// Add this to the number of a GLSL.std.450 instruction. A core opcode is its own number.
+pub const FLOATFOLD_GLSL: u32 = 0x10000;
+
+/// A truth value: 0 or 1, in one byte.
+pub const FLOATFOLD_BOOL: u8 = 0;
+/// An unsigned integer of 8 bits.
+pub const FLOATFOLD_U8: u8 = 1;
+/// A signed integer of 8 bits.
+pub const FLOATFOLD_I8: u8 = 2;
+/// An unsigned integer of 16 bits.
+pub const FLOATFOLD_U16: u8 = 3;
+/// A signed integer of 16 bits.
+pub const FLOATFOLD_I16: u8 = 4;
+/// An unsigned integer of 32 bits.
+pub const FLOATFOLD_U32: u8 = 5;
+/// A signed integer of 32 bits.
+pub const FLOATFOLD_I32: u8 = 6;
+/// An unsigned integer of 64 bits.
+pub const FLOATFOLD_U64: u8 = 7;
+/// A signed integer of 64 bits.
+pub const FLOATFOLD_I64: u8 = 8;
+/// An IEEE 754 float of 16 bits.
+pub const FLOATFOLD_F16: u8 = 9;
+/// An IEEE 754 float of 32 bits.
+pub const FLOATFOLD_F32: u8 = 10;
+/// An IEEE 754 float of 64 bits.
+pub const FLOATFOLD_F64: u8 = 11;
+
+/// Round to nearest, ties to even. The four directions are numbered as SPIR-V's FPRoundingMode.
+pub const FLOATFOLD_RTE: u8 = 0;
+/// Round toward zero.
+pub const FLOATFOLD_RTZ: u8 = 1;
+/// Round toward positive infinity.
+pub const FLOATFOLD_RTP: u8 = 2;
+/// Round toward negative infinity.
+pub const FLOATFOLD_RTN: u8 = 3;
+
+/// Keep subnormals.
+pub const FLOATFOLD_PRESERVE: u8 = 0;
+/// Flush subnormals to zero.
+pub const FLOATFOLD_FLUSH: u8 = 1;
+
+/// A scalar, vector or matrix type.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FloatfoldType {
+    /// The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
+    pub scalar: u8,
+    /// The length of a vector or of a matrix's column; 1 for a scalar.
+    pub rows: u8,
+    /// The number of a matrix's columns; otherwise 1.
+    pub columns: u8,
+}
+
+/// A scalar, vector or matrix. A matrix lists its components column by column.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FloatfoldValue {
+    /// Its type.
+    pub ty: FloatfoldType,
+    /// Each component's bits. Those beyond its width are ignored, and are 0 in a result.
+    pub bits: [u64; 16],
+    /// For each component 0, or the code of the reason that it is undefined. `OpUndef` is 1.
+    pub undefined: [u8; 16],
+}
+
+/// The float controls of one width.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FloatfoldMode {
+    /// From `FLOATFOLD_RTE` to `FLOATFOLD_RTN`.
+    pub rounding: u8,
+    /// `FLOATFOLD_PRESERVE` or `FLOATFOLD_FLUSH`.
+    pub denorm: u8,
+}
+
+/// An instruction's modes and decorations. All zeros rounds to nearest, keeps subnormals and wraps.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FloatfoldControls {
+    /// The mode of 16-bit floats.
+    pub f16: FloatfoldMode,
+    /// The mode of 32-bit floats.
+    pub f32: FloatfoldMode,
+    /// The mode of 64-bit floats.
+    pub f64: FloatfoldMode,
+    /// The NoSignedWrap decoration, unless 0.
+    pub no_signed_wrap: u8,
+    /// The NoUnsignedWrap decoration, unless 0.
+    pub no_unsigned_wrap: u8,
+}
+
+#[cold]
+fn unknown(number: u32, what: &str) -> Failure {
+    format!("{number} is not {what}").into()
+}
+
+/// The choice with this number.
+#[inline(always)]
+pub(super) fn numbered<T: Copy>(choices: &[T], number: u8, what: &str) -> Result<T, Failure> {
+    choices.get(usize::from(number)).copied().ok_or_else(|| unknown(number.into(), what))
+}
+
+#[inline(always)]
+pub(super) fn op(opcode: u32) -> Result<Op, Failure> {
+    let found = match (opcode / FLOATFOLD_GLSL, opcode as u16) {
+        (0, number) => Op::from_encoding(Encoding::Core(number)),
+        (1, number) => Op::from_encoding(Encoding::Glsl(number)),
+        _ => None,
+    };
+    found.ok_or_else(|| unknown(opcode, "an opcode that floatfold evaluates"))
+}
+
+#[inline(always)]
+pub(super) fn scalar(number: u8) -> Result<Scalar, Failure> {
+    numbered(&Scalar::ALL, number, "a scalar type")
+}
+
+impl FloatfoldType {
+    pub(super) fn read(&self) -> Result<Type, Failure> {
+        let (rows, columns) = (self.rows.into(), self.columns.into());
+        Type::new(scalar(self.scalar)?, rows, columns)
+            .ok_or_else(|| format!("no type has {rows} rows and {columns} columns").into())
+    }
+}
+
+impl FloatfoldValue {
+    pub(super) fn read(&self) -> Result<Value, Failure> {
+        Ok(Value::from_fn(self.ty.read()?, |index| match self.undefined[index] {
+            0 => Ok(self.bits[index]),
+            code => Err(Undefined::from_code(code).unwrap_or(Undefined::Operand)),
+        }))
+    }
+
+    pub(super) fn new(value: &Value) -> Self {
+        let ty = value.ty();
+        let ty =
+            FloatfoldType { scalar: ty.scalar() as u8, rows: ty.rows() as u8, columns: ty.columns() as u8 };
+        let mut written = Self { ty, bits: [0; 16], undefined: [0; 16] };
+        for (index, component) in value.components().enumerate() {
+            match component {
+                Ok(bits) => written.bits[index] = bits,
+                Err(reason) => written.undefined[index] = reason as u8,
+            }
+        }
+        written
+    }
+}
+
+impl FloatfoldMode {
+    #[inline(always)]
+    fn read(self) -> Result<Mode, Failure> {
+        Ok(Mode {
+            rounding: numbered(&Rounding::ALL, self.rounding, "a rounding mode")?,
+            denorm: numbered(&Denorm::ALL, self.denorm, "a denorm mode")?,
+        })
+    }
+}
+
+impl FloatfoldControls {
+    #[inline(always)]
+    pub(super) fn read(self) -> Result<Controls, Failure> {
+        Ok(Controls {
+            f16: self.f16.read()?,
+            f32: self.f32.read()?,
+            f64: self.f64.read()?,
+            no_signed_wrap: self.no_signed_wrap != 0,
+            no_unsigned_wrap: self.no_unsigned_wrap != 0,
+        })
+    }
+}

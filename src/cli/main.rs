@@ -14,7 +14,7 @@ mod validate;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Bit-exact constant folding and float semantics for SPIR-V.
 ///
@@ -29,6 +29,19 @@ enum Command {
     Sweep(sweep::SweepCommand),
     Prove(prove::Prove),
     Ops(ops::Ops),
+    /// Print a script that completes commands and options
+    #[command(after_help = "Example:\n  source <(floatfold completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "floatfold", &mut script);
+    options::print(String::from_utf8(script)?.trim_end())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The exit status of a run that found a mismatch, a violation or a counterexample, or none.
@@ -47,6 +60,7 @@ fn main() -> ExitCode {
         Command::Sweep(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Ops(command) => command.run(),
+        Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.

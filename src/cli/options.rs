@@ -16,7 +16,11 @@ pub struct Modes {
     pub denorm: Option<Denorm>,
 }
 
-/// Writes a line to standard output. Unlike `println!`, it does not panic on a closed pipe.
+/// Writes a line to standard output. A closed pipe is no error, so that a run's verdict stands even
+/// if its reader has gone.
 pub fn print(line: impl std::fmt::Display) -> io::Result<()> {
-    writeln!(io::stdout().lock(), "{line}")
+    match writeln!(io::stdout().lock(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }

@@ -84,9 +84,7 @@ impl ReportOptions {
         self.junit.iter().try_for_each(|path| write(path, report.junit().to_string()))?;
         self.report.iter().try_for_each(|path| write(path, report.html().to_string()))?;
         let text = if self.json { serde_json::to_string(&report.json())? } else { report.to_string() };
-        // The verdict stands even if the reader has gone.
-        print(text.trim_end())
-            .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+        print(text.trim_end())?;
         if let Some(why) = report.why_nothing_was_judged() {
             bail!("no result could be judged: {why}");
         }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::json;
 
+use crate::allowed::Specials;
 use crate::eval::Op;
 use crate::number::{Denorm, Rounding, Scalar, Type, Value};
 
@@ -22,7 +23,7 @@ macro_rules! by_name {
     )*};
 }
 
-by_name!(crate::allowed::Specials, crate::Type, Op, Scalar, Rounding, Denorm, super::Shard);
+by_name!(Specials, Type, Op, Scalar, Rounding, Denorm, super::Shard);
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,7 +3,7 @@
 use floatfold::Op;
 use serde_json::{Value, json};
 
-use crate::common::{output, refused};
+use crate::common::{command, output, refused};
 
 fn words(line: &str) -> Vec<&str> {
     ["eval"].into_iter().chain(line.split(' ')).collect()
@@ -77,4 +77,20 @@ fn ops_lists_every_opcode_and_describes_one() {
         [&printed["encoding"], &printed["rounds"], &printed["flushes"]],
         [&json!("core 116"), &json!(false), &json!(false)]
     );
+}
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    let script = output(0, &["completions", "bash"]);
+    assert!(script.contains("prove") && script.contains("--freeze"));
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
+    for (arguments, status) in [(&["ops"][..], 0), (&["prove", "FAdd(x, 0) == x"], 1)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = command(arguments).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(status), vec![]));
+    }
 }

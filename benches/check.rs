@@ -5,8 +5,9 @@
 #[path = "fold/process.rs"]
 mod process;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::hint::black_box;
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -93,8 +94,12 @@ fn files() {
         let theirs = cost("testfloat_ver", function, &lines);
         let ours = cost(floatfold, &format!("check - --format testfloat {settings}"), &lines);
         let as_table = (function == "f32_mul").then(|| {
-            let rows = fs::read_to_string(&lines).unwrap().replace(' ', ",0x").replace('\n', "\n0x");
-            fs::write(&table, format!("a,b,result,flags\n0x{}", rows.trim_end_matches("0x"))).unwrap();
+            let mut rows = BufWriter::new(File::create(&table).unwrap());
+            writeln!(rows, "a,b,result,flags").unwrap();
+            for line in BufReader::new(File::open(&lines).unwrap()).lines() {
+                writeln!(rows, "0x{}", line.unwrap().replace(' ', ",0x")).unwrap();
+            }
+            drop(rows);
             cost(floatfold, &format!("check - {settings}"), &table).seconds * 1e9 / f64::from(count)
         });
         let [a, b] = [theirs.seconds, ours.seconds].map(|seconds| seconds * 1e9 / f64::from(count));
@@ -115,7 +120,7 @@ fn main() {
             judging::<f32>(op, 1, rules, 0);
         }
     }
-    for op in [Op::Log, Op::Sqrt, Op::Asin] {
+    for op in [Op::Log, Op::Sqrt, Op::Asin, Op::Sinh] {
         judging::<f32>(op, 1, Rules::default(), 1);
     }
     judging::<f32>(Op::Dot, 4, Rules::default(), 0);

@@ -60,19 +60,28 @@ impl Exact {
 
     /// A range that holds the exact value, or two NaNs if there is none. A truth is 0 or 1.
     pub fn at(self, arguments: Arguments) -> Ends {
+        let low = self.below(arguments);
+        [low, self.above(arguments, low)]
+    }
+
+    /// The lower end of that range.
+    #[inline]
+    pub fn below(self, arguments: Arguments) -> f64 {
         match self {
             Self::Library(function) => {
                 let value = function(arguments[0], arguments[1]);
-                let [inner, outer] = [value * (1.0 - LIBRARY_ERROR), value * (1.0 + LIBRARY_ERROR)];
-                if value < 0.0 { [outer, inner] } else { [inner, outer] }
+                value * (1.0 - LIBRARY_ERROR.copysign(value))
             }
-            Self::Wide(function, gives_truth) => OUTWARD.map(|rounding| {
-                match function(&arguments.map(f64::to_bits), Controls::uniform(rounding, Denorm::Preserve)) {
-                    (_, Some(_)) => f64::NAN,
-                    ([word, _], None) if gives_truth => word as f64,
-                    ([word, _], None) => f64::from_bits(word),
-                }
-            }),
+            Self::Wide(function, gives_truth) => wide(function, gives_truth, arguments, Rounding::Rtn),
+        }
+    }
+
+    /// Its upper end, given the lower. A greater lower end has an upper end that is no less.
+    #[inline]
+    pub fn above(self, arguments: Arguments, below: f64) -> f64 {
+        match self {
+            Self::Library(_) => below * (1.0 + 2.0 * LIBRARY_ERROR.copysign(below)),
+            Self::Wide(function, gives_truth) => wide(function, gives_truth, arguments, Rounding::Rtp),
         }
     }
 
@@ -89,5 +98,14 @@ impl Exact {
             }
             same => same,
         }
+    }
+}
+
+#[inline]
+fn wide(function: WordFunction, gives_truth: bool, arguments: Arguments, rounding: Rounding) -> f64 {
+    match function(&bytemuck::must_cast(arguments), Controls::uniform(rounding, Denorm::Preserve)) {
+        (_, Some(_)) => f64::NAN,
+        ([word, _], None) if gives_truth => word as f64,
+        ([word, _], None) => f64::from_bits(word),
     }
 }

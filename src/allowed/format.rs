@@ -74,6 +74,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn value(&self, bits: u64) -> f64 {
         match self.ty {
             Scalar::F16 => f16::from_word(bits).widen(Portable).into(),
@@ -83,6 +84,7 @@ impl Format {
     }
 
     /// The bits of `value`, rounded.
+    #[inline]
     pub fn bits(&self, value: f64, rounding: Rounding) -> u64 {
         match self.ty {
             Scalar::F16 => Real::<f16>::from_f64(value).round(rounding).word(),
@@ -93,7 +95,8 @@ impl Format {
 
     /// Each end, rounded in its direction.
     pub fn round(&self, ends: Ends, directions: [Rounding; 2]) -> Ends {
-        [0, 1].map(|end| self.value(self.bits(ends[end], directions[end])))
+        let round = |end: usize| self.value(self.bits(ends[end], directions[end]));
+        [round(0), round(1)]
     }
 
     pub fn greatest(&self) -> f64 {

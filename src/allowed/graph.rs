@@ -77,6 +77,13 @@ impl Graph {
         graph
     }
 
+    /// The row that the first formula of a scalar ends with.
+    pub fn last_step(&self) -> Option<Op> {
+        let root = &self.nodes[self.roots[0]].0;
+        let first = if let Node::Either(options) = root { &self.nodes[options[0]].0 } else { root };
+        if let Node::Step(op, _) = first { Some(*op) } else { None }
+    }
+
     fn define(&mut self, node: Node, ty: Scalar) -> NodeId {
         *self.known.entry((node, ty)).or_insert_with_key(|(node, _)| {
             let exact = if let Node::Step(op, _) = node { Exact::of(*op) } else { None };

@@ -4,13 +4,14 @@
 
 use arrayvec::ArrayVec;
 
-use super::exact::Exact;
+use super::exact::{Arguments, Exact};
 use super::format::{Ends, Format, OUTWARD, hull, magnitude, sum};
 use super::graph::{Graph, MAX_TERMS, Node, NodeId};
 use super::terms::{Flush, Terms};
 use super::tolerance::Leeway;
 use super::{Allowed, Freedom};
 use crate::eval::Op;
+use crate::formula::check::MAX_OPERANDS;
 use crate::formula::precision::Precision;
 use crate::number::{Component, Scalar};
 
@@ -150,17 +151,32 @@ impl<'a> Pass<'a> {
 
 /// The exact values of a function over ranges. Only an infinite operand makes a sure infinity or NaN.
 fn over_corners(exact: Exact, ranges: &[Ends], has_infinity: bool) -> Span {
-    let varying = ranges.iter().rev().fold(0, |mask, [low, high]| mask << 1 | usize::from(low != high));
-    let corners = (0..=varying).filter(|corner| corner & !varying == 0).map(|corner| {
-        let arguments =
-            std::array::from_fn(|index| ranges.get(index).map_or(0.0, |ends| ends[corner >> index & 1]));
-        match exact.at(arguments) {
-            ends @ [low, high] if low.is_finite() && high.is_finite() => Span::Within(ends),
-            [low, _] if has_infinity => Span::of(low),
-            _ => Span::Unbounded,
+    let mut corners = ArrayVec::<Arguments, { 1 << MAX_OPERANDS }>::new();
+    corners.push([0.0; MAX_OPERANDS]);
+    for (index, &[low, high]) in ranges.iter().enumerate() {
+        for known in 0..corners.len() {
+            corners[known][index] = low;
+            if low != high {
+                let mut corner = corners[known];
+                corner[index] = high;
+                corners.push(corner);
+            }
         }
-    });
-    corners.reduce(Span::or).unwrap_or(Span::Unbounded)
+    }
+    let lows: ArrayVec<_, { 1 << MAX_OPERANDS }> =
+        corners.iter().map(|&corner| exact.below(corner)).collect();
+    if !lows.iter().all(|low| low.is_finite()) {
+        let is_sure = has_infinity && lows.iter().all(|&low| Span::of(low) == Span::of(lows[0]));
+        return if is_sure { Span::of(lows[0]) } else { Span::Unbounded };
+    }
+    let [least, top] = lows.iter().fold([lows[0]; 2], |ends, &low| hull(ends, [low; 2]));
+    let highs = corners
+        .iter()
+        .zip(&lows)
+        .filter(|corner| *corner.1 == top)
+        .map(|(&corner, _)| exact.above(corner, top));
+    let most = highs.fold(top, f64::max);
+    if most.is_finite() { Span::Within([least, most]) } else { Span::Unbounded }
 }
 
 /// Everything that combining the terms two at a time may give, in any order and grouping.

@@ -1,6 +1,8 @@
 //! Verdicts on the results of one opcode.
 
-use super::filter::Filter;
+use bytemuck::NoUninit;
+
+use super::filter::{Filter, has_open_lanes};
 use super::format::Format;
 use super::instruction::Instruction;
 use super::terms::Terms;
@@ -9,8 +11,11 @@ use crate::eval::batch::check_types;
 use crate::eval::{Column, ColumnError, Op, Signature, TypeError};
 use crate::number::{Component, Type, Value, environment};
 
+/// The lanes that are searched at a time for those that the filter left open.
+const BLOCK: usize = 256;
+
 /// What Vulkan says of a result. A case with several components gets the greatest of theirs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, NoUninit)]
 #[repr(u8)]
 pub enum Verdict {
     /// Any bits would have been legal.
@@ -46,7 +51,6 @@ pub struct Judge {
     pub(super) terms: Terms,
     /// Made by the first batch.
     filter: Option<Filter>,
-    verdicts: Vec<Verdict>,
 }
 
 /// Whether a set holds a part of a result. One without a value is in no set but that of everything.
@@ -64,7 +68,7 @@ impl Judge {
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
         let terms = Terms::new(&instance, &signature, rules);
         let instruction = environment::with_defaults(|| Instruction::new(instance, signature));
-        Ok(Self { instruction, terms, filter: None, verdicts: Vec::new() })
+        Ok(Self { instruction, terms, filter: None })
     }
 
     /// The opcode.
@@ -90,34 +94,13 @@ impl Judge {
     /// The verdict on one case.
     pub fn verdict(&self, operands: &[Value], results: &[Value]) -> Verdict {
         assert!(have_types(results, &self.signature().results), "the results have other types");
-        let parts = self.instruction.parts(results);
-        let fits = |sets: &[Allowed]| sets.iter().zip(&parts).all(|(set, &part)| admits(set, part));
-        let sets = self.allowed(operands);
-        if !fits(&sets) {
-            let is_in_doubt = fits(&self.allowed_under(operands, &self.terms.lenient()));
-            return if is_in_doubt { Verdict::Undecided } else { Verdict::Rejected };
-        }
-        let free = sets.iter().filter(|set| set.freedom().is_some()).count();
-        // Strict controls change nothing while every float is normal. A pack may hide one that is not.
-        let is_ordinary =
-            free == 0 && parts.len() == results.len() && operands.iter().chain(results).all(is_normal);
-        let has_value = parts.iter().all(Result::is_ok);
-        if !is_ordinary && has_value && !fits(&self.allowed_under(operands, &self.terms.strict())) {
-            Verdict::Deviation
-        } else if free == sets.len() {
-            Verdict::Unconstrained
-        } else {
-            Verdict::Allowed
-        }
+        assert!(have_types(operands, &self.signature().operands), "the operands have other types");
+        environment::with_defaults(|| decide(&self.instruction, &self.terms, operands, results))
     }
 
     /// The operands and the results in one lane of the columns that [`run`](Self::run) takes.
     pub fn case(&self, operands: &[Column], results: &[Column], lane: usize) -> [Vec<Value>; 2] {
-        let Signature { operands: operand_types, results: result_types } = self.signature();
-        [(operand_types, operands), (result_types, results)].map(|(types, columns)| {
-            let mut words = columns.iter().map(|column| column.word(lane));
-            types.iter().map(|&ty| Value::from_fn(ty, |_| Ok(words.next().unwrap_or(0)))).collect()
-        })
+        case(self.signature(), [operands, results], lane)
     }
 
     /// The verdict on each lane. Each component is a column, as for [`Batch`](crate::Batch).
@@ -134,24 +117,45 @@ impl Judge {
         if let Some(other) = operands.iter().chain(results).find(|column| column.lanes() != lanes) {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }
-        let mut verdicts = std::mem::take(&mut self.verdicts);
         let (instruction, terms) = (&self.instruction, &self.terms);
-        environment::with_defaults(|| {
-            let filter = self.filter.get_or_insert_with(|| Filter::new(instruction, terms));
-            filter.run(instruction, terms, [operands, results], &mut verdicts);
-        });
-        for (start, chunk) in (0..).step_by(64).zip(verdicts.chunks_mut(64)) {
-            if chunk.iter().fold(false, |any, &verdict| any | (verdict == Verdict::Undecided)) {
-                for (lane, verdict) in (start..).zip(chunk).filter(|pending| *pending.1 == Verdict::Undecided)
-                {
-                    let [operands, results] = self.case(operands, results, lane);
-                    *verdict = self.verdict(&operands, &results);
-                }
+        let filter =
+            self.filter.get_or_insert_with(|| environment::with_defaults(|| Filter::new(instruction, terms)));
+        let verdicts = environment::with_defaults(|| filter.run(instruction, terms, [operands, results]));
+        let blocks = (0..).step_by(BLOCK).zip(verdicts.chunks_mut(BLOCK));
+        for (start, block) in blocks.filter(|block| has_open_lanes(block.1)) {
+            for (lane, verdict) in (start..).zip(block).filter(|open| *open.1 == Verdict::Undecided) {
+                let [operands, results] = case(&instruction.signature, [operands, results], lane);
+                *verdict = environment::with_defaults(|| decide(instruction, terms, &operands, &results));
             }
         }
-        self.verdicts = verdicts;
-        Ok(&self.verdicts)
+        Ok(verdicts)
     }
+}
+
+fn case(signature: &Signature, [operands, results]: [&[Column]; 2], lane: usize) -> [Vec<Value>; 2] {
+    [(&signature.operands, operands), (&signature.results, results)].map(|(types, columns)| {
+        let mut words = columns.iter().map(|column| column.word(lane));
+        types.iter().map(|&ty| Value::from_fn(ty, |_| Ok(words.next().unwrap_or(0)))).collect()
+    })
+}
+
+fn decide(instruction: &Instruction, terms: &Terms, operands: &[Value], results: &[Value]) -> Verdict {
+    let parts = instruction.parts(results);
+    let fits = |sets: &[Allowed]| sets.iter().zip(&parts).all(|(set, &part)| admits(set, part));
+    let sets = instruction.allowed(operands, terms);
+    if !fits(&sets) {
+        let is_in_doubt = fits(&instruction.allowed(operands, &terms.lenient()));
+        return if is_in_doubt { Verdict::Undecided } else { Verdict::Rejected };
+    }
+    let free = sets.iter().filter(|set| set.freedom().is_some()).count();
+    let legal = if free == sets.len() { Verdict::Unconstrained } else { Verdict::Allowed };
+    // Strict controls change nothing while every float is normal, though a pack may hide one that is not.
+    let is_packed = instruction.instance.op.row().allowed.fields.is_some();
+    let is_ordinary = free == 0 && !is_packed && operands.iter().chain(results).all(is_normal);
+    let is_final = is_ordinary
+        || terms.owes_specials && legal == Verdict::Unconstrained
+        || parts.iter().any(Result::is_err);
+    if is_final || fits(&instruction.allowed(operands, &terms.strict())) { legal } else { Verdict::Deviation }
 }
 
 fn have_types(values: &[Value], types: &[Type]) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::allowed::Verdict;
 use crate::number::Level;
-use crate::number::cpu::on_level;
+use crate::number::cpu::{LANES, on_level};
 
 /// How many cases got each verdict. No case is counted twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,10 +27,16 @@ impl Tally {
     /// Counts verdicts.
     pub fn of(verdicts: &[Verdict]) -> Self {
         use Verdict::*;
-        let [allowed, rejected, deviations, unconstrained, undecided] =
-            [Allowed, Rejected, Deviation, Unconstrained, Undecided]
-                .map(|wanted| on_level!(Level::default(), _ => count(verdicts, wanted)));
-        Self { allowed, rejected, deviations, unconstrained, undecided }
+        // Once every case is counted, the other verdicts need no pass.
+        let mut left = verdicts.len() as u64;
+        let [allowed, unconstrained, deviations, undecided] = [Allowed, Unconstrained, Deviation, Undecided]
+            .map(|wanted| {
+                let found =
+                    if left == 0 { 0 } else { on_level!(Level::default(), _ => count(verdicts, wanted)) };
+                left -= found;
+                found
+            });
+        Self { allowed, rejected: left, deviations, unconstrained, undecided }
     }
 
     /// The number of cases.
@@ -44,16 +50,19 @@ impl Tally {
     }
 }
 
-/// Counts in narrow sums, of which SIMD holds many.
+/// Counts in bytes, of which SIMD holds the most.
 #[inline(always)]
 fn count(verdicts: &[Verdict], wanted: Verdict) -> u64 {
-    let mut total = 0;
-    for part in verdicts.chunks(1 << 15) {
-        let mut sum = 0u16;
-        for &verdict in part {
-            sum += u16::from(verdict == wanted);
+    let (rows, rest) = verdicts.as_chunks::<LANES>();
+    let mut total = rest.iter().filter(|&&verdict| verdict == wanted).count() as u64;
+    for rows in rows.chunks(u8::MAX.into()) {
+        let mut sums = [0u8; LANES];
+        for row in rows {
+            for lane in 0..LANES {
+                sums[lane] += u8::from(row[lane] == wanted);
+            }
         }
-        total += u64::from(sum);
+        total += sums.iter().map(|&sum| u64::from(sum)).sum::<u64>();
     }
     total
 }

@@ -3,5 +3,6 @@
 mod cases;
 mod edges;
 mod every_row;
+mod formulas;
 #[cfg(feature = "oracle")]
 mod mpfr;

@@ -96,6 +96,13 @@ fn second_results_prefixes_decorations_and_undefined_values() {
 }
 
 #[test]
+fn numbers_as_spreadsheets_spell_them() {
+    let text =
+        "op;type;a;result\nSAbs;i32;\u{2212}12.0;1.20E+01\nFAbs;f32;-1.5,2;+1.5,2E0\nFAbs;f32x2;1,5;1,5\n";
+    assert_eq!(counts(&check(text).unwrap()), [3, 0, 0, 0, 0]);
+}
+
+#[test]
 fn long_tables_keep_their_line_numbers_and_a_few_examples() {
     let row =
         |index: u32| format!("IAdd,u32,{index:#x},1,{:#x}\n", index + 1 + u32::from(index % 1000 == 999));
@@ -141,7 +148,7 @@ fn faults_are_named_with_their_place() {
         ("FAdd,f16,1,2,3\n", "no header names the columns"),
         ("op,type,a,A,result\n", "line 1: the column `a` is there twice"),
         ("op,type,Rounding,a,result\n", "`rounding` would be ignored: call it `round`"),
-        ("op,a,result\nFAbs,1,1\n", "line 2, column `type`: it is empty or missing"),
+        ("op,a,result\nFAbs,1,1\n", "line 2, column `type`: the type is not given: add --type"),
         ("op,type,a,result\nFAds,f16,1,1\n", "did you mean FAbs?"),
         ("op,type,a,b,result\nFAdd,f16,1,,1\n", "line 2, column `b`: it is empty"),
         ("op,type,a,b,result\nFAdd,f16,1,1,2\nFAdd,f16,1,1\n", "line 3, column `result`: it is empty"),
@@ -149,6 +156,10 @@ fn faults_are_named_with_their_place() {
         ("op,type,a,result\nFAbs,f16,1,5,1,5\n", "line 2: there are more cells than columns"),
         ("op;type;a;result\nFAbs;f16;1,5;1,5\n", "column `a`: `1,5` has a comma"),
         ("op;type;a;b;result\nDot;f16x2;1,5;1,1;6,5\n", "column `result`: `6,5` has a comma"),
+        ("op;type;a;result\nFAbs;f32;1,234.5;1,234.5\n", "`1,234.5` has a comma"),
+        ("op;type;a;result\nFAbs;f32;1.234,5;1.234,5\n", "`1.234,5` has a comma"),
+        ("op,type,a,result\nSAbs,i32,1.23E+08,1\n", "`1.23E+08` is not a value of type i32"),
+        ("op,type,a,result\nSAbs,i32,1.5,1\n", "`1.5` is not a value of type i32"),
         ("op,type,a,result\nFAbs,f16,70000,1\n", "`70000` does not fit in f16"),
         ("op,type,a,result\nFAbs,f16,1,0x3f800000\n", "`0x3f800000` does not fit in f16"),
         ("op,type,a,result\nFConvert,f32,1,1\n", "add --to, or a `to` column"),

@@ -34,14 +34,16 @@ pub fn split_prefix(text: &str) -> (Option<&str>, &str) {
     text.split_once(':').map_or((None, text), |(prefix, value)| (Some(prefix.trim()), value))
 }
 
-/// Whether a cell could be one number with a decimal comma.
-pub fn has_decimal_comma(text: &str) -> bool {
-    let is_decimal = |(whole, fraction): (&str, &str)| {
-        !whole.contains('.')
-            && fraction.starts_with(|first: char| first.is_ascii_digit())
-            && format!("{whole}.{fraction}").parse::<f64>().is_ok()
+/// Whether a cell could be one number with a decimal comma, or with commas between its thousands.
+pub fn may_be_one_number(text: &str) -> bool {
+    let is_grouped = |whole: &str, mark| whole.split(mark).skip(1).all(|group| group.len() == 3);
+    let is_number = |whole: &str, mark, fraction: &str| {
+        let plain = format!("{}.{fraction}", whole.replace(mark, ""));
+        is_grouped(whole, mark) && !fraction.is_empty() && plain.parse::<f64>().is_ok()
     };
-    text.split_once(',').is_some_and(is_decimal)
+    let Some((whole, fraction)) = text.split_once(',') else { return false };
+    let (grouped, rest) = text.split_once('.').unwrap_or((text, "0"));
+    is_number(whole, '.', fraction) || is_number(grouped, ',', rest)
 }
 
 /// A cell with zero for each component, which says as much about its type.
@@ -73,7 +75,7 @@ pub fn read(
     let parts = text.split([',', ';']);
     if parts.clone().count() != ty.components() {
         let text = text.to_owned();
-        return Err(if has_decimal_comma(&text) {
+        return Err(if may_be_one_number(&text) {
             Cause::DecimalComma(text)
         } else {
             ValueError::Components { text, ty }.into()
@@ -88,6 +90,14 @@ fn hex_bits(digits: &str, ty: Scalar) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= ty.mask() && !digits.starts_with('+'))
 }
 
+/// An integer as spreadsheets write them, `12.0` or `1.2E+01`, if no digit of it was dropped.
+fn plain_integer(text: &str) -> Option<String> {
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once('.')?;
+    let (moved, rest) = fraction.split_at_checked(exponent.parse().ok()?)?;
+    rest.bytes().all(|digit| digit == b'0').then(|| format!("{whole}{moved}"))
+}
+
 fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Component, Cause> {
     if let Some(bits) = text.strip_prefix("0x").and_then(|digits| hex_bits(digits, ty)) {
         return Ok(Ok(bits));
@@ -96,7 +106,10 @@ fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Co
         return Ok(Err(Undefined::Operand));
     }
     let as_hex = hex_bits(text, ty);
-    let as_written = Value::parse(text, ty.into()).map(|value| value.component(0));
+    let plain =
+        if text.contains('\u{2212}') { text.replace('\u{2212}', "-").into() } else { Cow::from(text) };
+    let plain = ty.is_integer().then(|| plain_integer(&plain)).flatten().map_or(plain, Cow::from);
+    let as_written = Value::parse(&plain, ty.into()).map(|value| value.component(0));
     // Bits are written with all their digits. Any two digits fill a byte, so there only a zero in front tells.
     let is_full = text.len() * 4 == ty.width() as usize && (text.len() > 2 || text.starts_with('0'));
     let is_decimal = text.parse::<f64>().is_ok() && text.contains(|letter: char| letter.is_ascii_digit());

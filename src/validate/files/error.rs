@@ -69,7 +69,9 @@ pub enum Cause {
         "`{0}` is not hexadecimal bits, as --numbers hex says; a spreadsheet may have made a number of them"
     )]
     NotHex(String),
-    #[error("`{0}` has a comma: write a decimal with a point, or give a vector its full type, such as f32x2")]
+    #[error(
+        "`{0}` has a comma: write a number with a point and no other mark, or give a vector its full type, such as f32x2"
+    )]
     DecimalComma(String),
 
     #[error("expected {expected}, in hexadecimal and then perhaps two digits of flags, but found `{found}`")]

@@ -81,7 +81,7 @@ fn spell(rows: &Rows<impl Read>, spelling: &mut Vec<u8>) {
             spelling.extend_from_slice(cell);
         } else if cell.iter().any(|byte| b":,;".contains(byte)) {
             spelling.extend_from_slice(outline(&rows.text(field)).as_bytes());
-            spelling.push(cells::has_decimal_comma(&rows.text(field)).into());
+            spelling.push(cells::may_be_one_number(&rows.text(field)).into());
         } else {
             spelling.push(cell.is_empty().into());
         }
@@ -129,8 +129,9 @@ fn read_rules(rows: &Rows<impl Read>, mut rules: Rules) -> Result<Rules, FileErr
 
 fn read_settings(rows: &Rows<impl Read>, options: &Options) -> Result<(Op, Signature, Rules), FileError> {
     let missing = |field| rows.fault(field, Cause::EmptyCell);
-    let op: Op = setting(rows, Field::Op)?.or(options.op).ok_or_else(|| missing(Field::Op))?;
-    let ty: Type = setting(rows, Field::Type)?.or(options.ty).ok_or_else(|| missing(Field::Type))?;
+    let unnamed = |field, what| rows.fault(field, Cause::NeedsOption { what, option: field.name() });
+    let op: Op = setting(rows, Field::Op)?.or(options.op).ok_or_else(|| unnamed(Field::Op, "opcode"))?;
+    let ty: Type = setting(rows, Field::Type)?.or(options.ty).ok_or_else(|| unnamed(Field::Type, "type"))?;
     let count =
         Field::OPERANDS.iter().rposition(|&field| !rows.cell(field).is_empty()).map_or(1, |last| last + 1);
     let signatures = op.signatures();
@@ -143,7 +144,7 @@ fn read_settings(rows: &Rows<impl Read>, options: &Options) -> Result<(Op, Signa
             return Err(missing(field));
         }
         // Where the type leaves the shape to the cells, `1,5` might be a scalar or a vector.
-        if ty.components() == 1 && cells::has_decimal_comma(&text) && takes_scalar {
+        if ty.components() == 1 && cells::may_be_one_number(&text) && takes_scalar {
             return Err(rows.fault(field, Cause::DecimalComma(text.into_owned())));
         }
     }

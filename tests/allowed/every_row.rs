@@ -6,8 +6,9 @@ use floatfold::{Denorm, Op, Rounding, Scalar, Signature, Type, Value, evaluate};
 
 use crate::cases::in_batch;
 
-/// The cases for each signature and set of rules. Matrix rows get fewer.
-const CASES: usize = if cfg!(debug_assertions) { 4 } else { 48 };
+/// The cases for each signature and set of rules, unless `FLOATFOLD_CASES` says otherwise. Vectors
+/// and matrices get fewer.
+const CASES: usize = if cfg!(debug_assertions) { 8 } else { 96 };
 
 fn every_rules() -> Vec<Rules> {
     let roundings = Rounding::ALL.map(Some).into_iter().chain([None]);
@@ -52,6 +53,7 @@ fn operands(rng: &mut Rng, types: &[Type]) -> Vec<Value> {
 /// width of the row comes up under each set; shapes, integer widths and other settings take turns.
 fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
     let (all_rules, mut rng) = (every_rules(), Rng::with_seed(5));
+    let cases = std::env::var("FLOATFOLD_CASES").map_or(CASES, |cases| cases.parse().unwrap());
     for &op in Op::ALL {
         let widths = |signature: &Signature| {
             let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
@@ -72,7 +74,7 @@ fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
                         ..rules
                     };
                     let Signature { operands: types, results } = &group[rng.usize(..group.len())];
-                    let count = CASES.div_ceil(types[0].columns());
+                    let count = cases.div_ceil(types[0].components());
                     let cases = (0..count).map(|_| operands(&mut rng, types)).collect();
                     test(
                         &mut Judge::new(op, types, Some(results[0]), rules).unwrap(),

@@ -74,10 +74,12 @@ impl Plan<'_> {
             (Some(self.steps.input(Scalar::Bool)), self.any_operand(Recorder::is_special));
         // Cells of NaN are tame if the formula gives only NaN, which is owed if the row does too.
         let is_nan = Some(self.steps.row(Op::IsNan, &[own]));
-        let loses_nan = self.steps.unless(special_operand, is_nan);
+        let may_flush = self.flushable_operand();
+        let keeps_nan = self.steps.unless(is_nan, may_flush);
+        let loses_nan = self.steps.unless(special_operand, keeps_nan);
         let is_tame = self.steps.unless(is_tame, loses_nan);
         let is_special = if terms.owes_specials {
-            let (is_owed_exactly, may_flush) = (self.holds(facts.special), self.flushable_operand());
+            let is_owed_exactly = self.holds(facts.special);
             self.steps.unless(is_owed_exactly, may_flush)
         } else {
             self.steps.or(findings.special, special_operand)

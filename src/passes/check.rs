@@ -7,7 +7,7 @@ use crate::eval::Op;
 use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, Operation};
 
 impl Folder<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, inst: Inst) -> Result<(), Error> {
         let module = &self.module;
         let Some(operation) = module.operation(module.get(inst)) else { return Ok(()) };

@@ -3,7 +3,7 @@
 use super::locals::Locals;
 use super::rules::{Definition, Domain, Term, VARIABLES, rewrites_of};
 use super::{Folder, Pass, copies};
-use crate::spirv::{Cfg, Flags, Id, Inst, Opcode, Operation};
+use crate::spirv::{Cfg, Flags, Id, Inst, Opcode, Operation, Role};
 
 /// What an instruction can be simplified to.
 pub(super) enum Simpler {
@@ -33,8 +33,10 @@ pub(super) fn rewrite(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body:
             if block.is_loop() && words.opcode() == Opcode::Phi {
                 loop_phis.push(position);
             }
+            let is_candidate =
+                matches!(words.role(), Role::Arithmetic | Role::Move) || locals.source(position).is_some();
             // A new instruction may be simplified in its turn.
-            while is_enabled && simplify(folder, locals, body, position, line) {
+            while is_enabled && is_candidate && simplify(folder, locals, body, position, line) {
                 changed = true;
             }
         }
@@ -66,7 +68,6 @@ fn simplify(
     let simpler = match words.opcode() {
         Opcode::Phi => copies::trivial_phi(words),
         Opcode::Load => copies::forward_store(folder, locals, body, position),
-        _ if ty == 0 => return false,
         opcode => folder.module.operation(words).and_then(|operation| {
             match operation.op.is_move() || opcode == Opcode::Bitcast {
                 true => copies::look_through(folder, &operation),

@@ -343,23 +343,27 @@ impl Cfg {
     fn nest(&mut self, module: &Module, body: &[Inst]) -> Result<bool, Error> {
         let (mut open, mut depth) = (NONE, 0);
         for index in 0..self.connected as u32 {
-            let mut is_connected =
-                index == 0 || self.predecessors(index as usize).first().is_some_and(|&from| from < index);
+            // Only a merge block or a continue target is entered from inside other constructs.
+            let mut is_exit = false;
             while open != NONE && self.blocks[open as usize].merge == index {
-                (open, depth, is_connected) = (self.blocks[open as usize].parent, depth - 1, true);
+                (open, depth, is_exit) = (self.blocks[open as usize].parent, depth - 1, true);
             }
             // Where the blocks around this one end, or go over into their continue construct.
             let ends =
                 self.blocks.get(open as usize).map_or([NONE; 2], |header| [header.continuing, header.merge]);
+            is_exit |= ends[0] == index;
+            let is_connected = is_exit
+                || index == 0
+                || self.predecessors(index as usize).first().is_some_and(|&from| from < index);
             let limit = ends.into_iter().find(|&end| end > index && end != NONE).unwrap_or(NONE);
             self.blocks[index as usize].parent = open;
             let block = self.blocks[index as usize];
             let is_proper = |&from: &u32| match from < index {
-                true => open == NONE || open <= from,
+                true if is_exit => open == NONE || open <= from,
+                true => self.construct(from as usize) == open,
                 false => from as usize >= self.connected || block.is_loop() && from < block.merge,
             };
-            if !(is_connected || ends[0] == index) || !self.predecessors(index as usize).iter().all(is_proper)
-            {
+            if !is_connected || !self.predecessors(index as usize).iter().all(is_proper) {
                 return Ok(false);
             }
             if block.merge != NONE {

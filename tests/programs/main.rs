@@ -20,6 +20,9 @@ use program::Program;
 
 const PROGRAMS_IN_A_PACK: usize = 20;
 
+/// The number of programs at the start of a run that meet every variant.
+const THOROUGH: u32 = 320;
+
 /// What the folder is told about the specialization constants. The pipeline gets the rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Told {
@@ -47,6 +50,14 @@ fn variants(turn: usize) -> Vec<Variant> {
         .chain(lowered)
         .map(|(told, lower)| Variant { told, lower })
         .collect()
+}
+
+/// Four of those, for long runs: two kinds without lowerings, one lowering, and all together.
+fn some_variants(turn: usize) -> Vec<Variant> {
+    let all = variants(turn / Lowering::ALL.len());
+    [turn % 2, 2 + turn / 2 % 2, 4 + turn % Lowering::ALL.len(), all.len() - 1]
+        .map(|at| all[at].clone())
+        .into()
 }
 
 /// Folds a pack in several ways. Returns the original and the folded modules, or the first fault.
@@ -144,7 +155,7 @@ fn setting(name: &str, default: u32) -> u32 {
 
 #[test]
 fn folding_keeps_the_output_of_random_programs() {
-    let (first, count) = (setting("FLOATFOLD_SEED", 0), setting("FLOATFOLD_PROGRAMS", 320));
+    let (first, count) = (setting("FLOATFOLD_SEED", 0), setting("FLOATFOLD_PROGRAMS", THOROUGH));
     let mut device = Device::open(0).unwrap_or_else(|error| panic!("{error}"));
     let has_remainders = device.offer().features.contains("maintenance8");
     assert!(has_remainders, "remainders of negative numbers need maintenance8: use lavapipe 25 or later");
@@ -160,8 +171,10 @@ fn folding_keeps_the_output_of_random_programs() {
             form: [Form::Glslang, Form::Ssa][number % 2],
             workgroup_size: [4, 16, 32][number % 3],
         };
-        let variants = variants(number / 2);
+        let is_thorough = seeds[0] - first < THOROUGH;
+        let variants = if is_thorough { variants(number / 2) } else { some_variants(number / 2) };
         match compare(&mut device, folder.path(), &pack, &variants) {
+            Ok(_) if !is_thorough => {}
             Ok(modules) => {
                 for (variant, module) in variants.iter().zip(&modules[1..]) {
                     idle.retain(|&lowering| {
@@ -177,7 +190,9 @@ fn folding_keeps_the_output_of_random_programs() {
             }
         }
     }
-    println!("{count} programs from seed {first}: {before} instructions, {frozen} after freezing");
+    println!(
+        "{count} programs from seed {first}; the first {THOROUGH} freeze from {before} to {frozen} instructions"
+    );
     assert_eq!(faults, 0, "some packs show a fault");
     assert_eq!(idle, [], "no program gives these lowerings anything to do");
     assert!(frozen < before * 3 / 4, "the programs give the folder too little to do");

@@ -66,3 +66,4 @@ step "$c/evaluate"
 LD_LIBRARY_PATH=$c/lib step "$c/fold" examples/fade.spv
 
 step cargo run --locked --release --all-features -- sweep
+step cargo run --locked --release --all-features -- validate --baseline tests/validate/lavapipe.baseline

@@ -4,26 +4,31 @@ use arrayvec::ArrayVec;
 
 use super::Folder;
 use crate::eval::Op;
-use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, Operation};
+use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, Operation, Role};
 
 impl Folder<'_> {
     #[inline(always)]
     pub fn check(&mut self, inst: Inst) -> Result<(), Error> {
-        let module = &self.module;
-        let Some(operation) = module.operation(module.get(inst)) else { return Ok(()) };
-        // For the most common instructions, these numbers decide.
-        let key = match (operation.operands, operation.literals, operation.pointer) {
-            ([first, ..], [] | [_], None)
-                if operation.operands.len() + operation.literals.len() <= 2 && !operation.replicates =>
+        let (module, words) = (&self.module, self.module.get(inst));
+        // For the most common instructions, the first word and the types decide.
+        let key = match *words {
+            [first, ty, _, a, ..]
+                if words.len() <= 5
+                    && (words.role() == Role::Arithmetic || words.opcode() == Opcode::Bitcast) =>
             {
-                let last = operation.operands[operation.operands.len() - 1];
-                let shape = (operation.operands.len() << 1 | operation.literals.len()) as u32;
-                let second = operation.literals.first().map_or(module.type_of(last), |&literal| literal);
-                Some([shape << 16 | operation.op as u32, operation.ty, module.type_of(*first), second])
+                Some([first, ty, module.type_of(a), module.type_of(words[words.len() - 1])])
             }
+            [_, ty, _, inner @ ..=0xffff, a, b]
+                if words.opcode() == Opcode::SpecConstantOp && module.uses(words).count() == 2 =>
+            {
+                Some([inner, ty, module.type_of(a), module.type_of(b)])
+            }
+            _ if words.role() == Role::Structure => return Ok(()),
             _ => None,
         };
-        if key.is_none_or(|key| self.checked.get(key).is_none()) {
+        if key.is_none_or(|key| self.checked.get(key).is_none())
+            && let Some(operation) = module.operation(words)
+        {
             check_operation(module, &operation).map_err(|cause| module.invalid(inst, cause))?;
             key.inspect(|&key| self.checked.insert(key, ()));
         }

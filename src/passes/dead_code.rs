@@ -41,7 +41,7 @@ fn find_live(module: &Module, cfg: &Cfg, locals: &Locals, body: &[Inst]) -> Vec<
         cfg,
         locals,
         body,
-        live: vec![false; body.len() + locals.joins.len()],
+        live: vec![false; body.len() + locals.joins.items.len()],
         late: Vec::new(),
     };
     for (index, block) in cfg.blocks.iter().enumerate().rev() {

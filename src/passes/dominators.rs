@@ -1,5 +1,6 @@
 //! Which blocks lie on every path to which.
 
+use super::groups::Groups;
 use crate::spirv::{Cfg, NONE};
 
 pub(super) struct Dominators {
@@ -52,9 +53,9 @@ impl Dominators {
         self.spans[b as usize].0.wrapping_sub(start) < count
     }
 
-    /// The sorted pairs of a block and a block in its dominance frontier, unless they are more than `limit`.
-    pub fn frontiers(&self, cfg: &Cfg, limit: usize) -> Option<Vec<(u32, u32)>> {
-        let mut pairs = Vec::with_capacity(cfg.connected);
+    /// For each block, pairs of it and a block in its dominance frontier, unless there are more than `limit`.
+    pub fn frontiers(&self, cfg: &Cfg, limit: usize) -> Option<Groups<(u32, u32)>> {
+        let mut pairs = Vec::with_capacity(2 * cfg.connected);
         let mut latest = vec![NONE; cfg.connected];
         for join in (1..cfg.connected as u32).filter(|&join| self.is_reachable(join)) {
             for mut block in
@@ -71,7 +72,6 @@ impl Dominators {
                 return None;
             }
         }
-        pairs.sort_unstable();
-        Some(pairs)
+        Some(Groups::new(cfg.connected, &pairs, |pair| pair.0))
     }
 }

@@ -9,6 +9,7 @@ use ::spirv::NonsemanticShaderDebuginfo100Op::{DebugDeclare, DebugValue};
 use arrayvec::ArrayVec;
 
 use super::dominators::Dominators;
+use super::groups::Groups;
 use crate::spirv::{Cfg, Constants, Flags, Id, Inst, Instruction, Module, NONE, Opcode, Role};
 
 /// The most indices between a variable and an access that is followed.
@@ -41,7 +42,7 @@ struct Access {
 }
 
 /// The meeting of a variable's states at the start of a block.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Join {
     pub block: u32,
     variable: u32,
@@ -56,10 +57,8 @@ pub(super) struct Locals {
     variable_at: Vec<u32>,
     /// The state that each load or partial store reads.
     sources: Vec<u32>,
-    /// Sorted by block.
-    pub joins: Vec<Join>,
-    /// The first join of each block, and their number at the end.
-    first_join: Vec<u32>,
+    /// By block.
+    pub joins: Groups<Join>,
     /// A predecessor and the state at its end.
     inputs: Vec<(u32, u32)>,
     /// The positions at which a variable's address escapes.
@@ -174,12 +173,12 @@ impl Locals {
     /// The indices of a block's joins. Join `i` is node `body.len() + i`.
     #[inline]
     pub fn joins_of(&self, block: usize) -> Range<usize> {
-        self.first_join.get(block..block + 2).map_or(0..0, |ends| ends[0] as usize..ends[1] as usize)
+        self.joins.range(block)
     }
 
     /// A join's reachable predecessors, each with the state at its end.
     pub fn inputs(&self, join: usize) -> &[(u32, u32)] {
-        let (start, end) = self.joins[join].inputs;
+        let (start, end) = self.joins.items[join].inputs;
         &self.inputs[start as usize..end as usize]
     }
 
@@ -207,16 +206,17 @@ impl Locals {
         let mut phis = Vec::new();
         for (position, &inst) in body.iter().enumerate() {
             let words = module.get(inst);
-            if matches!(words.role(), Role::Arithmetic | Role::Structure) {
-                continue;
-            }
-            let mut has_pointer = false;
-            module
-                .uses(words)
-                .each(|operand| has_pointer |= depths[cfg.position_or_zero(words[operand])] > 0);
-            if words.opcode() == Opcode::Phi && !module.types.get(words[1]).is_data {
-                phis.push(position);
-            } else if has_pointer {
+            let is_pointer = |operand: usize| depths[cfg.position_or_zero(words[operand])] > 0;
+            let has_pointer = match words.opcode() {
+                _ if matches!(words.role(), Role::Arithmetic | Role::Structure) => false,
+                Opcode::Load | Opcode::AccessChain => is_pointer(3),
+                Opcode::Phi => {
+                    phis.extend((!module.types.get(words[1]).is_data).then_some(position));
+                    false
+                }
+                _ => module.uses(words).any(is_pointer),
+            };
+            if has_pointer {
                 self.follow_pointers(module, cfg, (position, words), &mut depths, &mut accesses);
             }
         }
@@ -278,13 +278,13 @@ impl Locals {
         let mut room = cfg.block_of.len() + (1 << 16);
         let frontiers = dominators.frontiers(cfg, room);
         let mut work_left = 16 * room;
-        let mut by_variable = accesses.to_vec();
-        by_variable.sort_by_key(|access| access.variable);
+        let by_variable = Groups::new(self.variables.len(), accesses, |access| access.variable);
+        let mut joins = Vec::with_capacity(accesses.len());
         let block_of = |access: &Access| cfg.block_of[access.position as usize];
         // The variable for which each block last got a join, and was last queued.
         let mut stamps = vec![[NONE; 2]; cfg.connected];
-        let mut work = Vec::new();
-        for accesses in by_variable.chunk_by(|a, b| a.variable == b.variable) {
+        let mut work = Vec::with_capacity(32);
+        for accesses in by_variable.items.chunk_by(|a, b| a.variable == b.variable) {
             let (variable, first) = (accesses[0].variable, block_of(&accesses[0]));
             // Most variables belong to a scope and are set at its start. Their state outside it is never read.
             let is_scoped = accesses[0].kind == Kind::Overwrite
@@ -295,7 +295,7 @@ impl Locals {
                 continue;
             }
             let scope = if is_scoped { first } else { 0 };
-            let placed = self.joins.len();
+            let placed = joins.len();
             work.extend(accesses.iter().filter(|access| access.kind != Kind::Read).map(block_of));
             while let (Some(block), Some(frontiers), 1.., 1..) =
                 (work.last().copied(), &frontiers, room, work_left)
@@ -304,33 +304,27 @@ impl Locals {
                 if std::mem::replace(&mut stamps[block as usize][1], variable) == variable {
                     continue;
                 }
-                let pairs = &frontiers[frontiers.partition_point(|pair| pair.0 < block)..];
-                for &(_, join) in pairs.iter().take_while(|pair| pair.0 == block) {
+                for &(_, join) in frontiers.get(block as usize) {
                     work_left = work_left.saturating_sub(1);
                     let is_inside = join != scope && dominators.dominates(scope, join);
                     if is_inside && std::mem::replace(&mut stamps[join as usize][0], variable) != variable {
                         room = room.saturating_sub(cfg.predecessors(join as usize).len());
-                        self.joins.push(Join { block: join, variable, inputs: (0, 0) });
+                        joins.push(Join { block: join, variable, inputs: (0, 0) });
                         work.push(join);
                     }
                 }
             }
             if !work.is_empty() {
                 work.clear();
-                self.joins.truncate(placed);
+                joins.truncate(placed);
                 self.variables[variable as usize].is_tracked = false;
             }
         }
-        self.joins.sort_unstable();
-        self.first_join = vec![0; cfg.blocks.len() + 1];
+        self.joins = Groups::new(cfg.blocks.len(), &joins, |join| join.block);
         let mut inputs = 0;
-        for join in &mut self.joins {
-            self.first_join[join.block as usize + 1] += 1;
+        for join in &mut self.joins.items {
             join.inputs = (inputs, inputs);
             inputs += cfg.predecessors(join.block as usize).len() as u32;
-        }
-        for block in 0..cfg.blocks.len() {
-            self.first_join[block + 1] += self.first_join[block];
         }
         self.inputs = vec![(0, 0); inputs as usize];
     }
@@ -348,7 +342,7 @@ impl Locals {
                 current[variable as usize] = state;
             }
             for join in self.joins_of(block as usize) {
-                let variable = self.joins[join].variable;
+                let variable = self.joins.items[join].variable;
                 undo.push((
                     block,
                     variable,
@@ -378,7 +372,7 @@ impl Locals {
             }
             for &successor in cfg.successors(block as usize) {
                 for join in self.joins_of(successor as usize) {
-                    let join = &mut self.joins[join];
+                    let join = &mut self.joins.items[join];
                     self.inputs[join.inputs.1 as usize] = (block, current[join.variable as usize]);
                     join.inputs.1 += 1;
                 }

@@ -12,6 +12,9 @@ const LOOP_STEPS: usize = 100_000;
 /// The most that all of a module's loops may, besides one for each of its words.
 const MODULE_STEPS: usize = 250_000;
 
+/// The most unknown values that are collected as reasons why a loop cannot run.
+const MAX_OBSTACLES: usize = 4;
+
 pub(super) struct Budget {
     steps: usize,
     /// The labels of loops that used up their steps, which are not tried again.
@@ -107,12 +110,12 @@ impl Solver<'_, '_> {
             let index = block as usize;
             iterations += usize::from(from != NONE && index == header);
             let is_clear = self.interpret_block(index, from, trace);
+            if !is_clear || trace.steps > trace.allowed {
+                return None;
+            }
             let next = self.decide(index);
             if next.is_none() {
                 self.facts.obstacles.add(self.body[self.cfg.blocks[index].last as usize]);
-            }
-            if !is_clear || trace.steps > trace.allowed {
-                return None;
             }
             blocks.push(block);
             (from, block) = (block, next?);
@@ -141,7 +144,7 @@ impl Solver<'_, '_> {
             self.contents[node] = self.transfer(node, index, from).1;
         }
         trace.steps += 1 + self.folder.module.get(body[block.last as usize]).len() / 8;
-        let mut is_clear = true;
+        let (mut is_clear, mut obstacles) = (true, 0);
         for (position, &inst) in
             body.iter().enumerate().take(block.last as usize).skip(block.start as usize + 1)
         {
@@ -170,7 +173,10 @@ impl Solver<'_, '_> {
             let (value, content) = self.transfer(position, index, from);
             if id != 0 && !self.folder.is_declarable(value) {
                 self.facts.obstacles.add(inst);
-                is_clear = false;
+                obstacles += 1;
+                if obstacles == MAX_OBSTACLES {
+                    return false;
+                }
             }
             if let Some(variable) = variable.filter(|variable| is_store && variable.is_read) {
                 // Each store to an element makes a new value of the whole array.
@@ -187,7 +193,7 @@ impl Solver<'_, '_> {
             }
         }
         trace.write_phis(self.folder);
-        is_clear
+        is_clear && obstacles == 0
     }
 }
 

@@ -10,6 +10,7 @@ mod declare;
 mod dominators;
 mod folder;
 mod globals;
+mod groups;
 mod indices;
 mod locals;
 mod loops;

@@ -81,7 +81,7 @@ pub(super) struct Solver<'a, 'b> {
 }
 
 pub(super) fn solve(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body: &[Inst]) -> Facts {
-    let nodes = body.len() + locals.joins.len();
+    let nodes = body.len() + locals.joins.items.len();
     let mut solver = Solver {
         propagates: folder.runs(Pass::Propagate),
         folder,
@@ -115,7 +115,7 @@ pub(super) fn solve(folder: &mut Folder<'_>, cfg: &Cfg, locals: &Locals, body: &
 impl Solver<'_, '_> {
     fn enqueue(&mut self, node: usize) {
         if !std::mem::replace(&mut self.facts.states[node].is_queued, true) {
-            let join = node.checked_sub(self.body.len()).map(|join| self.locals.joins[join].block);
+            let join = node.checked_sub(self.body.len()).map(|join| self.locals.joins.items[join].block);
             let position = join.map_or(node as u32, |block| self.cfg.blocks[block as usize].start);
             self.queue.push(Reverse((position, node as u32)));
         }

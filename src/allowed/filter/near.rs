@@ -3,6 +3,7 @@
 use super::logic::Truth;
 use super::plan::{Findings, Plan};
 use crate::allowed::format::{Format, INWARD, power_of_two};
+use crate::allowed::inherited::{Pass, Span};
 use crate::allowed::terms::Flush;
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder};
@@ -78,9 +79,16 @@ impl Plan<'_> {
         let keeps_nan = self.steps.unless(is_nan, may_flush);
         let loses_nan = self.steps.unless(special_operand, keeps_nan);
         let is_tame = self.steps.unless(is_tame, loses_nan);
+        let is_owed_exactly = self.holds(facts.special);
+        // Where the formula has no bound at zero, it has none for a subnormal that a step may flush.
+        let at_zero = |zero| Pass::new(&self.instruction.graph, &[Span::of(zero)], Some(terms)).root(0);
+        if self.operands.len() == 1 && [0.0, -0.0].map(at_zero) == [Span::Unbounded; 2] {
+            let is_unbounded = self.steps.unless(may_flush, is_owed_exactly);
+            findings.void = self.steps.or(findings.void, is_unbounded);
+        }
         let is_special = if terms.owes_specials {
-            let is_owed_exactly = self.holds(facts.special);
-            self.steps.unless(is_owed_exactly, may_flush)
+            let is_owed_if_flushed = self.holds_under(facts.special, terms.flushing(Rounding::Rte));
+            self.steps.and(is_owed_exactly, is_owed_if_flushed)
         } else {
             self.steps.or(findings.special, special_operand)
         };

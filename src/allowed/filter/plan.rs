@@ -87,7 +87,11 @@ impl<'a> Plan<'a> {
     }
 
     pub fn holds(&mut self, condition: Option<&Form>) -> Truth {
-        Some(Lane { reasons: None, ..self.formula(condition?, Controls::default())[0] })
+        self.holds_under(condition, Controls::default())
+    }
+
+    pub fn holds_under(&mut self, condition: Option<&Form>, controls: Controls) -> Truth {
+        Some(Lane { reasons: None, ..self.formula(condition?, controls)[0] })
     }
 
     /// The evaluators' value of each part.

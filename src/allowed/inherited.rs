@@ -132,7 +132,7 @@ impl<'a> Pass<'a> {
             Precision::Bounded => {
                 let Some(leeway) = Leeway::of(facts, format, &ranges, terms) else { return Span::Unbounded };
                 let [below, above] = leeway.around(ends);
-                if (below - ends[0]).max(ends[1] + above) >= format.greatest() {
+                if (below - ends[0]).max(ends[1] + above) >= leeway.greatest() {
                     return Span::Unbounded;
                 }
                 let directions = terms.bound_directions();

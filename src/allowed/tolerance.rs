@@ -40,6 +40,12 @@ impl Leeway {
         None
     }
 
+    /// The magnitude up to which a step is bounded. For f64 read as no less precise than f32, that is
+    /// f32's: a formula that would overflow there promises nothing.
+    pub fn greatest(&self) -> f64 {
+        Format::of(self.unit.ty).unwrap_or(self.unit).greatest()
+    }
+
     /// The error allowed for an exact value of this magnitude or less.
     pub fn at(&self, exact: f64) -> f64 {
         self.absolute.max(self.ulps * self.unit.ulp(exact))

@@ -299,6 +299,9 @@ fn verdicts_beside_allowed_and_rejected() {
          FDiv f64 6 2 => 0x4008000050000000 Undecided
          FDiv f64 6 2 => 0x4008000050000001 Rejected
          FDiv f64 6 2 cts => 0x4008000000000004 Rejected
+         FRem f64 1e30 3e-30 strict => inf Undecided
+         FRem f64 1e30 3e-30 strict cts => inf Rejected
+         FRem f64 1e30 3 strict => inf Rejected
          Determinant f32 1,2;3,4 => -2 Allowed
          Determinant f32 1,2;3,4 => -3 Undecided
          Determinant f32 1,2;3,4 cts => -3 Rejected

@@ -33,7 +33,7 @@ pub struct Fold {
     #[arg(long, value_name = "FOLDER")]
     out_dir: Option<PathBuf>,
     /// Fix a specialization constant, given by its SpecId or its debug name
-    #[arg(long, value_name = "ID=VALUE")]
+    #[arg(long, value_name = "ID=VALUE", value_delimiter = ',')]
     spec: Vec<Spec>,
     /// Fix the other specialization constants at their defaults
     #[arg(long)]
@@ -73,8 +73,15 @@ impl<M: FromStr<Err = <Scalar as FromStr>::Err>> FromStr for ForType<M> {
     }
 }
 
+fn contradict<M: PartialEq>(modes: &[ForType<M>]) -> bool {
+    modes.iter().any(|one| modes.iter().any(|other| one.0 == other.0 && one.1 != other.1))
+}
+
 impl Fold {
     pub fn run(self) -> Result<ExitCode> {
+        if contradict(&self.round) || contradict(&self.denorm) {
+            bail!("two different modes are declared for the same type");
+        }
         let mut options = self.options();
         let jobs = match (&self.output, &self.out_dir, &self.inputs[..]) {
             (Some(output), _, [input]) if !input.is_dir() => {

@@ -3,6 +3,7 @@
 use super::compute::{Left, compute};
 use super::sizes::Sizes;
 use super::{Folder, Pass};
+use crate::eval::Op;
 use crate::number::Scalar;
 use crate::spirv::{Error, Flags, Id, Inst, Known, Opcode, read_literal};
 
@@ -102,7 +103,14 @@ impl Globals<'_, '_> {
         };
         let computed = compute(module, &mut folder.constants, &mut folder.results, folder.modes, &operation);
         folder.constants.set(id, computed.value);
-        match (computed.left, operation.operands.iter().find_map(|id| self.sizes.undefined.get(id))) {
+        // A select needs only the side that it takes.
+        let needed = match (operation.op, operation.operands) {
+            (Op::Select, &[condition, a, b]) => {
+                &[condition, folder.bits(condition).map_or(condition, |bit| if bit == 0 { b } else { a })]
+            }
+            (_, operands) => operands,
+        };
+        match (computed.left, needed.iter().find_map(|id| self.sizes.undefined.get(id))) {
             (Some(Left::Undefined(reason)), _) | (_, Some(&reason)) if computed.value == Known::NOTHING => {
                 self.sizes.undefined.insert(id, reason);
             }

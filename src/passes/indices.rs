@@ -6,7 +6,7 @@
 use ::spirv::StorageClass;
 
 use super::Folder;
-use crate::spirv::{Error, Inst, Opcode, is_negative};
+use crate::spirv::{Error, Flags, Inst, Opcode, is_negative};
 
 #[inline]
 pub(super) fn unsign_negative_indices(folder: &mut Folder<'_>, inst: Inst) -> Result<(), Error> {
@@ -24,7 +24,7 @@ pub(super) fn unsign_negative_indices(folder: &mut Folder<'_>, inst: Inst) -> Re
         if let Some(bits) = folder.bits(index)
             && let Some(ty) = module.types.scalar(module.type_of(index))
             && is_negative(ty, bits)
-            && folder.is_declarable(folder.constants.of(index))
+            && !module.flags(index).any(Flags::LOCAL)
             && module.def(module.word(inst, 1)).get(2) != Some(&(StorageClass::PhysicalStorageBuffer as u32))
         {
             let unsigned = folder.module.type_id(ty.signless().into())?;

@@ -119,7 +119,10 @@ impl Site<'_, '_> {
     fn expand(&mut self, definition: &Definition) -> Result<bool, Error> {
         let module = &self.folder.module;
         let Term::Call { to, arguments, .. } = &definition.left else { return Ok(false) };
-        let scalar = |ty| module.types.get(ty).value.map(|ty| ty.scalar());
+        // A vector of more than four components will do, unless the replacement needs a constant of it.
+        let long =
+            |ty| module.types.scalar(module.types.member(ty, 0)?).filter(|_| definition.op != Op::SNegate);
+        let scalar = |ty| module.types.get(ty).value.map(|ty| ty.scalar()).or_else(|| long(ty));
         let operand = self.operands.first().and_then(|&id| scalar(module.type_of(id)));
         let applies = operand.zip(scalar(self.ty)).is_some_and(|(operand, result)| {
             definition.domain.has(operand)

@@ -37,16 +37,24 @@ impl Facts {
         self.taken[from as usize] == ANY || self.taken[from as usize] == to
     }
 
-    /// Whether some loop's continue construct is entered and never left. Removing the rest of it would
-    /// leave that loop without the back edge that it must have.
+    /// Whether some path enters a loop's continue construct and never leaves it. Removing the rest of that
+    /// path would cut it off from the back edge, to which it has to lead.
     pub fn strands_a_back_edge(&self, cfg: &Cfg) -> bool {
-        let mut loops = cfg.blocks.iter().zip(0..).filter(|(block, _)| block.is_loop());
+        let is_endless = |index: u32| {
+            let merge = cfg.blocks[index as usize].merge;
+            merge != NONE && self.is_reached(index) && !self.is_reached(merge)
+        };
+        let mut loops = cfg
+            .blocks
+            .iter()
+            .zip(0..)
+            .filter(|(block, header)| block.is_loop() && block.continuing != *header);
         loops.any(|(block, header)| {
-            self.is_reached(block.continuing)
-                && !cfg
-                    .predecessors(header as usize)
-                    .iter()
-                    .any(|&from| from >= header && self.is_reached(from))
+            let mut back_edges = cfg.predecessors(header as usize).iter().filter(|&&from| from >= header);
+            self.states[block.start as usize].is_visited
+                && self.is_reached(block.continuing)
+                && (!back_edges.any(|&from| self.is_reached(from))
+                    || (block.continuing..block.merge).any(is_endless))
         })
     }
 }

@@ -1,9 +1,11 @@
 //! Replaces the instructions whose results propagation found by constants.
 
+use ::spirv::{MemoryAccess, StorageClass};
+
 use super::Folder;
 use super::compute::{Computed, compute};
 use super::propagate::Facts;
-use crate::spirv::{Cfg, Inst, Known, Opcode};
+use crate::spirv::{Cfg, Id, Inst, Known, Module, Opcode};
 
 /// Tells whether anything changed. Positions stay as they are.
 pub(super) fn replace_constants(
@@ -53,7 +55,7 @@ pub(super) fn replace_constants(
             folder.make_constant(id);
             body[position] = pointer.map_or(Inst::NONE, |pointer| {
                 let stored = folder.constant(computed.stored);
-                folder.module.add(Opcode::Store, &[pointer, stored])
+                store(&mut folder.module, pointer, stored)
             });
             changed = true;
         }
@@ -62,4 +64,15 @@ pub(super) fn replace_constants(
         }
     }
     changed
+}
+
+/// A store through a physical pointer has to state its alignment.
+fn store(module: &mut Module, pointer: Id, value: Id) -> Inst {
+    let is_physical =
+        module.def(module.type_of(pointer)).get(2) == Some(&(StorageClass::PhysicalStorageBuffer as u32));
+    match module.types.get(module.type_of(value)).value.filter(|_| is_physical) {
+        Some(ty) => module
+            .add(Opcode::Store, &[pointer, value, MemoryAccess::ALIGNED.bits(), ty.scalar().size() as u32]),
+        None => module.add(Opcode::Store, &[pointer, value]),
+    }
 }

@@ -5,13 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Folder;
 use crate::number::Undefined;
-use crate::spirv::{Error, Flags, Id, Inst, Kind, Module, Opcode, is_negative};
+use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, is_negative};
 
 #[derive(Default)]
 pub(super) struct Sizes {
     /// Operations on constants that have no value.
     pub undefined: FxHashMap<Id, Undefined>,
-    /// Array types whose size the specialization decided.
+    /// Types whose size the specialization decided.
     resized: FxHashSet<Id>,
     /// Types that default values leave empty. Shaders have these in code that the same defaults switch off.
     empty: Vec<(Inst, Empty)>,
@@ -77,52 +77,54 @@ impl Sizes {
         survivor.map_or(Ok(()), |(inst, empty)| Err(empty.refusal(module, *inst)))
     }
 
-    /// Offsets in a struct are fixed when it is compiled, and do not make room for an array that grows.
-    pub fn check_layouts(&self, module: &Module) -> Result<(), Error> {
-        let strides = module.decorated(Decoration::ArrayStride).filter(|(ty, _)| self.resized.contains(ty));
-        let strides: FxHashMap<Id, u32> = strides.collect();
-        if strides.is_empty() {
+    /// Offsets and strides are fixed when a module is compiled, and do not make room for an array that grows.
+    pub fn check_layouts(&mut self, module: &Module) -> Result<(), Error> {
+        if !module.decorated(Decoration::ArrayStride).any(|(ty, _)| self.resized.contains(&ty)) {
             return Ok(());
         }
+        let strides: FxHashMap<Id, u32> = module.decorated(Decoration::ArrayStride).collect();
         let annotations = module.annotations.iter().map(|&inst| module.get(inst));
         let mut offsets: Vec<_> = annotations
             .filter(|words| words.opcode() == Opcode::MemberDecorate && words[3] == Decoration::Offset as u32)
             .filter_map(|words| Some((words[1], *words.get(4)?, words[2])))
             .collect();
         offsets.sort_unstable();
-        // For each type with such an array in it: where the last element of the last one starts.
-        let mut reach: FxHashMap<Id, u64> = FxHashMap::default();
+        // The fewest bytes that a value of each type spans.
+        let mut extents: FxHashMap<Id, u64> = FxHashMap::default();
         for &inst in &module.globals {
-            let ty = module.get(inst).result();
-            match module.types.get(ty).kind {
-                Kind::Repeated { member, count } => {
-                    let stride = strides.get(&ty).map(|&stride| u64::from(stride) * u64::from(count - 1));
-                    reach.extend(
-                        stride.map(|last| (ty, last.saturating_add(*reach.get(&member).unwrap_or(&0)))),
-                    );
-                }
-                Kind::Struct { .. } => {
-                    let members = &offsets[offsets.partition_point(|row| row.0 < ty)..];
-                    let mut members = members.iter().take_while(|row| row.0 == ty).peekable();
-                    while let Some(&(_, offset, index)) = members.next() {
-                        let Some(inner) =
-                            module.types.member(ty, index).and_then(|member| reach.get(&member))
-                        else {
-                            continue;
-                        };
-                        let last = inner.saturating_add(offset.into());
-                        if let Some((_, next, other)) =
-                            members.peek().filter(|next| last >= u64::from(next.1))
-                        {
-                            let cause = format!(
-                                "with this specialization member {index} overlaps member {other} at offset {next}"
-                            );
-                            return Err(module.invalid(inst, cause));
-                        }
-                        reach.insert(ty, last);
+            let (words, ty) = (module.get(inst), module.get(inst).result());
+            let extent_of = |ty| extents.get(&ty).copied().unwrap_or(0);
+            let refuse =
+                |cause: String| Err(module.invalid(inst, format!("with this specialization {cause}")));
+            let mut extent =
+                module.types.get(ty).value.map_or(0, |ty| (ty.components() * ty.scalar().size()) as u64);
+            if let (Opcode::TypeArray | Opcode::TypeRuntimeArray, Some(&stride)) =
+                (words.opcode(), strides.get(&ty))
+            {
+                if self.resized.contains(&words[2]) {
+                    self.resized.insert(ty);
+                    if extent_of(words[2]) > u64::from(stride) {
+                        return refuse(format!("its elements do not fit its stride of {stride}"));
                     }
                 }
-                _ => {}
+                let before_last =
+                    module.types.count(ty).map_or(0, |count| u64::from(count - 1) * u64::from(stride));
+                extent = before_last.saturating_add(extent_of(words[2]));
+            }
+            let members = &offsets[offsets.partition_point(|row| row.0 < ty)..];
+            let mut members = members.iter().take_while(|row| row.0 == ty).peekable();
+            while let Some(&(_, offset, index)) = members.next() {
+                let member = module.types.member(ty, index).unwrap_or(0);
+                extent = extent_of(member).saturating_add(offset.into());
+                if self.resized.contains(&member) {
+                    self.resized.insert(ty);
+                    if let Some((_, next, other)) = members.peek().filter(|next| extent > u64::from(next.1)) {
+                        return refuse(format!("member {index} overlaps member {other} at offset {next}"));
+                    }
+                }
+            }
+            if extent > 0 {
+                extents.insert(ty, extent);
             }
         }
         Ok(())

@@ -39,7 +39,9 @@ impl Usage {
         }
         for index in 0..module.functions.len() {
             let id = module.functions[index].0;
-            if keeps_all || module.flags(id).any(Flags::EXPOSED) {
+            if id == 0 {
+                module.functions[index].1.clone().into_iter().for_each(|inst| usage.keep(module, inst));
+            } else if keeps_all || module.flags(id).any(Flags::EXPOSED) {
                 usage.mark(module, id);
             }
         }
@@ -75,7 +77,7 @@ impl Usage {
             }
         }
         let mut functions = std::mem::take(&mut module.functions);
-        functions.retain(|(id, _)| module.flags(*id).any(Flags::LIVE));
+        functions.retain(|(id, _)| *id == 0 || module.flags(*id).any(Flags::LIVE));
         module.functions = functions;
 
         let is_dropped = |module: &Module, inst: Inst| {

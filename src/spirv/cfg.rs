@@ -166,10 +166,8 @@ impl Cfg {
     ) -> impl Iterator<Item = usize> + use<'a> {
         let is_phi = |&position: &usize| module.get(body[position]).opcode() == Opcode::Phi;
         let may_precede = |&position: &usize| {
-            matches!(
-                module.get(body[position]).opcode(),
-                Opcode::Phi | Opcode::Nop | Opcode::Line | Opcode::NoLine
-            ) || module.debug_record(module.get(body[position])).is_some()
+            use Opcode::*;
+            matches!(module.get(body[position]).opcode(), Phi | Nop | Line | NoLine | ExtInst)
         };
         self.blocks[block].positions().take_while(may_precede).filter(is_phi)
     }

@@ -37,8 +37,9 @@ pub(crate) struct Module {
     pub annotations: Vec<Inst>,
     /// Types, constants and global variables.
     pub globals: Vec<Inst>,
+    /// What stands between two functions counts as one with the id zero.
     pub functions: Vec<(Id, Body)>,
-    /// What stands between and after the functions.
+    /// What stands after the last function.
     pub trailer: Vec<Inst>,
     pub types: Types,
     /// The flags of all decorations together.

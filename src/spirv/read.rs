@@ -133,6 +133,9 @@ impl Reader {
                 let before =
                     if module.functions.is_empty() { &mut module.globals } else { &mut module.trailer };
                 self.body.extend(before.drain(kept..));
+                if !module.trailer.is_empty() {
+                    module.functions.push((0, std::mem::take(&mut module.trailer)));
+                }
             }
             (Section::Globals | Section::BetweenFunctions, _) if opcode.is_control_flow() => {
                 return Err(module.invalid(inst, "it stands outside a function"));

@@ -132,6 +132,7 @@ fn bad_input_names_its_cause_and_leaves_the_output_alone() {
         ("a.spv --spec 9=1", "it has 0 (STEP), 1 (FLOOR)"),
         ("a.spv --spec STEP=fast", "`fast` is not a value of type f32"),
         ("a.spv --spec STEP", "not ID=VALUE"),
+        ("a.spv --round rtz,rte", "two different modes"),
         ("a.spv --lower clamp", "scalarize-clamp"),
         ("a.spv --round i32=rtz", "not to i32"),
     ] {
@@ -200,4 +201,18 @@ fn an_output_keeps_its_permissions_and_a_link_stays_a_link() {
     assert_eq!(run(&folder, "a.spv -o link.spv").code, 0);
     assert!(link.is_symlink() && get(&folder, "target.spv") == folded(""));
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_leads_an_output_onto_another_input() {
+    for (link, target) in [("out/a.spv", "../in/b.spv"), ("in/z.spv", "../out/b.spv")] {
+        let folder = folder();
+        ["in/a.spv", "in/b.spv", "out/b.spv"]
+            .into_iter()
+            .for_each(|name| put(&folder, name, bytes(&binary())));
+        std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
+        assert!(run(&folder, "in --out-dir out --freeze").err.contains("clashes"));
+        assert_eq!(get(&folder, link).unwrap(), bytes(&binary()));
+    }
 }

@@ -37,11 +37,13 @@ pub fn shader(text: &str) -> Vec<u32> {
     lines().filter(|line| !line.starts_with("without ")).chain(end).for_each(|line| shader.add(line));
 
     let memory_model = if text.contains("VulkanMemoryModel") { "Vulkan" } else { "GLSL450" };
+    let addressing =
+        if text.contains("PhysicalStorageBuffer") { "PhysicalStorageBuffer64" } else { "Logical" };
     let interface = shader.interface.join(" ");
     shader.sections[3].insert(0, r#"OpEntryPoint GLCompute %main "main""#.to_owned());
     shader.sections[3].iter_mut().for_each(|entry| *entry += &format!(" {interface}"));
     shader.sections[2]
-        .push(format!("%glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel Logical {memory_model}"));
+        .push(format!("%glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel {addressing} {memory_model}"));
     shader.sections[GLOBALS].insert(0, "%void = OpTypeVoid\n%action = OpTypeFunction %void".to_owned());
     shader.sections[CODE].insert(0, "%main = OpFunction %void None %action\n%entry = OpLabel".to_owned());
     assemble(&shader.sections.concat().join("\n"))

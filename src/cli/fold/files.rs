@@ -53,11 +53,15 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
     let key = |path: &Path| {
         if cfg!(target_os = "linux") { path.into() } else { path.as_os_str().to_ascii_lowercase() }
     };
+    let may_have_links = fs::read_dir(&absolute).is_ok_and(|mut entries| entries.next().is_some());
+    let target = |relative: &Path| {
+        if may_have_links { resolved(absolute.join(relative)) } else { absolute.join(relative) }
+    };
     let mut claims: HashMap<OsString, Vec<(usize, PathBuf)>> = HashMap::new();
     for (index, found) in
         found.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?)))
     {
-        for path in [&found.absolute, &absolute.join(&found.relative)] {
+        for path in [&found.absolute, &target(&found.relative)] {
             claims.entry(key(path)).or_default().push((index, found.path.clone()));
         }
     }
@@ -66,7 +70,7 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
         let Found { path, relative, .. } = found?;
         let output = folder.join(&relative);
         if let Some((_, other)) =
-            claims[&key(&absolute.join(&relative))].iter().find(|(other, _)| *other != index)
+            claims.get(&key(&target(&relative))).into_iter().flatten().find(|(other, _)| *other != index)
         {
             bail!(
                 "{}: it clashes with {} over the output {}",
@@ -109,7 +113,9 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
             Ok(entry) => {
                 let relative =
                     entry.path().strip_prefix(&absolute).expect("the walk stays in its folder").to_owned();
-                found.push(Ok(Found { path: input.join(&relative), absolute: entry.into_path(), relative }));
+                let may_be_linked = entry.path_is_symlink() || entry.depth() > 1;
+                let absolute = if may_be_linked { resolved(entry.into_path()) } else { entry.into_path() };
+                found.push(Ok(Found { path: input.join(&relative), absolute, relative }));
             }
             Err(error) if error.loop_ancestor().is_some() => {}
             Err(error) if error.path().is_some_and(|path| path.is_symlink() && !is_module(path)) => {}
@@ -122,6 +128,11 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
         found.push(Err(anyhow!("{}: the folder has no .spv files", input.display())));
     }
     found
+}
+
+/// Where a path leads, if it exists.
+fn resolved(path: PathBuf) -> PathBuf {
+    fs::canonicalize(&path).unwrap_or(path)
 }
 
 fn is_module(path: &Path) -> bool {

@@ -22,10 +22,11 @@ impl Obstacles {
 
     /// Whether all the obstacles of some loop have been removed.
     pub fn cleared_for_a_loop(&self, module: &Module, cfg: &Cfg, body: &[Inst]) -> bool {
+        let exists = |id| cfg.position(id).is_some_and(|at| body[at] != Inst::NONE);
         let remains = |&inst: &Inst| match module.get(inst) {
-            words if words.has_result() => {
-                cfg.position(words.result()).is_some_and(|at| body[at] != Inst::NONE)
-            }
+            words if words.has_result() => exists(words.result()),
+            // It may also have gone with a selection around it, and its targets with it.
+            words if matches!(words.opcode(), Opcode::BranchConditional | Opcode::Switch) => exists(words[2]),
             words => words.opcode() != Opcode::Branch,
         };
         let starts = std::iter::once(&0).chain(&self.ends);

@@ -25,3 +25,8 @@ pub use number::{
     Component, Controls, Denorm, Element, Float, Int, Level, Mode, Results, Rounding, Scalar, ShortFloat,
     Type, Undefined, Value, ValueError, f16,
 };
+
+/// The manual's Rust examples run as doc tests.
+#[cfg(all(doctest, feature = "sweep"))]
+#[doc = concat!(include_str!("../docs/rust-api.md"), include_str!("../docs/prove.md"), include_str!("../docs/fold.md"))]
+mod manual {}

@@ -6,7 +6,7 @@ use super::filter::{Filter, has_open_lanes};
 use super::format::Format;
 use super::instruction::Instruction;
 use super::terms::Terms;
-use super::{Allowed, Rules};
+use super::{Allowed, Freedom, Rules};
 use crate::eval::batch::check_types;
 use crate::eval::{Column, ColumnError, Op, Signature, TypeError};
 use crate::number::{Component, Type, Value, environment};
@@ -144,7 +144,9 @@ fn decide(instruction: &Instruction, terms: &Terms, operands: &[Value], results:
     let fits = |sets: &[Allowed]| sets.iter().zip(&parts).all(|(set, &part)| admits(set, part));
     let sets = instruction.allowed(operands, terms);
     if !fits(&sets) {
-        let is_in_doubt = fits(&instruction.allowed(operands, &terms.lenient()));
+        // NotNaN and NotInf void "the result", which may be more than the one component.
+        let is_voided = sets.iter().any(|set| set.freedom() == Some(Freedom::Specials));
+        let is_in_doubt = is_voided || fits(&instruction.allowed(operands, &terms.lenient()));
         return if is_in_doubt { Verdict::Undecided } else { Verdict::Rejected };
     }
     let free = sets.iter().filter(|set| set.freedom().is_some()).count();

@@ -307,6 +307,8 @@ fn verdicts_beside_allowed_and_rejected() {
          Determinant f32 1,2;3,4 cts => -3 Rejected
          Dot f32 nan,1 1,1 szinp => nan Allowed
          Dot f32 nan,1 1,1 szinp => 1 Undecided
+         FAbs f16 -1,nan szinp => 2,nan Undecided
+         FAbs f16 -1,nan strict => 2,nan Rejected
          Bitcast f16 0x7c01 to=u16 strict => 0x7e01 Undecided",
     );
 }

@@ -12,7 +12,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let manual = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    pages.chain([Path::new(ROOT).join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+    pages
+        .chain([Path::new(ROOT).join("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
 #[test]
@@ -25,11 +27,16 @@ fn commands_work_as_written() {
         let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
         for line in blocks.flat_map(str::lines).filter(|line| line.starts_with("floatfold ")) {
             let output = Command::new("bash")
-                .args(["-c", &format!("\"$0\"{}", &line["floatfold".len()..]), env!("CARGO_BIN_EXE_floatfold")])
+                .args([
+                    "-c",
+                    &format!("\"$0\"{}", &line["floatfold".len()..]),
+                    env!("CARGO_BIN_EXE_floatfold"),
+                ])
                 .current_dir(folder.path())
                 .output()
                 .unwrap();
-            let (expected, errors) = (i32::from(line.contains("# exits with 1")), String::from_utf8_lossy(&output.stderr));
+            let (expected, errors) =
+                (i32::from(line.contains("# exits with 1")), String::from_utf8_lossy(&output.stderr));
             assert_eq!(output.status.code(), Some(expected), "{}: {line}\n{errors}", path.display());
             count += 1;
         }
@@ -44,11 +51,18 @@ fn links_lead_to_files_and_headings() {
         words.replace(|character: char| !character.is_alphanumeric() && character != '-', "")
     };
     for (path, text) in pages() {
-        for link in text.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://")) {
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.contains("://"))
+        {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name("").join(file) };
-            let has_heading = |page: String| page.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
-            let is_good = target.exists() && (heading.is_empty() || fs::read_to_string(target).is_ok_and(has_heading));
+            let has_heading =
+                |page: String| page.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            let is_good =
+                target.exists() && (heading.is_empty() || fs::read_to_string(target).is_ok_and(has_heading));
             assert!(is_good, "{}: {link}", path.display());
         }
     }

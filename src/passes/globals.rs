@@ -13,6 +13,7 @@ pub(super) fn fold_globals(folder: &mut Folder<'_>) -> Result<Sizes, Error> {
     let mut pass = Globals { folder, sizes: Sizes::default() };
     globals.into_iter().try_for_each(|inst| pass.fold(inst))?;
     pass.sizes.check_layouts(&pass.folder.module)?;
+    super::locations::check_locations(&pass.folder.module, &pass.sizes.resized)?;
     pass.sizes.settle_workgroups(pass.folder)?;
     Ok(pass.sizes)
 }

@@ -13,9 +13,11 @@ mod globals;
 mod groups;
 mod indices;
 mod locals;
+mod locations;
 mod loops;
 mod lower;
 mod merge_blocks;
+mod mesh_counts;
 mod notes;
 mod obstacles;
 mod options;
@@ -94,6 +96,7 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
     let sizes = globals::fold_globals(&mut folder)?;
 
     let mut lowerer = lower::Lowerer::new(&folder);
+    let mesh_limits = mesh_counts::MeshLimits::new(&folder.module);
     let mut usage = unused::Usage::new(&mut folder);
     while let Some(index) = usage.next_function() {
         let (id, body) = &mut folder.module.functions[index];
@@ -106,6 +109,7 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
         }
         body.retain(|&inst| inst != Inst::NONE);
         body.iter().try_for_each(|&inst| indices::unsign_negative_indices(&mut folder, inst))?;
+        mesh_limits.copy_excessive_counts(&mut folder, &mut body);
         usage.add_function(&mut folder.module, index, body);
     }
     drop(cfg);

@@ -12,7 +12,7 @@ pub(super) struct Sizes {
     /// Operations on constants that have no value.
     pub undefined: FxHashMap<Id, Undefined>,
     /// Types whose size the specialization decided.
-    resized: FxHashSet<Id>,
+    pub resized: FxHashSet<Id>,
     /// Types that default values leave empty. Shaders have these in code that the same defaults switch off.
     empty: Vec<(Inst, Empty)>,
 }
@@ -49,6 +49,11 @@ impl Sizes {
     /// Checks the sizes in a type declaration, and gives an array's length if it is known.
     pub fn check_type(&mut self, folder: &Folder<'_>, inst: Inst) -> Result<Option<u32>, Error> {
         let (module, words) = (&folder.module, folder.module.get(inst));
+        if words.opcode() == Opcode::TypeStruct
+            && words[2..].iter().any(|member| self.resized.contains(member))
+        {
+            self.resized.insert(words[1]);
+        }
         let (what, ids) = match words.opcode() {
             Opcode::TypeArray => ("array length", &words[3..4]),
             Opcode::TypeVectorIdEXT => ("vector length", &words[3..4]),

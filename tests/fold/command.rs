@@ -216,3 +216,15 @@ fn no_link_leads_an_output_onto_another_input() {
         assert_eq!(get(&folder, link).unwrap(), bytes(&binary()));
     }
 }
+
+#[test]
+fn an_output_that_is_a_descriptor_keeps_what_its_file_holds() {
+    let folder = folder();
+    put(&folder, "log", "earlier");
+    let log = fs::File::options().append(true).open(folder.path().join("log")).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
+    let status =
+        command.args(["fold", "a.spv", "-o", "/dev/stdout"]).current_dir(&folder).stdout(log).status();
+    assert!(status.unwrap().success());
+    assert!(fs::read(folder.path().join("log")).unwrap().starts_with(b"earlier\x03\x02\x23\x07"));
+}

@@ -4,6 +4,7 @@ mod cases;
 mod command;
 mod damaged;
 mod example;
+mod interface;
 mod listing;
 mod rows;
 mod rules;

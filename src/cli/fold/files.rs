@@ -172,7 +172,13 @@ pub fn write(output: &Path, bytes: &[u8]) -> Result<()> {
         return Ok(out.write_all(bytes).and_then(|()| out.flush())?);
     }
     let existing = fs::symlink_metadata(output).ok();
+    let is_descriptor =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| output.starts_with(start));
     let target = match &existing {
+        // The file behind a descriptor may hold earlier output.
+        Some(_) if is_descriptor => {
+            return Ok(File::options().append(true).open(output)?.write_all(bytes)?);
+        }
         Some(existing) if existing.is_symlink() && output.is_file() => {
             return write(&fs::canonicalize(output)?, bytes);
         }

@@ -42,29 +42,37 @@ fn cells(data: Data, rounding: Rounding, levels: Option<&[Level]>) -> Vec<Cell> 
     let mut cells = Vec::new();
 
     macro_rules! cell {
-        ($op:ident, $from:ty => $to:ty, $soft_type:ident, $ap_type:ty, [$($x:ident),*]: $ours:expr, $soft:ident, $ap:expr) => {{
+        ($op:ident, $from:ty => $to:ty, $soft_type:ident, $ap_type:ty, [$($x:ident),*]:
+         $ours:expr, $soft:ident, $ap:expr) => {{
             let seeds = 0..[$(stringify!($x)),*].len() as u64;
-            let columns: Vec<_> = seeds.map(|seed| data.floats::<$from>(seed, Op::$op == Op::Sqrt)).collect();
+            let columns = Vec::from_iter(seeds.map(|seed| data.floats::<$from>(seed, Op::$op == Op::Sqrt)));
             let operands = rows(&columns);
+            let in_batch = |&level| per_lane::<$from, $to>(Op::$op, &columns, controls, level);
             let ours = match levels {
-                Some(levels) => levels.iter().map(|&level| per_lane::<$from, $to>(Op::$op, &columns, controls, level)).collect(),
+                Some(levels) => levels.iter().map(in_batch).collect(),
                 None => vec![per_call(&operands, |[$($x,)* ..]| -> $to { $ours($($x,)* controls) })],
             };
-            // SAFETY: SoftFloat's functions take and give plain values.
-            let softfloat = per_call(&operands, |[$($x,)* ..]| unsafe { soft::$soft($(soft::$soft_type { v: $x.raw() }),*) });
-            let apfloat = $ap.map(|call: fn([$ap_type; 3], Round) -> u128| {
+            let softfloat = per_call(&operands, |[$($x,)* ..]| {
+                // SAFETY: SoftFloat's functions take and give plain values.
+                unsafe { soft::$soft($(soft::$soft_type { v: $x.raw() }),*) }
+            });
+            let apfloat = $ap.map(|call: ApfloatCall<$ap_type>| {
                 per_call(&operands, |each| call(each.map(|x| <$ap_type>::from_bits(x.word().into())), round))
             });
-            let types = if <$from>::TYPE == <$to>::TYPE { String::new() } else { format!(" to {}", <$to>::TYPE) };
-            let name = format!("{} {}{types} {rounding}, {}", Op::$op, <$from>::TYPE, data.name());
-            cells.push(Cell { name, width: <$from>::TYPE, ours, softfloat, apfloat });
+            let (from, to) = (<$from>::TYPE, <$to>::TYPE);
+            let types = if from == to { from.to_string() } else { format!("{from} to {to}") };
+            let name = format!("{} {types} {rounding}, {}", Op::$op, data.name());
+            cells.push(Cell { name, width: from, ours, softfloat, apfloat });
         }};
     }
     macro_rules! width {
         ($ty:ty, $soft:ident, $ap:ty: $add:ident, $mul:ident, $div:ident, $fma:ident, $sqrt:ident) => {
-            cell!(FAdd, $ty => $ty, $soft, $ap, [a, b]: typed::f_add, $add, apfloat::<$ap>(|[a, b, _], round| a.add_r(b, round).value.to_bits()));
-            cell!(FMul, $ty => $ty, $soft, $ap, [a, b]: typed::f_mul, $mul, apfloat::<$ap>(|[a, b, _], round| a.mul_r(b, round).value.to_bits()));
-            cell!(FDiv, $ty => $ty, $soft, $ap, [a, b]: typed::f_div, $div, apfloat::<$ap>(|[a, b, _], round| a.div_r(b, round).value.to_bits()));
+            cell!(FAdd, $ty => $ty, $soft, $ap, [a, b]: typed::f_add, $add,
+                apfloat::<$ap>(|[a, b, _], round| a.add_r(b, round).value.to_bits()));
+            cell!(FMul, $ty => $ty, $soft, $ap, [a, b]: typed::f_mul, $mul,
+                apfloat::<$ap>(|[a, b, _], round| a.mul_r(b, round).value.to_bits()));
+            cell!(FDiv, $ty => $ty, $soft, $ap, [a, b]: typed::f_div, $div,
+                apfloat::<$ap>(|[a, b, _], round| a.div_r(b, round).value.to_bits()));
             cell!(Fma, $ty => $ty, $soft, $ap, [a, b, c]: typed::fma, $fma,
                 apfloat::<$ap>(|[a, b, c], round| a.mul_add_r(b, c, round).value.to_bits()));
             cell!(Sqrt, $ty => $ty, $soft, $ap, [a]: typed::sqrt, $sqrt, None);
@@ -73,9 +81,12 @@ fn cells(data: Data, rounding: Rounding, levels: Option<&[Level]>) -> Vec<Cell> 
     width!(f16, float16_t, Half: f16_add, f16_mul, f16_div, f16_mulAdd, f16_sqrt);
     width!(f32, float32_t, Single: f32_add, f32_mul, f32_div, f32_mulAdd, f32_sqrt);
     width!(f64, float64_t, Double: f64_add, f64_mul, f64_div, f64_mulAdd, f64_sqrt);
-    cell!(FConvert, f32 => f16, float32_t, Single, [a]: typed::f_convert, f32_to_f16, apfloat(narrow::<Single, Half>));
-    cell!(FConvert, f64 => f16, float64_t, Double, [a]: typed::f_convert, f64_to_f16, apfloat(narrow::<Double, Half>));
-    cell!(FConvert, f64 => f32, float64_t, Double, [a]: typed::f_convert, f64_to_f32, apfloat(narrow::<Double, Single>));
+    cell!(FConvert, f32 => f16, float32_t, Single, [a]: typed::f_convert, f32_to_f16,
+        apfloat(narrow::<Single, Half>));
+    cell!(FConvert, f64 => f16, float64_t, Double, [a]: typed::f_convert, f64_to_f16,
+        apfloat(narrow::<Double, Half>));
+    cell!(FConvert, f64 => f32, float64_t, Double, [a]: typed::f_convert, f64_to_f32,
+        apfloat(narrow::<Double, Single>));
     cells
 }
 

@@ -54,7 +54,10 @@ fn times<H: ShortFloat, R>(
 fn width<H: ShortFloat>() {
     macro_rules! unary {
         ($($op:ident $ours:ident $mpfr:ident),*) => {
-            vec![$((Op::$op, times::<H, _>(Op::$op, |x, _, controls| typed::$ours(x, controls), |x, _, round| _ = x.$mpfr(round)))),*]
+            vec![$({
+                let ours = |x, _, controls| typed::$ours(x, controls);
+                (Op::$op, times::<H, _>(Op::$op, ours, |x, _, round| _ = x.$mpfr(round)))
+            }),*]
         };
     }
     let mut table = unary!(

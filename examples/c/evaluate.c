@@ -25,9 +25,11 @@ int main(void) {
     /* One scalar: 4 plus the least negative f16, then 1 plus a tiny f32. */
     uint64_t sum;
     const uint64_t halves[] = {0x4400, 0x8001}, floats[] = {0x3f800000, 0x00000001};
-    EXPECT(floatfold_evaluate_scalar(OpFAdd, FLOATFOLD_F16, FLOATFOLD_F16, halves, 2, toward_zero, &sum) == FLOATFOLD_OK);
+    EXPECT(floatfold_evaluate_scalar(OpFAdd, FLOATFOLD_F16, FLOATFOLD_F16, halves, 2, toward_zero, &sum) ==
+           FLOATFOLD_OK);
     EXPECT(sum == 0x43ff);
-    EXPECT(floatfold_evaluate_scalar(OpFAdd, FLOATFOLD_F32, FLOATFOLD_F32, floats, 2, defaults, &sum) == FLOATFOLD_OK);
+    EXPECT(floatfold_evaluate_scalar(OpFAdd, FLOATFOLD_F32, FLOATFOLD_F32, floats, 2, defaults, &sum) ==
+           FLOATFOLD_OK);
     EXPECT(sum == 0x3f800000);
 
     /* Any instruction: 6 is 0.75 * 2^3. */

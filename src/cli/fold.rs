@@ -38,7 +38,8 @@ pub struct Fold {
     /// Fix the other specialization constants at their defaults
     #[arg(long)]
     freeze: bool,
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Apply driver workarounds", &Lowering::ALL))]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(help = listing("Apply driver workarounds", &Lowering::ALL))]
     lower: Vec<Lowering>,
     /// Declare a rounding mode, rte or rtz, for one float type or for all in the module
     #[arg(long, value_name = "[TYPE=]MODE", value_delimiter = ',')]
@@ -156,7 +157,10 @@ impl Fold {
             });
         let modules = outcomes.iter().flatten();
         if self.json {
-            let module = |(notes, input): &(Vec<Note>, PathBuf)| json!({ "input": input.to_string_lossy(), "notes": notes.iter().map(note_json).collect::<Vec<_>>() });
+            let module = |(notes, input): &(Vec<Note>, PathBuf)| {
+                let notes = Vec::from_iter(notes.iter().map(note_json));
+                json!({ "input": input.to_string_lossy(), "notes": notes })
+            };
             writeln!(
                 out,
                 "{:#}",

@@ -72,64 +72,80 @@ pub(crate) struct Program {
     block: usize,
 }
 
-impl Program {
-    /// The steps that `outputs` need. A scratch buffer is used again once its register is dead.
-    pub fn new(recorder: &Recorder, outputs: &[Register]) -> Self {
-        let registers = &recorder.registers;
-        let mut last_use = vec![None; registers.len()];
-        outputs.iter().for_each(|&output| last_use[output] = Some(usize::MAX));
-        for (register, (_, definition)) in registers.iter().enumerate().rev() {
-            if let (Some(_), Definition::Step { operands, .. }) = (last_use[register], definition) {
-                operands.iter().for_each(|&operand| _ = last_use[operand].get_or_insert(register));
-            }
-        }
+/// Hands out scratch buffers, and uses each again once its register is dead.
+#[derive(Default)]
+struct Scratch {
+    /// Each buffer's type, and the bits that it starts with.
+    buffers: Vec<(Scalar, u64)>,
+    free: Vec<Slot>,
+}
 
+impl Scratch {
+    fn filled(&mut self, ty: Scalar, bits: u64) -> Place {
+        self.buffers.push((ty, bits));
+        Place::Scratch(self.buffers.len() - 1)
+    }
+
+    fn take(&mut self, ty: Scalar) -> Place {
+        match self.free.iter().rposition(|&(_, size)| size == ty.size()) {
+            Some(index) => self.free.remove(index).0,
+            None => self.filled(ty, 0),
+        }
+    }
+
+    fn release(&mut self, slot: Slot) {
+        if !self.free.contains(&slot) {
+            self.free.push(slot);
+        }
+    }
+}
+
+/// The last register that needs each. An output is needed to the end, and a dead register by none.
+fn last_uses(recorder: &Recorder, outputs: &[Register]) -> Vec<Option<Register>> {
+    let mut last_use = vec![None; recorder.registers.len()];
+    outputs.iter().for_each(|&output| last_use[output] = Some(Register::MAX));
+    for (register, (_, definition)) in recorder.registers.iter().enumerate().rev() {
+        if let (Some(_), Definition::Step { operands, .. }) = (last_use[register], definition) {
+            operands.iter().for_each(|&operand| _ = last_use[operand].get_or_insert(register));
+        }
+    }
+    last_use
+}
+
+impl Program {
+    /// The steps that `outputs` need.
+    pub fn new(recorder: &Recorder, outputs: &[Register]) -> Self {
+        let (registers, last_use) = (&recorder.registers, last_uses(recorder, outputs));
         let mut slots = vec![(Place::Input(0), 0); registers.len()];
-        let (mut steps, mut buffers, mut free) = (Vec::new(), Vec::new(), Vec::<Slot>::new());
-        for (register, &(ty, definition)) in
-            registers.iter().enumerate().filter(|live| last_use[live.0].is_some())
-        {
-            let mut new_buffer = |constant| {
-                buffers.push((ty, constant));
-                Place::Scratch(buffers.len() - 1)
-            };
-            let place = match definition {
-                Definition::Input(index) => Place::Input(index),
-                Definition::Constant(bits) => new_buffer(bits),
-                Definition::Step { .. } => (outputs
-                    .iter()
-                    .position(|&output| output == register)
-                    .map(Place::Output))
-                .or_else(|| {
-                    free.iter().rposition(|slot| slot.1 == ty.size()).map(|index| free.remove(index).0)
-                })
-                .unwrap_or_else(|| new_buffer(0)),
+        let (mut steps, mut scratch) = (Vec::new(), Scratch::default());
+        for register in (0..registers.len()).filter(|&register| last_use[register].is_some()) {
+            let (ty, definition) = registers[register];
+            let place = match (definition, outputs.iter().position(|&output| output == register)) {
+                (Definition::Input(index), _) => Place::Input(index),
+                (Definition::Constant(bits), _) => scratch.filled(ty, bits),
+                (Definition::Step { .. }, Some(index)) => Place::Output(index),
+                (Definition::Step { .. }, None) => scratch.take(ty),
             };
             slots[register] = (place, ty.size());
-            if let Definition::Step { primitive, types, operands, rounding } = definition {
-                let kernel = primitive.kernel(types);
-                steps.push(Step {
-                    kernel,
-                    operands: operands.map(|used| slots[used]),
-                    result: slots[register],
-                    rounding,
-                });
-                for used in operands.into_iter().filter(|&used| last_use[used] == Some(register)) {
-                    if matches!(registers[used].1, Definition::Step { .. }) && !free.contains(&slots[used]) {
-                        free.push(slots[used]);
-                    }
+            let Definition::Step { primitive, types, operands, rounding } = definition else { continue };
+            let (kernel, result) = (primitive.kernel(types), slots[register]);
+            steps.push(Step { kernel, operands: operands.map(|used| slots[used]), result, rounding });
+            for used in operands {
+                if last_use[used] == Some(register) && matches!(registers[used].1, Definition::Step { .. }) {
+                    scratch.release(slots[used]);
                 }
             }
         }
-        for (index, &output) in
-            outputs.iter().enumerate().filter(|pair| slots[*pair.1].0 != Place::Output(pair.0))
-        {
-            let result = (Place::Output(index), slots[output].1);
-            steps.push(Step { kernel: copy, operands: [slots[output]; 3], result, rounding: Rounding::Rte });
+        // An input, a constant, or a register that is an output twice.
+        for (index, &output) in outputs.iter().enumerate() {
+            let (source, result) = (slots[output], (Place::Output(index), slots[output].1));
+            if source != result {
+                steps.push(Step { kernel: copy, operands: [source; 3], result, rounding: Rounding::Rte });
+            }
         }
 
         let outputs: Vec<_> = outputs.iter().map(|&output| recorder.type_of(output)).collect();
-        let types = buffers.iter().map(|buffer| &buffer.0).chain(&recorder.inputs).chain(&outputs);
+        let types = scratch.buffers.iter().map(|buffer| &buffer.0).chain(&recorder.inputs).chain(&outputs);
         let fitting = CACHE_BYTES / types.map(|ty| ty.size()).sum::<usize>();
         let block = 1 << fitting.clamp(BLOCK_LANES.0, BLOCK_LANES.1).ilog2();
         let filled = |(ty, bits)| {
@@ -137,7 +153,7 @@ impl Program {
             buffer.fill(ty, bits);
             buffer
         };
-        let scratch = buffers.into_iter().map(filled).collect();
+        let scratch = scratch.buffers.into_iter().map(filled).collect();
         Self { level: Level::default(), inputs: recorder.inputs.clone(), outputs, steps, scratch, block }
     }
 

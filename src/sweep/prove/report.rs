@@ -102,7 +102,8 @@ impl Report {
             Vec::from_iter(named.iter().map(|(text, value)| json!({ "text": text, "value": value })))
         };
         let verdicts = self.verdicts.iter().map(|(modes, verdict)| {
-            let modes = Vec::from_iter(modes.iter().map(|mode| json!({ "round": mode.rounding, "denorm": mode.denorm })));
+            let mode = |mode: &Mode| json!({ "round": mode.rounding, "denorm": mode.denorm });
+let modes = Vec::from_iter(modes.iter().map(mode));
             let mut entry = json!({ "modes": modes, "verdict": verdict.name() });
             match verdict {
                 Verdict::Proved { compared } | Verdict::NotRefuted { compared } => entry["compared"] = json!(compared),

@@ -124,7 +124,7 @@ impl Tester {
                 continue;
             }
             let [is_broken, applies] = run(&mut self.verdicts, &columns, &mut outputs, lanes);
-            let count = |truths: &[u8]| on_level!(level, _ => truths.iter().fold(0u16, |sum, &truth| sum.wrapping_add(truth.into())));
+            let count = |truths: &[u8]| on_level!(level, _ => count_truths(truths));
             if count(is_broken) > 0 {
                 return Err(
                     space.input(start + is_broken.iter().take_while(|&&truth| truth == 0).count() as u64)
@@ -146,4 +146,10 @@ fn run<'a>(
     let mut outputs = outputs.each_mut().map(|buffer| &mut buffer.bytes_mut()[..size]);
     program.run(columns, &mut outputs, lanes);
     outputs
+}
+
+/// A segment's count fits 16 bits, which makes for wide SIMD.
+#[inline(always)]
+fn count_truths(truths: &[u8]) -> u16 {
+    truths.iter().fold(0, |sum, &truth| sum.wrapping_add(truth.into()))
 }

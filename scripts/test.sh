@@ -65,5 +65,7 @@ step c++ -std=c++17 -Wall -Wextra -Werror -pthread examples/c/fold.cpp "${shared
 step "$c/evaluate"
 LD_LIBRARY_PATH=$c/lib step "$c/fold" examples/fade.spv
 
-step cargo run --locked --release --all-features -- sweep
-step cargo run --locked --release --all-features -- validate --baseline tests/validate/lavapipe.baseline
+# The tests have built the command.
+floatfold=${CARGO_TARGET_DIR:-target}/release/floatfold
+step "$floatfold" sweep
+step "$floatfold" validate --baseline tests/validate/lavapipe.baseline

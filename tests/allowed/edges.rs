@@ -287,7 +287,8 @@ fn verdicts_beside_allowed_and_rejected() {
          FNegate f16 0x0001 flush szinp => -0 Allowed
          FNegate f16 0x0001 flush szinp => 0 Deviation
          FAdd f16 nan,1 1,1 => nan,2 Allowed
-         FAdd f16 nan,1 1,1 => nan,3 Rejected
+         FAdd f16 nan,1 1,1 => nan,3 Undecided
+         FAdd f16 nan,1 1,1 szinp => nan,3 Rejected
          FAdd f16 inf 1 szinp => 0xfe01 Rejected
          FAdd f16 nan 1 szinp => 0xfe01 Allowed
          Sin f32 4 => 100 Unconstrained

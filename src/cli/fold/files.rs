@@ -105,16 +105,17 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
         })];
     }
     let walk = WalkDir::new(&absolute).follow_links(true).min_depth(1).into_iter();
-    let mut found = Vec::new();
+    let (mut found, mut has_met_link) = (Vec::new(), false);
     // The outputs of an earlier run are not inputs.
     for entry in walk.filter_entry(|entry| Some(entry.path()) != output_folder) {
+        // Resolving a path takes a system call for each part, so it waits until the walk has met a link.
+        has_met_link |= entry.as_ref().is_ok_and(|entry| entry.path_is_symlink());
         match entry {
             Ok(entry) if entry.file_type().is_dir() || !is_module(entry.path()) => {}
             Ok(entry) => {
                 let relative =
                     entry.path().strip_prefix(&absolute).expect("the walk stays in its folder").to_owned();
-                let may_be_linked = entry.path_is_symlink() || entry.depth() > 1;
-                let absolute = if may_be_linked { resolved(entry.into_path()) } else { entry.into_path() };
+                let absolute = if has_met_link { resolved(entry.into_path()) } else { entry.into_path() };
                 found.push(Ok(Found { path: input.join(&relative), absolute, relative }));
             }
             Err(error) if error.loop_ancestor().is_some() => {}

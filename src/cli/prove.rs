@@ -111,10 +111,9 @@ impl Prove {
             return Ok(self.rule.iter().map(|rule| (String::new(), rule.clone())).collect());
         };
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let rules = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .map(|line| line.split('#').next().unwrap_or_default().trim_end());
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let rules =
+            text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().trim_end());
         let numbered = rules.zip(1..).filter(|(rule, _)| !rule.is_empty());
         let lines: Vec<_> =
             numbered.map(|(rule, line)| (format!("{}:{line}: ", path.display()), rule.to_owned())).collect();

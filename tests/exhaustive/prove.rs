@@ -157,8 +157,10 @@ fn a_file_of_rules_runs_as_a_suite() {
     let xml = fs::read_to_string(junit).unwrap();
     assert!(xml.contains(r#"tests="2" failures="1""#) && xml.contains("Bitcast&lt;u16&gt;"), "{xml}");
 
-    fs::write(&rules, "x == x\n\nx == FAbs(x\n").unwrap();
-    refused(&["prove", "--rules", &rules], "rules.txt:3: column 12");
+    for end in ["\n", "\r\n", "\r"] {
+        fs::write(&rules, ["x == x # fine", "", "x == FAbs(x", ""].join(end)).unwrap();
+        refused(&["prove", "--rules", &rules], "rules.txt:3: column 12");
+    }
     fs::write(&rules, "# nothing\n").unwrap();
     refused(&["prove", "--rules", &rules], "has no rules");
     refused(&["prove", "x == x under rtz", "--round", "rte"], "no mode to try");

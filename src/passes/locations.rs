@@ -1,4 +1,4 @@
-//! Refuses a specialization that grows an input or output array over another variable's `Location`.
+//! Refuses a specialization that grows an input or output array over the next `Location`.
 
 use ::spirv::{Decoration, ExecutionModel, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,51 +23,92 @@ fn spans(module: &Module) -> FxHashMap<Id, u32> {
     spans
 }
 
+/// A variable, or a member of a block, that has a `Location`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Placed {
+    /// The storage class, `Patch`, `Component` and `Index`. Only those that agree in all are sure to collide.
+    space: [u32; 4],
+    location: u32,
+    variable: Id,
+    ty: Id,
+}
+
+/// The decorations of variables and members that say where they lie, by target and kind.
+struct Decorations(FxHashMap<(Id, Option<u32>, u32), u32>);
+
+impl Decorations {
+    fn new(module: &Module) -> Self {
+        let entries = module.annotations.iter().map(|&inst| module.get(inst)).filter_map(|words| {
+            let (member, rest) = match words.opcode() {
+                Opcode::Decorate => (None, &words[2..]),
+                Opcode::MemberDecorate => (Some(words[2]), &words[3..]),
+                _ => return None,
+            };
+            Some(((words[1], member, *rest.first()?), rest.get(1).copied().unwrap_or(1)))
+        });
+        Self(entries.collect())
+    }
+
+    /// The decoration's operand, or 1 if it has none.
+    fn get(&self, target: Id, member: Option<u32>, kind: Decoration) -> Option<u32> {
+        self.0.get(&(target, member, kind as u32)).copied()
+    }
+
+    /// What an interface variable places: itself, or those members of its block that have a `Location`.
+    fn place(&self, module: &Module, model: u32, variable: Id) -> Option<Vec<Placed>> {
+        let class = *module.def(variable).get(3)?;
+        let is_input = class == StorageClass::Input as u32;
+        let mut ty = module
+            .types
+            .pointee(module.type_of(variable))
+            .filter(|_| is_input || class == StorageClass::Output as u32)?;
+        let is_patch = self.get(variable, None, Decoration::Patch).is_some();
+        // Where there is a value for each vertex, the outermost array takes no locations.
+        let is_arrayed = match ExecutionModel::from_u32(model)? {
+            ExecutionModel::TessellationControl => !is_patch,
+            ExecutionModel::TessellationEvaluation | ExecutionModel::Geometry => is_input && !is_patch,
+            ExecutionModel::MeshEXT | ExecutionModel::MeshNV => true,
+            _ => self.get(variable, None, Decoration::PerVertexKHR).is_some(),
+        };
+        if is_arrayed && module.def(ty).opcode() == Opcode::TypeArray {
+            ty = module.def(ty)[2];
+        }
+        let placed = |target, member, ty| {
+            let [component, index] = [Decoration::Component, Decoration::Index]
+                .map(|kind| self.get(target, member, kind).unwrap_or(0));
+            let location = self.get(target, member, Decoration::Location)?;
+            Some(Placed { space: [class, is_patch.into(), component, index], location, variable, ty })
+        };
+        let members = if module.def(ty).opcode() == Opcode::TypeStruct {
+            module.def(ty)[2..].to_vec()
+        } else {
+            Vec::new()
+        };
+        let members =
+            members.into_iter().zip(0..).filter_map(|(member, index)| placed(ty, Some(index), member));
+        Some(placed(variable, None, ty).map_or_else(|| members.collect(), |whole| vec![whole]))
+    }
+}
+
 /// `resized` has the types whose size the specialization decided.
 pub(super) fn check_locations(module: &Module, resized: &FxHashSet<Id>) -> Result<(), Error> {
-    if resized.is_empty() || module.decorated(Decoration::Location).next().is_none() {
+    let is_graphics = |model| model != ExecutionModel::GLCompute as u32;
+    if resized.is_empty() || !module.preamble_of(Opcode::EntryPoint).any(|entry| is_graphics(entry[1])) {
         return Ok(());
     }
-    let [locations, components, indices] = [Decoration::Location, Decoration::Component, Decoration::Index]
-        .map(|kind| FxHashMap::from_iter(module.decorated(kind)));
-    let [patches, per_vertex] = [Decoration::Patch, Decoration::PerVertexKHR].map(|kind| {
-        let annotations = module.annotations.iter().map(|&inst| module.get(inst));
-        let marks = annotations.filter(|words| words.opcode() == Opcode::Decorate && words[2] == kind as u32);
-        FxHashSet::from_iter(marks.map(|words| words[1]))
-    });
-    let spans = spans(module);
-
+    let (decorations, spans) = (Decorations::new(module), spans(module));
     for entry in module.preamble_of(Opcode::EntryPoint) {
         // The name ends with the first word whose last byte is zero, and the interface follows.
-        let interface = entry[3..].iter().copied().skip_while(|word| word >> 24 != 0).skip(1);
-        let place = |id: Id| {
-            let group =
-                (*module.def(id).get(3)?, patches.contains(&id), components.get(&id).copied().unwrap_or(0));
-            Some((group, indices.get(&id).copied().unwrap_or(0), *locations.get(&id)?, id))
-        };
-        let mut placed = Vec::from_iter(interface.filter_map(place));
+        let interface = entry[3..].iter().skip_while(|&word| word >> 24 != 0).skip(1);
+        let mut placed =
+            Vec::from_iter(interface.filter_map(|&id| decorations.place(module, entry[1], id)).flatten());
         placed.sort_unstable();
-        for (&(group, index, location, id), next) in placed.iter().zip(placed.iter().skip(1)) {
-            let (is_input, is_patch) = (group.0 == StorageClass::Input as u32, group.1);
-            // Where there is a value for each vertex, the outermost array takes no locations.
-            let is_arrayed = match ExecutionModel::from_u32(entry[1]) {
-                Some(ExecutionModel::TessellationControl) => !is_patch,
-                Some(ExecutionModel::TessellationEvaluation | ExecutionModel::Geometry) => {
-                    is_input && !is_patch
-                }
-                Some(ExecutionModel::MeshEXT | ExecutionModel::MeshNV) => true,
-                _ => per_vertex.contains(&id),
-            };
-            let ty = module.types.pointee(module.type_of(id));
-            let ty = if is_arrayed { ty.and_then(|ty| module.types.member(ty, 0)) } else { ty };
-            let span =
-                ty.filter(|ty| resized.contains(ty)).and_then(|ty| spans.get(&ty)).copied().unwrap_or(0);
-            let is_interface = is_input || group.0 == StorageClass::Output as u32;
-            if is_interface && (next.0, next.1) == (group, index) && next.3 != id && span > next.2 - location
-            {
-                let cause =
-                    format!("with this specialization it grows over Location {} of %{}", next.2, next.3);
-                return Err(module.invalid(module.def_inst(id), cause));
+        placed.dedup();
+        for (first, next) in placed.iter().zip(placed.iter().skip(1)) {
+            let span = spans.get(&first.ty).filter(|_| resized.contains(&first.ty));
+            if first.space == next.space && span.is_some_and(|&span| span > next.location - first.location) {
+                let cause = format!("with this specialization it grows over Location {}", next.location);
+                return Err(module.invalid(module.def_inst(first.variable), cause));
             }
         }
     }

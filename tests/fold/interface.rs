@@ -46,6 +46,33 @@ fn an_array_may_grow_up_to_the_next_location_and_no_further() {
 }
 
 #[test]
+fn the_members_of_a_block_keep_their_locations_too() {
+    let words = assemble(
+        "OpCapability Shader
+         OpMemoryModel Logical GLSL450
+         OpEntryPoint Vertex %main \"main\" %outputs
+         OpDecorate %n SpecId 0
+         OpDecorate %block Block
+         OpMemberDecorate %block 0 Location 0
+         OpMemberDecorate %block 1 Location 2
+         %void = OpTypeVoid
+         %function = OpTypeFunction %void
+         %u32 = OpTypeInt 32 0
+         %n = OpSpecConstant %u32 1
+         %list = OpTypeArray %u32 %n
+         %block = OpTypeStruct %list %u32
+         %pointer = OpTypePointer Output %block
+         %outputs = OpVariable %pointer Output
+         %main = OpFunction %void None %function
+         %entry = OpLabel
+         OpReturn
+         OpFunctionEnd",
+    );
+    checked_fold(&words, &with_length(2)).unwrap();
+    assert!(fold(&words, &with_length(3)).unwrap_err().to_string().contains("grows over Location 2"));
+}
+
+#[test]
 fn an_array_with_a_value_for_each_vertex_takes_one_location() {
     let modes = "OpExecutionMode %main Triangles\nOpExecutionMode %main OutputPoints\nOpExecutionMode %main OutputVertices 1";
     checked_fold(&stage("Geometry", modes, "Input", "%list"), &with_length(3)).unwrap();

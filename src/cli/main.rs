@@ -11,11 +11,10 @@ mod sharding;
 mod sweep;
 mod validate;
 
-use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 
 /// Bit-exact constant folding and float semantics for SPIR-V.
 ///
@@ -50,29 +49,10 @@ fn finding(found: bool) -> ExitCode {
     ExitCode::from(u8::from(found))
 }
 
-/// An engine may start a process for each module, so `fold` does not wait for the other commands'
-/// options to be set up. They are only if it is misused, for the sake of the message.
-fn parse(arguments: &[OsString]) -> Command {
-    let only_fold = |rest| {
-        fold::Fold::from_arg_matches(
-            &fold::Fold::augment_args(clap::Command::new("fold")).try_get_matches_from(rest)?,
-        )
-    };
-    match arguments {
-        [_, name, ..]
-            if name == "fold"
-                && let Ok(command) = only_fold(&arguments[1..]) =>
-        {
-            Command::Fold(command)
-        }
-        _ => Command::parse_from(arguments),
-    }
-}
-
 fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     eval::shield_negative_operands(&mut arguments);
-    let outcome = match parse(&arguments) {
+    let outcome = match Command::parse_from(arguments) {
         Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Check(command) => command.run(),

@@ -161,8 +161,7 @@ fn decide(instruction: &Instruction, terms: &Terms, operands: &[Value], results:
 }
 
 fn have_types(values: &[Value], types: &[Type]) -> bool {
-    let signless = |ty: Type| ty.with_scalar(ty.scalar().signless());
-    values.iter().map(|value| signless(value.ty())).eq(types.iter().copied().map(signless))
+    values.iter().map(|value| value.ty().signless()).eq(types.iter().map(|ty| ty.signless()))
 }
 
 /// Whether no component is a zero, a subnormal, an infinity or a NaN.

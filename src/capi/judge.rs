@@ -4,7 +4,7 @@ use super::evaluate::values;
 use super::types::{numbered, op};
 use super::{Failure, FloatfoldValue, guarded};
 use crate::allowed::{Declared, Judge, Rules, Specials, Standard, Verdict};
-use crate::number::{Denorm, Rounding, Type, Value};
+use crate::number::{Denorm, Rounding, Value};
 
 /// No rounding or denorm mode is declared.
 pub const FLOATFOLD_UNDECLARED: u8 = 255;
@@ -103,14 +103,8 @@ pub unsafe extern "C" fn floatfold_judge(
         };
         let types = Vec::from_iter(operands.iter().map(Value::ty));
         let judge = Judge::new(op(opcode)?, &types, results.first().map(Value::ty), rules)?;
-        let signless = |ty: Type| ty.with_scalar(ty.scalar().signless());
-        if !judge
-            .signature()
-            .results
-            .iter()
-            .map(|&ty| signless(ty))
-            .eq(results.iter().map(|result| signless(result.ty())))
-        {
+        let expected = judge.signature().results.iter().map(|ty| ty.signless());
+        if !expected.eq(results.iter().map(|result| result.ty().signless())) {
             return Err(format!("the results do not fit {}{}", judge.op(), judge.signature()).into());
         }
         Ok(match judge.verdict(&operands, &results) {

@@ -188,6 +188,12 @@ impl Type {
         self.rows() * self.columns()
     }
 
+    /// The same shape, unsigned if its components are signed integers.
+    #[inline]
+    pub const fn signless(self) -> Self {
+        self.with_scalar(self.scalar.signless())
+    }
+
     /// The same shape with other components.
     #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {

@@ -169,8 +169,7 @@ fn run_evaluator(
     }
     computed.value = constants.store(types, first_ty, &results[0]);
     if let (Some(second), Some(ty)) = (results.get(1), second_ty) {
-        let signless = |ty: crate::number::Type| ty.with_scalar(ty.scalar().signless());
-        if signless(types.get(ty).value?) != signless(second.ty()) {
+        if types.get(ty).value?.signless() != second.ty().signless() {
             return None;
         }
         let second = constants.store(types, ty, second);

@@ -144,7 +144,7 @@ impl Site<'_, '_> {
             Term::Call { to: Some(Target::Result | Target::Opposite), .. } => Ok(self.ty),
             Term::Call { to: Some(Target::Unsigned), .. } => {
                 match self.folder.module.types.get(self.ty).value {
-                    Some(ty) => self.folder.module.type_id(ty.with_scalar(ty.scalar().signless())),
+                    Some(ty) => self.folder.module.type_id(ty.signless()),
                     None => Ok(self.ty),
                 }
             }

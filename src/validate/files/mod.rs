@@ -43,10 +43,6 @@ impl Default for Options {
     }
 }
 
-fn signless(ty: Type) -> Type {
-    ty.with_scalar(ty.scalar().signless())
-}
-
 /// The one signature of `op` that starts with `ty`, gives `to` and `fits`. Where there is a choice,
 /// other operands are like the first or else 32 bits wide; a result type is never guessed.
 fn choose_signature(
@@ -57,8 +53,8 @@ fn choose_signature(
 ) -> Result<Signature, Cause> {
     let mut signatures = op.signatures();
     signatures.retain(|found| {
-        found.operands[0] == signless(ty)
-            && to.is_none_or(|to| found.results[0] == signless(to))
+        found.operands[0] == ty.signless()
+            && to.is_none_or(|to| found.results[0] == to.signless())
             && fits(found)
     });
     let rank = |other: &Type| {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::cells::{self, outline, split_prefix};
 use super::group::Group;
 use super::header::{Field, Rows};
-use super::{Cause, FileError, Options, signless};
+use super::{Cause, FileError, Options};
 use crate::allowed::Rules;
 use crate::eval::{Op, Signature};
 use crate::number::{Component, Type, UnknownName, Value};
@@ -171,7 +171,7 @@ fn read_settings(rows: &Rows<impl Read>, options: &Options) -> Result<(Op, Signa
     }
     for (ty, field) in results.iter_mut().zip(Field::RESULTS) {
         match prefix(field)? {
-            Some(named) if ![*ty, ty.scalar().into()].map(signless).contains(&signless(named)) => {
+            Some(named) if ![*ty, ty.scalar().into()].map(Type::signless).contains(&named.signless()) => {
                 return Err(
                     rows.fault(field, Cause::ResultType { text: rows.text(field).into_owned(), ty: *ty })
                 );

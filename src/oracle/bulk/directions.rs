@@ -28,7 +28,7 @@ pub(super) fn evaluate(op: Op, run: Run, outputs: &mut [Columns]) -> bool {
             fill(run, outputs, false, |x, exponent| Ok(F16.round(ldexp(value(x), exponent as i16)?)))
         }
         Op::Pow => fill(run, outputs, true, |x, y| match [value(x), value(y)] {
-            [..0.0, _] | [0.0, ..=0.0] => Err(Undefined::PowDomain),
+            [x, y] if x < 0.0 || x == 0.0 && y <= 0.0 => Err(Undefined::PowDomain),
             [1.0, _] | [_, 0.0] => Ok(F16.round(1.0)),
             values => estimated(Float::pow, [x, y], values, f64::powf),
         }),

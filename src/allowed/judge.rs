@@ -53,6 +53,15 @@ pub struct Judge {
     filter: Option<Filter>,
 }
 
+impl std::fmt::Debug for Judge {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Judge")
+            .field("op", &self.op())
+            .field("signature", self.signature())
+            .finish_non_exhaustive()
+    }
+}
+
 /// Whether a set holds a part of a result. One without a value is in no set but that of everything.
 pub(super) fn admits(set: &Allowed, part: Component) -> bool {
     part.map_or(set.freedom().is_some(), |bits| set.contains(bits))

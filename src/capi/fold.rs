@@ -7,7 +7,7 @@ use crate::passes::{Options, Spec, SpecKey, SpecValue, fold};
 
 /// A value for a specialization constant.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldSpec {
     /// Its SpecId.
     pub id: u32,
@@ -17,7 +17,7 @@ pub struct FloatfoldSpec {
 
 /// What to do besides folding. All zeros is nothing.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldOptions {
     /// Specialization constants to fix. The module must have each.
     pub specs: *const FloatfoldSpec,
@@ -31,6 +31,7 @@ pub struct FloatfoldOptions {
 
 /// A module that floatfold owns, until `floatfold_free_module`.
 #[repr(C)]
+#[derive(Debug)]
 pub struct FloatfoldModule {
     /// Its words, in this machine's byte order.
     pub words: *mut u32,

@@ -29,7 +29,7 @@ pub const FLOATFOLD_UNDECIDED: i32 = 4;
 
 /// What a module declares for one float width.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldDeclared {
     /// From `FLOATFOLD_RTE` to `FLOATFOLD_RTN`, or `FLOATFOLD_UNDECLARED`.
     pub rounding: u8,
@@ -41,7 +41,7 @@ pub struct FloatfoldDeclared {
 
 /// What a result is judged by.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldRules {
     /// For 16-bit floats.
     pub f16: FloatfoldDeclared,

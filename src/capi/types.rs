@@ -48,7 +48,7 @@ pub const FLOATFOLD_FLUSH: u8 = 1;
 
 /// A scalar, vector or matrix type.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldType {
     /// The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
     pub scalar: u8,
@@ -60,7 +60,7 @@ pub struct FloatfoldType {
 
 /// A scalar, vector or matrix. A matrix lists its components column by column.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldValue {
     /// Its type.
     pub ty: FloatfoldType,
@@ -72,7 +72,7 @@ pub struct FloatfoldValue {
 
 /// The float controls of one width.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldMode {
     /// From `FLOATFOLD_RTE` to `FLOATFOLD_RTN`.
     pub rounding: u8,
@@ -82,7 +82,7 @@ pub struct FloatfoldMode {
 
 /// An instruction's modes and decorations. All zeros rounds to nearest, keeps subnormals and wraps.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FloatfoldControls {
     /// The mode of 16-bit floats.
     pub f16: FloatfoldMode,

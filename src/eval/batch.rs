@@ -138,6 +138,16 @@ pub struct Batch {
     undefined: UndefinedLanes,
 }
 
+impl std::fmt::Debug for Batch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (operands, results) = self.column_types();
+        f.debug_struct("Batch")
+            .field("operands", &operands)
+            .field("results", &results)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Batch {
     /// Compiles `op` for the fastest level that this machine has. The types are as for
     /// [`evaluate`](super::evaluate).

@@ -50,7 +50,10 @@ impl FormulaError {
     }
 }
 
-/// Reads a formula of up to 16,384 bytes whose calls nest up to 64 deep.
+/// Reads a formula.
+///
+/// # Errors
+/// If its syntax is wrong, it has more than 16,384 bytes, or its calls nest more than 64 deep.
 pub fn parse(text: &str) -> Result<Expr, FormulaError> {
     let mut parser = Parser::new(text)?;
     let expr = parser.expr()?;

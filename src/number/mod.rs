@@ -1,7 +1,9 @@
 //! Types, values, float controls, rounding, and values as text.
 
 mod controls;
+#[allow(unnameable_types, reason = "only hidden methods of `Float` take a `Cpu`")]
 pub(crate) mod cpu;
+#[allow(unnameable_types, reason = "the element traits are sealed")]
 mod element;
 pub(crate) mod environment;
 pub(crate) mod round;

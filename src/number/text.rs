@@ -63,6 +63,9 @@ impl Value {
     /// assert_eq!(Value::parse("0.1", Scalar::F16.into())?.to_string(), "0x2e66 (0.1)");
     /// # Ok::<(), floatfold::ValueError>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the text has another number of components than the type, or one is not a value of it.
     pub fn parse(text: &str, ty: Type) -> Result<Self, ValueError> {
         let parts = text.split([',', ';']).map(str::trim);
         if parts.clone().count() != ty.components() {

@@ -47,6 +47,9 @@ impl Value {
     ///
     /// # Panics
     /// If the type has no component `index`.
+    ///
+    /// # Errors
+    /// If it is undefined.
     #[inline]
     pub fn component(&self, index: usize) -> Component {
         assert!(index < self.ty.components(), "no such component");
@@ -59,7 +62,10 @@ impl Value {
         (0..self.ty.components()).map(|index| self.component(index))
     }
 
-    /// The bits of every component, or the reason of the first that has none.
+    /// The bits of every component.
+    ///
+    /// # Errors
+    /// The reason of the first component that is undefined.
     #[inline]
     pub fn bits(&self) -> Result<&[u64], Undefined> {
         let count = self.ty.components();

@@ -15,6 +15,8 @@ mod integer;
 mod lanes;
 mod moves;
 
+// For `examples/every_f32.rs`.
+#[doc(hidden)]
 pub use estimate::Transcendental;
 
 use crate::{

@@ -15,8 +15,12 @@ mod shard;
 
 #[cfg(feature = "oracle")]
 pub use difference::Difference;
+// For the tests of the digests.
+#[doc(hidden)]
 pub use digest::{column_sum, segment_digest};
-pub use plan::{SEGMENT, Sweep, plan};
+#[doc(hidden)]
+pub use plan::SEGMENT;
+pub use plan::{Sweep, plan};
 #[cfg(feature = "oracle")]
 pub use regenerate::{RegenerateError, regenerate};
 pub use run::{Outcome, Selection, run, units};

@@ -44,6 +44,7 @@ impl Sweep {
     }
 
     /// The oracle's digest of one segment, computed as [`regenerate`] does.
+    #[doc(hidden)]
     pub fn expected_digest(&self, segment: u32) -> u64 {
         digests(&[self], segment..segment + 1)[0]
     }
@@ -54,6 +55,9 @@ impl Sweep {
 /// The file keeps the digests of other planned sweeps and loses those of no planned sweep. It is replaced
 /// only at the end. Until then finished work is saved beside it, with the extension `partial`, and a later
 /// call resumes from there. `progress` hears of each finished block: its sweep and its number of inputs.
+///
+/// # Errors
+/// If a file cannot be read or written, or holds something other than digests.
 pub fn regenerate(
     path: &Path,
     sweeps: &[Sweep],

@@ -119,6 +119,7 @@ impl Header {
 }
 
 /// The results of one shard's units so far, kept in a file if there is one.
+#[derive(Debug)]
 pub struct Journal<R> {
     shard: Shard,
     units: usize,

@@ -61,6 +61,13 @@ pub struct Suite {
     units: Vec<Unit>,
 }
 
+impl std::fmt::Debug for Suite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let claims = Vec::from_iter(self.entries.iter().map(|entry| &entry.claim));
+        f.debug_struct("Suite").field("level", &self.level).field("claims", &claims).finish_non_exhaustive()
+    }
+}
+
 impl Suite {
     /// An empty suite, to run on an instruction set.
     pub fn new(level: Level) -> Self {

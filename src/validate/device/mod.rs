@@ -56,11 +56,17 @@ fn failed(command: &'static str) -> impl FnOnce(vk::Result) -> DeviceError {
     move |result| DeviceError::Failed { command, code: result.as_raw() }
 }
 
-/// An open device, with every numeric feature that it offers turned on.
+/// An open device, with every numeric feature that it offers turned on. It stays on its thread.
 pub struct Device {
     context: Rc<Context>,
     input: Buffer,
     output: Buffer,
+}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Device").field("offer", self.offer()).finish_non_exhaustive()
+    }
 }
 
 impl Device {
@@ -68,6 +74,9 @@ impl Device {
     pub const UNWRITTEN: u8 = 0xa5;
 
     /// Opens the device with this number in the loader's list.
+    ///
+    /// # Errors
+    /// If there is no loader or no such device, or the device lacks Vulkan 1.2 or a compute queue.
     pub fn open(index: usize) -> Result<Self, DeviceError> {
         let context = Rc::new(Context::open(index)?);
         Ok(Self { input: Buffer::new(&context, 0)?, output: Buffer::new(&context, 0)?, context })
@@ -83,6 +92,9 @@ impl Device {
     /// # Safety
     /// Drivers trust their input. The module must be valid for Vulkan 1.2 with this device's
     /// features and use only the two bindings, and each value must have its constant's size.
+    ///
+    /// # Errors
+    /// If the driver refuses it.
     pub unsafe fn compile(
         &self,
         module: &[u32],
@@ -99,6 +111,9 @@ impl Device {
     ///
     /// # Panics
     /// If another device compiled the pipeline.
+    ///
+    /// # Errors
+    /// If a Vulkan command fails.
     pub unsafe fn run(
         &mut self,
         pipeline: &Pipeline,

@@ -23,6 +23,15 @@ pub struct Array<R> {
     position: u64,
 }
 
+impl<R> std::fmt::Debug for Array<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Array")
+            .field("name", &self.name)
+            .field("position", &self.position)
+            .finish_non_exhaustive()
+    }
+}
+
 impl<R: Read> Array<R> {
     /// Reads the header, if `source` is a `.npy` file. Errors call it `name`.
     ///

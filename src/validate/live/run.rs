@@ -99,7 +99,10 @@ impl Target {
 
 impl Plan {
     /// Runs the units with these indices, `jobs` at a time, and hands each outcome to `done` as it
-    /// comes. The first error ends the run.
+    /// comes.
+    ///
+    /// # Errors
+    /// The first from a unit or from `done`, which ends the run.
     pub fn run<E: From<RunError>>(
         &self,
         indices: &[usize],

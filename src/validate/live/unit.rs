@@ -58,6 +58,9 @@ impl Unit {
     }
 
     /// The module that it runs, with the values of specialization constants as their defaults.
+    ///
+    /// # Errors
+    /// If its one case is undefined behaviour.
     pub fn module(&self) -> Result<Vec<u32>, RunError> {
         let shader = match self.test.source {
             Source::Exhaustive => shader::from_counter(&self.test),

@@ -45,6 +45,9 @@ pub(super) fn watched<T>(call: impl FnOnce() -> T) -> T {
 }
 
 /// The main function of a worker process: runs the requests on standard input until it ends.
+///
+/// # Errors
+/// If the device cannot be opened, or a request cannot be read or run.
 pub fn serve(device: usize) -> Result<(), RunError> {
     let (mut device, mut kept) = (Device::open(device)?, None);
     for line in io::stdin().lines() {

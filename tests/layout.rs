@@ -28,7 +28,7 @@ fn imports(code: &str) -> Vec<&str> {
 fn dependencies_run_one_way() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
-    let table = page.split("\n\n").find(|part| part.starts_with("| Folder")).unwrap();
+    let table = page.split("\n\n").find(|part| part.starts_with("| Module")).unwrap();
     let order: Vec<_> = table.lines().skip(2).map(|row| row.split('`').nth(1).unwrap()).collect();
 
     let mut faults = Vec::new();

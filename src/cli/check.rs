@@ -1,42 +1,18 @@
 //! `floatfold check`
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
-use floatfold::allowed::{Declared, Rules, Specials, Standard};
-use floatfold::validate::files::{self, Array, Numbers, Options};
+use floatfold::validate::files::{Array, Numbers, Options, check_arrays, check_table, check_testfloat};
 use floatfold::validate::report::Report;
 use floatfold::{Op, Type};
 
-use crate::options::Modes;
+use crate::files::{is_standard, name, open};
+use crate::options::{Judging, Modes};
 use crate::report::ReportOptions;
-
-/// What decides the allowed results, besides the rounding and denorm modes.
-#[derive(Args, Clone, Copy)]
-pub struct Judging {
-    /// What NaN, infinity and -0 are owed: any, preserve or strict
-    #[arg(long, value_name = "LEVEL", default_value_t)]
-    specials: Specials,
-    /// Round the ends of allowed ranges outward, as the Vulkan CTS does
-    #[arg(long)]
-    cts: bool,
-    /// Take SRem and SMod of negative operands as defined
-    #[arg(long)]
-    maintenance8: bool,
-}
-
-impl Judging {
-    /// The rules, where a mode that is left out was not declared.
-    pub fn rules(self, modes: Modes) -> Rules {
-        let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
-        let standard = if self.cts { Standard::Cts } else { Standard::Letter };
-        Rules { standard, maintenance8: self.maintenance8, ..declared.into() }
-    }
-}
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -51,7 +27,7 @@ enum Format {
 #[command(after_help = "A rounding or denorm mode that is left out was not declared.
 
 Examples:
-  floatfold check examples/results.csv
+  floatfold check results.csv --junit results.xml
   testfloat_gen f32_add | floatfold check - --format testfloat --op FAdd --type f32 --round rte
   floatfold check quotients.npy --op FDiv --operand x.npy --operand y.npy")]
 pub struct Check {
@@ -89,17 +65,6 @@ pub struct Check {
     reports: ReportOptions,
 }
 
-fn name(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
-}
-
-fn open(path: &Path) -> anyhow::Result<Box<dyn Read>> {
-    if path == "-" {
-        return Ok(Box::new(io::stdin()));
-    }
-    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
-}
-
 fn arrays<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> anyhow::Result<Vec<Array<Box<dyn Read>>>> {
     paths.map(|path| Ok(Array::new(name(path), open(path)?)?)).collect()
 }
@@ -108,25 +73,18 @@ impl Check {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let results = || [&self.results].into_iter().chain(&self.result2);
         let inputs = || results().chain(&self.operand);
-        ensure!(inputs().filter(|path| *path == "-").count() < 2, "only one file can be standard input");
-        self.reports.check()?;
-        let outputs = self.reports.paths().filter_map(|path| path.canonicalize().ok());
-        for output in outputs {
-            let is_input = inputs().any(|input| input.canonicalize().is_ok_and(|input| input == output));
-            ensure!(!is_input, "{} is an input, and a report would overwrite it", output.display());
-        }
+        ensure!(inputs().filter(|path| is_standard(path)).count() < 2, "only one file can be standard input");
+        self.reports.check(None, inputs())?;
 
         let (op, ty, to, rules) = (self.op, self.ty, self.to, self.judging.rules(self.modes));
         let options = Options { op, ty, to, rules, numbers: self.numbers, examples: self.max_shown };
         let subject = name(&self.results);
         let entries = match self.format {
             _ if !self.operand.is_empty() => {
-                files::check_arrays(arrays(self.operand.iter())?, arrays(results())?, &options)?
+                check_arrays(arrays(self.operand.iter())?, arrays(results())?, &options)?
             }
-            Format::Csv => files::check_table(open(&self.results)?, &options).context(subject.clone())?,
-            Format::Testfloat => {
-                files::check_testfloat(open(&self.results)?, &options).context(subject.clone())?
-            }
+            Format::Csv => check_table(open(&self.results)?, &options).context(subject.clone())?,
+            Format::Testfloat => check_testfloat(open(&self.results)?, &options).context(subject.clone())?,
         };
         self.reports.finish(Report { subject, entries, ..Report::default() })
     }

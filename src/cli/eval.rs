@@ -9,8 +9,8 @@ use floatfold::eval::OperandError;
 use floatfold::{Op, Type, TypeError, Value, evaluate};
 use serde_json::json;
 
-use crate::check::Judging;
-use crate::options::{Modes, print};
+use crate::options::{Judging, Modes};
+use crate::output::{JSON_VERSION, print};
 
 /// Evaluate one opcode, and show which results Vulkan allows
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl Eval {
         if self.json {
             let allowed = Vec::from_iter(allowed.iter().map(set_to_json));
             print(json!({
-                "op": self.op.name(), "operands": operands, "results": *results,
+                "version": JSON_VERSION, "op": self.op.name(), "operands": operands, "results": *results,
                 "allowed": allowed, "rule": judge.rule(),
             }))?;
         } else {

@@ -2,25 +2,31 @@
 
 mod check;
 mod eval;
+mod files;
 mod fold;
 mod ops;
 mod options;
+mod output;
 mod prove;
 mod report;
 mod sharding;
 mod sweep;
 mod validate;
 
-use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
 /// Bit-exact constant folding and float semantics for SPIR-V.
-///
-/// Exit status: 0 if all is well, 1 for a finding, 2 for bad input or usage.
 #[derive(Parser)]
 #[command(name = "floatfold", version)]
+#[command(after_help = "Exit status: 0 if all is well, 1 for a finding, 2 for bad input or usage.
+
+Examples:
+  floatfold fold shader.spv -o folded.spv --freeze
+  floatfold eval FAdd f16 65504 65504 --round rtz
+  floatfold prove 'NClamp(x, 0, 1) == NMin(NMax(x, 0), 1)'
+  floatfold validate --op FDiv --report driver.html")]
 enum Command {
     Fold(fold::Fold),
     Eval(eval::Eval),
@@ -30,7 +36,9 @@ enum Command {
     Prove(prove::Prove),
     Ops(ops::Ops),
     /// Print a script that completes commands and options
-    #[command(after_help = "Example:\n  source <(floatfold completions bash)")]
+    #[command(after_help = "Examples:
+  source <(floatfold completions bash)
+  floatfold completions fish > ~/.config/fish/completions/floatfold.fish")]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -40,13 +48,8 @@ enum Command {
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "floatfold", &mut script);
-    options::print(String::from_utf8(script)?.trim_end())?;
+    output::print(String::from_utf8(script)?.trim_end())?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The exit status of a run that found a mismatch, a violation or a counterexample, or none.
-fn finding(found: bool) -> ExitCode {
-    ExitCode::from(u8::from(found))
 }
 
 fn main() -> ExitCode {
@@ -63,11 +66,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
-        // A reader such as `head` has seen enough.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-            return ExitCode::SUCCESS;
-        }
-        eprintln!("error: {error:#}");
+        output::say(format_args!("error: {error:#}"));
         ExitCode::from(2)
     })
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use floatfold::Op;
 use serde_json::json;
 
-use crate::options::print;
+use crate::output::{JSON_VERSION, print};
 
 /// List the opcodes, or describe one
 #[derive(Args)]
@@ -49,6 +49,7 @@ fn describe(op: Op) -> std::io::Result<()> {
 
 fn to_json(op: Op) -> serde_json::Value {
     json!({
+        "version": JSON_VERSION,
         "name": op.name(),
         "encoding": op.encoding().to_string(),
         "signatures": Vec::from_iter(op.forms()),

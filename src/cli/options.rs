@@ -1,8 +1,7 @@
-//! Options and output that several commands share.
-
-use std::io::{self, Write};
+//! Options that several commands share.
 
 use clap::Args;
+use floatfold::allowed::{Declared, Rules, Specials, Standard};
 use floatfold::{Denorm, Rounding};
 
 /// Float controls, the same for every width.
@@ -16,11 +15,25 @@ pub struct Modes {
     pub denorm: Option<Denorm>,
 }
 
-/// Writes a line to standard output. A closed pipe is no error, so that a run's verdict stands even
-/// if its reader has gone.
-pub fn print(line: impl std::fmt::Display) -> io::Result<()> {
-    match writeln!(io::stdout().lock(), "{line}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+/// What decides the allowed results, besides the rounding and denorm modes.
+#[derive(Args, Clone, Copy)]
+pub struct Judging {
+    /// What NaN, infinity and -0 are owed: any, preserve or strict
+    #[arg(long, value_name = "LEVEL", default_value_t)]
+    specials: Specials,
+    /// Round the ends of allowed ranges outward, as the Vulkan CTS does
+    #[arg(long)]
+    cts: bool,
+    /// Take SRem and SMod of negative operands as defined
+    #[arg(long)]
+    maintenance8: bool,
+}
+
+impl Judging {
+    /// The rules, where a mode that is left out was not declared.
+    pub fn rules(self, modes: Modes) -> Rules {
+        let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
+        let standard = if self.cts { Standard::Cts } else { Standard::Letter };
+        Rules { standard, maintenance8: self.maintenance8, ..declared.into() }
     }
 }

@@ -1,20 +1,20 @@
 //! `floatfold prove`
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
+use floatfold::file::statements;
 use floatfold::formula::FormulaError;
 use floatfold::sweep::prove::{Claim, Ignored, Report, Suite};
-use floatfold::sweep::{Shard, junit};
+use floatfold::sweep::{Shard, Units, junit};
 use floatfold::{Level, Scalar};
 use serde_json::json;
 
-use crate::finding;
-use crate::options::{Modes, print};
-use crate::report::write;
+use crate::files::{check_outputs, name, read_text, write};
+use crate::options::Modes;
+use crate::output::{JSON_VERSION, finding, print};
 use crate::sharding::{Sharding, label, progress_bar};
 
 /// Prove or refute rewrite rules by trying every input
@@ -29,7 +29,7 @@ use crate::sharding::{Sharding, label, progress_bar};
 pub struct Prove {
     /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under MODE, ...] [ignoring WHAT, ...]
     rule: Option<String>,
-    /// A file with one rule on each line; # starts a comment
+    /// A file with one rule on each line, or - for standard input; # starts a comment
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// The type of the variables
@@ -38,7 +38,7 @@ pub struct Prove {
     #[command(flatten)]
     modes: Modes,
     /// What the rules need not get right, as under fast-math flags
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', conflicts_with = "merge")]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true, conflicts_with = "merge")]
     ignore: Vec<Ignore>,
     /// Try every input even beyond 32 bits, up to 48
     #[arg(long, conflicts_with = "merge")]
@@ -65,6 +65,8 @@ enum Ignore {
 
 impl Prove {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        let Sharding { journal, merge, .. } = &self.sharding;
+        check_outputs(self.junit.iter().chain(journal), self.rules.iter().chain(merge))?;
         let lines = self.lines()?;
         let claims = Vec::from_iter(lines.iter().map(|(_, rule)| self.claim(rule)));
         let plan = |claims: &Vec<Claim>| {
@@ -75,7 +77,8 @@ impl Prove {
             }
             Ok(suite)
         };
-        let (suite, journal) = self.sharding.start(|| Ok(claims), plan, Suite::units)?;
+        let (suite, journal) =
+            self.sharding.start(|| Ok(claims), plan, |suite| Units::named(suite.unit_names()))?;
         let (shard, bar) = (journal.shard(), progress_bar(journal.pending().len() as u64));
         let reports = suite.run(journal, || bar.inc(1))?;
         bar.finish_and_clear();
@@ -86,9 +89,8 @@ impl Prove {
 
         let failed = reports.iter().filter(|report| !report.holds()).count();
         if self.json {
-            print(
-                json!({ "shard": shard, "failed": failed, "rules": Vec::from_iter(reports.iter().map(Report::json)) }),
-            )?;
+            let rules = Vec::from_iter(reports.iter().map(Report::json));
+            print(json!({ "version": JSON_VERSION, "shard": shard, "failed": failed, "rules": rules }))?;
         } else {
             reports.iter().try_for_each(print)?;
             if reports.len() > 1 || shard != Shard::WHOLE {
@@ -110,14 +112,10 @@ impl Prove {
         let Some(path) = &self.rules else {
             return Ok(self.rule.iter().map(|rule| (String::new(), rule.clone())).collect());
         };
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let rules =
-            text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().trim_end());
-        let numbered = rules.zip(1..).filter(|(rule, _)| !rule.is_empty());
-        let lines: Vec<_> =
-            numbered.map(|(rule, line)| (format!("{}:{line}: ", path.display()), rule.to_owned())).collect();
-        ensure!(!lines.is_empty(), "{} has no rules", path.display());
+        let (name, text) = (name(path), read_text(path)?);
+        let lines = statements(&text).map(|(number, rule)| (format!("{name}:{number}: "), rule.to_owned()));
+        let lines = Vec::from_iter(lines);
+        ensure!(!lines.is_empty(), "{name} has no rules");
         Ok(lines)
     }
 

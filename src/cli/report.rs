@@ -1,17 +1,14 @@
 //! The options that turn a report into output and an exit status.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use clap::Args;
 use floatfold::validate::report::{Baseline, Report};
 
-use crate::finding;
-use crate::fold::files;
-use crate::options::print;
+use crate::files::{check_outputs, is_standard, read_text, write};
+use crate::output::{finding, print, say};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reports")]
@@ -33,42 +30,28 @@ pub struct ReportOptions {
     update_baseline: bool,
 }
 
-/// Writes a file whole or not at all.
-pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    files::write(path, contents.as_ref()).with_context(|| format!("cannot write {}", path.display()))
-}
-
 impl ReportOptions {
-    /// The files that it may write.
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.junit.iter().chain(&self.report).chain(&self.baseline)
-    }
-
-    /// Finds what would go wrong with the files, before a long run.
-    pub fn check(&self) -> anyhow::Result<()> {
-        let mut seen = Vec::new();
-        for path in self.paths() {
-            let (name, whole) = (path.display(), path.canonicalize().or_else(|_| path::absolute(path))?);
-            ensure!(!seen.contains(&whole), "{name} is named twice, and one use would overwrite the other");
-            ensure!(!path.is_dir(), "cannot write {name}: it is a folder");
-            ensure!(
-                whole.parent().is_some_and(Path::is_dir),
-                "cannot write {name}: its folder does not exist"
-            );
-            seen.push(whole);
-        }
+    /// Finds what would go wrong with its files and the run's other ones, before a long run.
+    pub fn check<'a>(
+        &'a self,
+        outputs: impl IntoIterator<Item = &'a PathBuf>,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> anyhow::Result<()> {
+        let baseline = |is_written| self.baseline.iter().filter(move |_| self.update_baseline == is_written);
+        let own = self.junit.iter().chain(&self.report).chain(baseline(true));
+        check_outputs(own.chain(outputs), baseline(false).chain(inputs))?;
         self.read_baseline().map(drop)
     }
 
     fn read_baseline(&self) -> anyhow::Result<Baseline> {
-        let Some(path) = &self.baseline else { return Ok(Baseline::default()) };
-        match fs::read_to_string(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound && self.update_baseline => {
-                Ok(Baseline::default())
+        match &self.baseline {
+            // It is read before the run and again after it, in case another run has updated it.
+            Some(path) if is_standard(path) => bail!("the baseline must be a file"),
+            Some(path) if path.exists() || !self.update_baseline => {
+                read_text(path)?.parse().with_context(|| path.display().to_string())
             }
-            text => text.map_err(anyhow::Error::from).and_then(|text| Ok(text.parse()?)),
+            _ => Ok(Baseline::default()),
         }
-        .with_context(|| format!("cannot read the baseline {}", path.display()))
     }
 
     /// Writes every form of the report that was asked for.
@@ -79,7 +62,7 @@ impl ReportOptions {
             write(path, baseline.to_string())?;
         }
         for name in baseline.apply(&mut report) {
-            eprintln!("in the baseline, but no longer failing: {name}");
+            say(format_args!("in the baseline, but no longer failing: {name}"));
         }
         self.junit.iter().try_for_each(|path| write(path, report.junit().to_string()))?;
         self.report.iter().try_for_each(|path| write(path, report.html().to_string()))?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use floatfold::sweep::{Journal, Shard};
+use floatfold::sweep::{Journal, Shard, Units};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -19,17 +19,17 @@ pub struct Sharding {
     pub journal: Option<PathBuf>,
     /// Run nothing, and give the verdict of the journals of all shards
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["shard", "journal"])]
-    merge: Vec<PathBuf>,
+    pub merge: Vec<PathBuf>,
 }
 
 impl Sharding {
     /// A job and its journal: those that are merged, or else the job that `describe` gives.
-    /// `plan` turns a job's description into the job itself, and `units` counts that job's units.
+    /// `plan` turns a job's description into the job itself, and `units` names that job's units.
     pub fn start<D, J, R>(
         &self,
         describe: impl FnOnce() -> anyhow::Result<D>,
         plan: impl FnOnce(&D) -> anyhow::Result<J>,
-        units: impl FnOnce(&J) -> usize,
+        units: impl FnOnce(&J) -> Units,
     ) -> anyhow::Result<(J, Journal<R>)>
     where
         D: Serialize + DeserializeOwned,
@@ -44,11 +44,9 @@ impl Sharding {
         }
         let (description, journal) = Journal::merge(&self.merge)?;
         let job = plan(&description)?;
-        let units = units(&job);
         anyhow::ensure!(
-            units == journal.units(),
-            "the journals have {} units, but their job has {units}",
-            journal.units()
+            journal.is_of(units(&job)),
+            "this floatfold splits the job into other units: merge the journals with the version that wrote them"
         );
         Ok((job, journal))
     }

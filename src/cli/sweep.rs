@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use clap::Args;
-use floatfold::sweep::{self, Outcome, Selection, Sweep};
+use floatfold::sweep::{self, Outcome, Selection, Sweep, Units};
 use floatfold::{Level, Op, Scalar};
 use serde_json::json;
 
-use crate::finding;
-use crate::options::{Modes, print};
+use crate::options::Modes;
+use crate::output::{JSON_VERSION, finding, print, say};
 use crate::sharding::{Sharding, label, progress_bar};
 
 /// Run every 16-bit input through the evaluators and compare with the oracle's digests
@@ -56,6 +56,10 @@ fn select(selection: &Selection) -> anyhow::Result<Vec<Sweep>> {
     Ok(sweeps)
 }
 
+fn name_units(sweeps: &[Sweep]) -> Units {
+    Units::named(sweep::units(sweeps).into_iter().map(|(index, block)| format!("{} {block}", sweeps[index])))
+}
+
 impl SweepCommand {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let selection =
@@ -69,11 +73,9 @@ impl SweepCommand {
         }
 
         let start = Instant::now();
-        let (sweeps, journal) =
-            self.sharding.start(|| Ok(selection), select, |sweeps| sweep::units(sweeps).len())?;
-        let (shard, units) = (journal.shard(), sweep::units(&sweeps));
-        let bar =
-            progress_bar(journal.pending().iter().map(|&unit| sweeps[units[unit].0].block_inputs()).sum());
+        let (sweeps, journal) = self.sharding.start(|| Ok(selection), select, |sweeps| name_units(sweeps))?;
+        let (shard, units, pending) = (journal.shard(), sweep::units(&sweeps), journal.pending());
+        let bar = progress_bar(pending.iter().map(|&unit| sweeps[units[unit].0].block_inputs()).sum());
         let outcomes =
             sweep::run(&sweeps, self.level, journal, |sweep| advance(&bar, sweep, sweep.block_inputs()))?;
         bar.finish_and_clear();
@@ -81,13 +83,16 @@ impl SweepCommand {
         let wrong = outcomes.iter().filter(|outcome| !outcome.wrong_blocks.is_empty()).count();
         if self.json {
             let sweeps = Vec::from_iter(outcomes.iter().map(|outcome| to_json(outcome, self.level)));
-            print(json!({ "shard": shard, "mismatches": wrong, "sweeps": sweeps }))?;
+            print(json!({ "version": JSON_VERSION, "shard": shard, "mismatches": wrong, "sweeps": sweeps }))?;
         } else {
             outcomes.iter().try_for_each(|outcome| print(describe(outcome, self.level)))?;
             let inputs: u64 = outcomes.iter().map(|outcome| outcome.inputs).sum();
             let part = label(shard);
             print(format!("{part}{} sweeps, {inputs} inputs, {wrong} with a mismatch", outcomes.len()))?;
-            eprintln!("took {:.1} s on {}", start.elapsed().as_secs_f64(), self.level);
+            if !pending.is_empty() {
+                let (count, seconds) = (pending.len(), start.elapsed().as_secs_f64());
+                say(format_args!("ran {count} block(s) in {seconds:.2} s on {}", self.level));
+            }
         }
         Ok(finding(wrong > 0))
     }

@@ -10,13 +10,14 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use clap::Args;
 use floatfold::allowed::Specials;
-use floatfold::sweep::Shard;
+use floatfold::sweep::{Shard, Units};
 use floatfold::validate::device::{Device, Offer};
-use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target, Test};
+use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target, Test, Unit};
 use floatfold::{Denorm, Op, Rounding, Type, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::report::{ReportOptions, write};
+use crate::files::write;
+use crate::report::ReportOptions;
 use crate::sharding::{Sharding, progress_bar};
 
 /// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
@@ -140,12 +141,16 @@ impl Validate {
             live::serve(self.device)?;
             return Ok(ExitCode::SUCCESS);
         }
-        self.reports.check()?;
+        self.reports
+            .check(self.sharding.journal.iter().chain(&self.single.save_module), &self.sharding.merge)?;
         let plan = |job: &Job| Ok((job.clone(), job.plan()?));
-        let ((job, plan), journal) =
-            self.sharding.start(|| self.job(), plan, |(_, plan)| plan.units.len())?;
+        let ((job, plan), journal) = self.sharding.start(
+            || self.job(),
+            plan,
+            |(_, plan)| Units::named(plan.units.iter().map(Unit::test)),
+        )?;
         if let Some((path, unit)) = self.single.save_module.as_ref().zip(plan.units.first()) {
-            write(path, bytemuck::cast_slice(&unit.module()?))?;
+            write(path, bytemuck::cast_slice::<_, u8>(&unit.module()?))?;
         }
 
         let command = shlex::try_join(job.command.iter().map(String::as_str))?;

@@ -12,7 +12,7 @@ pub(crate) mod program;
 pub(crate) mod record;
 mod shape;
 pub(crate) mod signature;
-mod text;
+pub(crate) mod text;
 pub mod typed;
 pub(crate) mod walk;
 

@@ -44,6 +44,27 @@ impl Hint {
     }
 }
 
+/// An integer type with this signedness, and any other type as it is.
+pub(crate) fn with_sign(ty: Type, signed: bool) -> Type {
+    let integer = Scalar::integer(ty.scalar().width(), signed).filter(|_| ty.scalar().is_integer());
+    integer.map_or(ty, |scalar| ty.with_scalar(scalar))
+}
+
+/// Integers whose type is not named have the signedness of `main`; beside a float, they are signed.
+pub(crate) fn signed_like(ty: Type, main: Scalar) -> Type {
+    with_sign(ty, main.is_signed() || main.is_float())
+}
+
+/// The signature that is meant where several fit: its other types are like `main`, or else 32 bits wide.
+pub(crate) fn likeliest(signatures: &[Signature], main: Scalar) -> Option<&Signature> {
+    let rank = |ty: &Type| match ty.scalar() {
+        scalar if scalar.signless() == main.signless() => 0,
+        scalar if scalar.width() == 32 => 1,
+        _ => 2,
+    };
+    signatures.iter().min_by_key(|found| found.operands.iter().chain(&found.results).map(rank).sum::<u32>())
+}
+
 impl Op {
     /// Reads operands for [`evaluate`](super::evaluate), and gives them with the first result's type.
     ///
@@ -71,12 +92,8 @@ impl Op {
         }
         let signature = self.choose_signature(ty.scalar(), &mut hints, to)?;
 
-        // Integers are read with the signedness of `ty`; beside a float, as signed.
         let signed = |hint: Hint, found: Type| {
-            let is_signed = ty.scalar().is_signed() || ty.scalar().is_float();
-            let like_first =
-                Scalar::integer(found.scalar().width(), is_signed).filter(|_| found.scalar().is_integer());
-            found.with_scalar(hint.scalar.or(like_first).unwrap_or(found.scalar()))
+            hint.scalar.map_or(signed_like(found, ty.scalar()), |named| found.with_scalar(named))
         };
         let mut operands = Vec::new();
         for (position, ((text, hint), found)) in (1..).zip(texts.iter().zip(hints).zip(signature.operands)) {
@@ -111,15 +128,7 @@ impl Op {
                 && hints.iter().zip(operands).all(|(hint, &ty)| hint.admits(ty));
             operands_fit && Hint::of(to).admits(results[0])
         });
-        let rank = |ty: &Type| match ty.scalar() {
-            scalar if scalar.signless() == main.signless() => 0,
-            scalar if scalar.width() == 32 => 1,
-            _ => 2,
-        };
-        let cost = |signature: &Signature| {
-            signature.operands.iter().chain(&signature.results).map(rank).sum::<u32>()
-        };
-        let Some(best) = signatures.iter().min_by_key(|signature| cost(signature)) else {
+        let Some(best) = likeliest(&signatures, main) else {
             let guess = |hint: &Hint| {
                 let (scalar, columns) = (hint.scalar.unwrap_or(main), hint.columns.unwrap_or(1));
                 Type::new(scalar, hint.components.unwrap_or(1) / columns, columns).unwrap_or(scalar.into())
@@ -127,7 +136,7 @@ impl Op {
             return Err(TypeError::Mismatch { op: self, operands: hints.iter().map(guess).collect(), to });
         };
         // A result type is never guessed, but for an integer one that may be like the operand.
-        let keeps_type = main.is_integer() && rank(&best.results[0]) == 0;
+        let keeps_type = main.is_integer() && best.results[0].scalar().signless() == main.signless();
         if to.is_none() && !keeps_type {
             self.instantiate(best.operands.iter().copied(), None)?;
         }

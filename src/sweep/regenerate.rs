@@ -14,6 +14,7 @@ use super::{
     plan, segment_digest,
 };
 use crate::{
+    file,
     number::Results,
     oracle::{
         self,
@@ -141,9 +142,6 @@ fn read(path: &Path) -> Result<String, RegenerateError> {
     }
 }
 
-/// Replaces a file in one step, so that an interruption leaves the old one.
 fn write(path: &Path, text: &str) -> Result<(), RegenerateError> {
-    let draft = path.with_added_extension("new");
-    let written = fs::write(&draft, text).and_then(|()| fs::rename(&draft, path));
-    written.map_err(|cause| RegenerateError::Io { path: path.into(), cause })
+    file::write(path, text.as_bytes()).map_err(|cause| RegenerateError::Io { path: path.into(), cause })
 }

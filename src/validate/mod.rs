@@ -2,7 +2,9 @@
 
 pub mod device;
 pub mod files;
+mod lanes;
 pub mod live;
+mod name;
 mod rejection;
 pub mod report;
 mod tally;

@@ -76,3 +76,22 @@ rule     2.5 ULP where |y| is from 2^-14 to 2^14
     let printed: Value = serde_json::from_str(&eval("FDiv f16 1 3 --cts --json")).unwrap();
     assert_eq!(printed["allowed"], json!([{ "ranges": [["0x3552", "0x3558"]], "nan": false }]));
 }
+
+#[test]
+fn a_baseline_reads_the_same_however_it_was_saved() {
+    let lines = [
+        "floatfold baseline 1",
+        "# known",
+        "FConvert f64 -> f16 round=rte: rejected 1",
+        "Log f32 -> f32: rejected",
+    ];
+    let utf16 = format!("\u{feff}{}", lines.join("\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let baseline = folder.path().join("baseline").display().to_string();
+    for bytes in [lines.join("\n").into_bytes(), lines.join("\r").into_bytes(), utf16] {
+        fs::write(&baseline, bytes).unwrap();
+        assert!(
+            output(0, &["check", EXAMPLE, "--baseline", &baseline]).contains("2 failed as the baseline says")
+        );
+    }
+}

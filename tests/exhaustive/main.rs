@@ -5,4 +5,5 @@ mod common;
 mod folder_rules;
 mod prove;
 mod shards;
+mod stored;
 mod sweep;

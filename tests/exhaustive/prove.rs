@@ -161,6 +161,13 @@ fn a_file_of_rules_runs_as_a_suite() {
         fs::write(&rules, ["x == x # fine", "", "x == FAbs(x", ""].join(end)).unwrap();
         refused(&["prove", "--rules", &rules], "rules.txt:3: column 12");
     }
+    let utf16 = Vec::from_iter("\u{feff}FMul(x, 0) == 0\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [&utf16[..], b"FMul(x, 0) == 0 # na\xefve, in Latin-1"] {
+        fs::write(&rules, bytes).unwrap();
+        assert!(
+            output(0, &["prove", "--rules", &rules, "--ignore", "NaN,zero-sign"]).contains("63488 compared")
+        );
+    }
     fs::write(&rules, "# nothing\n").unwrap();
     refused(&["prove", "--rules", &rules], "has no rules");
     refused(&["prove", "x == x under rtz", "--round", "rte"], "no mode to try");

@@ -15,7 +15,7 @@ fn path(folder: &TempDir, name: &str) -> String {
     folder.path().join(name).display().to_string()
 }
 
-fn shard<'a>(job: &[&'a str], shard: &'a str, journal: &'a str) -> Vec<&'a str> {
+pub fn shard<'a>(job: &[&'a str], shard: &'a str, journal: &'a str) -> Vec<&'a str> {
     [job, &["--shard", shard, "--journal", journal]].concat()
 }
 
@@ -94,4 +94,39 @@ fn merging_refuses_what_is_not_one_whole_job() {
     refused(&shard(&["sweep", "--op", "Log"], "1/2", &a), "another job");
     refused(&shard(SMALL, "1/2", &notes), "not a floatfold journal 1 file");
     assert_eq!((fs::read(&a).unwrap(), fs::read_to_string(&notes).unwrap().as_str()), (before, "my notes"));
+}
+
+#[test]
+fn only_a_run_that_did_work_says_how_long_it_took() {
+    let folder = tempdir().unwrap();
+    let journal = path(&folder, "journal");
+    let messages =
+        |arguments: &[&str]| String::from_utf8(command(arguments).output().unwrap().stderr).unwrap();
+    assert!(messages(&shard(SMALL, "1/1", &journal)).starts_with("ran 16 block(s) in "));
+    assert_eq!(messages(&shard(SMALL, "1/1", &journal)) + &messages(&["sweep", "--merge", &journal]), "");
+}
+
+#[test]
+fn no_report_overwrites_another_file_of_its_run() {
+    let folder = tempdir().unwrap();
+    let [kept, alias, new] = ["kept", "absent/../kept", "new"].map(|name| path(&folder, name));
+    fs::write(&kept, "x == x").unwrap();
+    for (arguments, cause) in [
+        (&["prove", "--rules", &kept, "--junit", &alias][..], "is an input"),
+        (&["prove", "--merge", &kept, "--junit", &kept], "is an input"),
+        (&["validate", "--merge", &kept, "--report", &kept], "is an input"),
+        (&["prove", "x == x", "--journal", &new, "--junit", &new], "named twice"),
+        (&["validate", "--journal", &kept, "--junit", &kept], "named twice"),
+        (
+            &["validate", "--test", "Not u32 -> u32", "--save-module", &kept, "--baseline", &kept],
+            "is an input",
+        ),
+        (&["prove", "x == x", "--junit", &path(&folder, "absent/new")], "its folder does not exist"),
+    ] {
+        refused(arguments, cause);
+    }
+    assert_eq!(
+        (fs::read_to_string(&kept).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()),
+        ("x == x", 1)
+    );
 }

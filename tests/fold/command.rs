@@ -167,6 +167,21 @@ fn a_folder_is_mirrored_and_a_bad_file_does_not_stop_the_rest() {
 }
 
 #[test]
+fn a_folder_is_made_only_for_a_module_that_is_written() {
+    let folder = folder();
+    put(&folder, "bad.spv", "nothing");
+    for inputs in ["missing.spv", "bad.spv", "a.spv --spec 9=1"] {
+        assert_eq!(run(&folder, &format!("{inputs} --out-dir new/out")).code, 2);
+        assert!(!folder.path().join("new").exists(), "{inputs}");
+    }
+    assert!(run(&folder, "a.spv --out-dir bad.spv").err.contains("is not a folder"));
+    assert_eq!(
+        (run(&folder, "a.spv --out-dir new/out").code, get(&folder, "new/out/a.spv")),
+        (0, folded(""))
+    );
+}
+
+#[test]
 fn among_several_modules_one_has_to_have_each_constant() {
     let folder = folder();
     put(&folder, "0.spv", bytes(&shader("")));
@@ -186,6 +201,7 @@ fn no_output_is_shared_or_lands_on_another_input() {
     assert!(ran.code == 2 && ran.err.contains("a.spv: it clashes with one/a.spv"), "{}", ran.err);
     assert_eq!([get(&folder, "out/a.spv"), get(&folder, "out/b.spv")], [None, folded("")]);
     assert!(run(&folder, "one/b.spv nest --out-dir . --freeze").err.contains("clashes with one/b.spv"));
+    assert!(run(&folder, "one/b.spv nest --out-dir new/.. --freeze").err.contains("clashes with one/b.spv"));
     assert_eq!(get(&folder, "one/b.spv").unwrap(), bytes(&binary()));
 }
 

@@ -74,7 +74,7 @@ fn a_baseline_lets_only_new_failures_fail() {
     let (path, junit) = (folder.path().join("known.txt"), folder.path().join("results.xml"));
     let files = format!("--baseline '{}' --junit '{}'", path.display(), junit.display());
     let run = |options: &str| validate(&format!("{options} {files} {SPIRV_OPT}"));
-    run(SIGNEDNESS).exits(2).says("cannot read the baseline");
+    run(SIGNEDNESS).exits(2).says("cannot read");
     run(&format!("{SIGNEDNESS} --update-baseline")).exits(0);
     run(SIGNEDNESS).exits(0).says("No new failure in 2 tests; 2 failed as the baseline says");
     assert!(fs::read_to_string(&junit).unwrap().contains(r#"failures="0" errors="0" skipped="2""#));

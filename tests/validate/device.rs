@@ -28,6 +28,27 @@ fn a_unary_f16_opcode_meets_every_input() {
 }
 
 #[test]
+fn a_part_of_an_exhaustive_test_meets_each_of_its_inputs() {
+    for (test, shard, undefined) in [
+        // First operands from 1 to 2, with every second one.
+        ("FMul f16x4 f16x4 -> f16x4 round=rte specials=strict", 16, 0),
+        // From 2^-7 to 2.
+        ("Sqrt f32x4 -> f32x4 specials=strict", 16, 0),
+        // From 2^25 to 2^33, of which the last two binades do not fit and must not run.
+        ("ConvertFToS f32x4 -> i32x4 specials=strict", 20, 2 << 23),
+    ] {
+        let report =
+            validate(&format!("--test '{test} source=exhaustive' --shard {shard}/64 --json")).exits(0).json();
+        let tally = &report["tally"];
+        assert_eq!(
+            [&tally["allowed"], &tally["unconstrained"]],
+            [(1 << 26) - undefined, undefined],
+            "{test}"
+        );
+    }
+}
+
+#[test]
 fn undefined_behaviour_never_runs() {
     let report = validate("--test 'UDiv u8 u8 -> u8 source=buffer' --json").exits(0).json();
     assert_eq!(

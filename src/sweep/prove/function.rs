@@ -72,7 +72,6 @@ pub fn compare<R: Element, const N: usize>(
             (!agrees).then_some(Mismatch { operands, found, expected })
         })
     };
-    let segments =
-        (0..(1u64 << (16 * N)) / SEGMENT as u64).map(|segment| segment as usize).collect::<Vec<_>>();
+    let segments = 0..((1u64 << (16 * N)) / SEGMENT as u64) as usize;
     Ok(segments.into_par_iter().map_with(batch, search).find_map_first(|mismatch| mismatch))
 }

@@ -42,6 +42,25 @@ impl Verdict {
         }
     }
 
+    fn json(&self, modes: &[Mode]) -> serde_json::Value {
+        let values = |named: &[(String, Value)]| {
+            Vec::from_iter(named.iter().map(|(text, value)| json!({ "text": text, "value": value })))
+        };
+        let modes = modes.iter().map(|mode| json!({ "round": mode.rounding, "denorm": mode.denorm }));
+        let mut entry = json!({ "modes": Vec::from_iter(modes), "verdict": self.name() });
+        match self {
+            Self::Proved { compared } | Self::NotRefuted { compared } => entry["compared"] = json!(compared),
+            Self::Refuted(example) => {
+                let Counterexample { variables, steps, left, right } = &**example;
+                entry["counterexample"] = json!({
+                    "variables": values(variables), "steps": values(steps), "left": left, "right": right,
+                });
+            }
+            Self::Vacuous => {}
+        }
+        entry
+    }
+
     fn details(&self) -> String {
         match self {
             Self::Proved { compared } => format!("every input tried, {compared} compared"),
@@ -98,25 +117,8 @@ impl Report {
 
     /// The report as JSON.
     pub fn json(&self) -> serde_json::Value {
-        let values = |named: &[(String, Value)]| {
-            Vec::from_iter(named.iter().map(|(text, value)| json!({ "text": text, "value": value })))
-        };
-        let verdicts = self.verdicts.iter().map(|(modes, verdict)| {
-            let mode = |mode: &Mode| json!({ "round": mode.rounding, "denorm": mode.denorm });
-let modes = Vec::from_iter(modes.iter().map(mode));
-            let mut entry = json!({ "modes": modes, "verdict": verdict.name() });
-            match verdict {
-                Verdict::Proved { compared } | Verdict::NotRefuted { compared } => entry["compared"] = json!(compared),
-                Verdict::Refuted(example) => {
-                    let Counterexample { variables, steps, left, right } = &**example;
-                    entry["counterexample"] =
-                        json!({ "variables": values(variables), "steps": values(steps), "left": left, "right": right });
-                }
-                Verdict::Vacuous => {}
-            }
-            entry
-        });
-        json!({ "rule": self.rule, "type": self.ty, "holds": self.holds(), "verdicts": Vec::from_iter(verdicts) })
+        let verdicts = Vec::from_iter(self.verdicts.iter().map(|(modes, verdict)| verdict.json(modes)));
+        json!({ "rule": self.rule, "type": self.ty, "holds": self.holds(), "verdicts": verdicts })
     }
 
     /// The report as one JUnit test.

@@ -2,8 +2,8 @@
 
 use crate::number::{Scalar, Value};
 use crate::sweep::SEGMENT;
+use crate::sweep::column::write;
 use crate::sweep::digest::mix;
-use crate::sweep::plan::write;
 
 /// Up to this many bits of input, every input is tried unasked.
 const EXHAUSTIVE_BITS: u32 = 32;

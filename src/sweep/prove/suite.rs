@@ -119,6 +119,16 @@ impl Suite {
         self.units.len()
     }
 
+    /// What tells its units apart, for [`Units::named`](crate::sweep::Units::named).
+    pub fn unit_names(&self) -> impl Iterator<Item = String> {
+        self.units.iter().map(|Unit { trial, space, inputs }| {
+            let Trial { entry, modes, .. } = &self.trials[*trial];
+            let first = self.entries[*entry].spaces[*space].input(inputs.start);
+            let first = String::from_iter(first.iter().map(|bits| format!(" {bits:x}")));
+            format!("{entry} {} {}{first}", modes[0], inputs.end)
+        })
+    }
+
     /// Runs the units that `journal` still lacks on all cores, and reports on each claim. `progress`
     /// hears of each finished unit.
     ///

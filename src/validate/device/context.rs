@@ -17,8 +17,16 @@ impl Instance {
             unsafe { ash::Entry::load() }.map_err(|error| DeviceError::NoLoader(error.to_string()))?;
         let application =
             vk::ApplicationInfo::default().application_name(c"floatfold").api_version(vk::API_VERSION_1_2);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
-        // SAFETY: no layer or extension is asked for.
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: the loader is open.
+        let known = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+        // The loader hides drivers such as MoltenVK on macOS unless it is asked for them.
+        let portability = [vk::KHR_PORTABILITY_ENUMERATION_NAME.as_ptr()];
+        if offer::is_listed(&known, vk::KHR_PORTABILITY_ENUMERATION_NAME) {
+            info = info.enabled_extension_names(&portability);
+            info.flags = vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+        }
+        // SAFETY: no layer is asked for, and only an extension that the loader has.
         match unsafe { entry.create_instance(&info, None) } {
             Ok(handle) => Ok(Self { handle, _entry: entry }),
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(DeviceError::NoDevice),

@@ -58,7 +58,7 @@ pub(super) unsafe fn create_device(
     let (mut offer, known) =
         unsafe { (properties(instance, physical), instance.enumerate_device_extension_properties(physical)) };
     let known = known.map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
-    let is_known = |name| known.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+    let is_known = |name| is_listed(&known, name);
     let present: Vec<_> =
         STRUCTURES.iter().filter(|(extension, ..)| extension.is_none_or(is_known)).collect();
 
@@ -76,7 +76,9 @@ pub(super) unsafe fn create_device(
     features.features =
         vk::PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64, ..Default::default() };
 
-    let extensions: Vec<_> = present.iter().filter_map(|row| row.0).map(CStr::as_ptr).collect();
+    // A device that offers the portability subset must have it turned on.
+    let subset = Some(vk::KHR_PORTABILITY_SUBSET_NAME).filter(|&name| is_known(name));
+    let extensions: Vec<_> = present.iter().filter_map(|row| row.0).chain(subset).map(CStr::as_ptr).collect();
     let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
     let mut info =
         vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
@@ -121,6 +123,10 @@ unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> 
         name: format!("{device}, {}", text(all.driver_info_as_c_str())),
         features: offered.map(|(mode, width, _)| format!("shader{mode}Float{width}")).collect(),
     }
+}
+
+pub(super) fn is_listed(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
 pub(super) fn text(field: Result<&CStr, FromBytesUntilNulError>) -> String {

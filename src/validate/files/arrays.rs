@@ -7,7 +7,7 @@ use super::npy::{Header, MAGIC};
 use super::{Cause, FileError, Options, choose_signature};
 use crate::eval::{Op, Signature};
 use crate::number::{Scalar, Type};
-use crate::validate::live::lanes::Lanes;
+use crate::validate::lanes::Lanes;
 use crate::validate::report::Entry;
 
 /// The cases that are read at a time.

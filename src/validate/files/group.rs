@@ -1,10 +1,11 @@
 //! The cases of one opcode, signature and set of rules, judged a block at a time.
 
 use super::Cause;
-use crate::allowed::{Judge, Rules, Specials, Verdict};
+use crate::allowed::{Judge, Rules, Verdict};
 use crate::eval::{Column, Op, Signature};
 use crate::number::{Scalar, Value};
-use crate::validate::live::lanes::Lanes;
+use crate::validate::lanes::{Lanes, components};
+use crate::validate::name::name;
 use crate::validate::report::{Entry, Finding, Outcome};
 use crate::validate::{Rejection, Tally};
 
@@ -27,21 +28,6 @@ pub struct Group {
     outcome: Outcome,
 }
 
-/// A name as `validate` gives its tests, which is the key in a baseline.
-fn name(op: Op, signature: &Signature, rules: Rules) -> String {
-    let declared = rules.f32;
-    let words = [
-        declared.rounding.map(|rounding| format!(" round={rounding}")),
-        declared.denorm.map(|denorm| format!(" denorm={denorm}")),
-        (declared.specials != Specials::Any).then(|| format!(" specials={}", declared.specials)),
-        rules.no_signed_wrap.then(|| " NoSignedWrap".to_owned()),
-        rules.no_unsigned_wrap.then(|| " NoUnsignedWrap".to_owned()),
-    ];
-    let [operands, results] = [&signature.operands, &signature.results]
-        .map(|types| String::from_iter(types.iter().map(|ty| format!(" {ty}"))));
-    format!("{op}{operands} ->{results}{}", String::from_iter(words.into_iter().flatten()))
-}
-
 impl Group {
     pub fn new(
         op: Op,
@@ -50,13 +36,16 @@ impl Group {
         unit: &'static str,
         examples: usize,
     ) -> Result<Self, Cause> {
-        let types = signature.operands.iter().chain(&signature.results);
+        let Signature { operands, results } = signature;
+        let mut name = name(op, operands, results, rules.f32);
+        name.extend(rules.no_signed_wrap.then_some(" NoSignedWrap"));
+        name.extend(rules.no_unsigned_wrap.then_some(" NoUnsignedWrap"));
         Ok(Self {
-            judge: Judge::new(op, &signature.operands, Some(signature.results[0]), rules)?,
-            name: name(op, signature, rules),
+            judge: Judge::new(op, operands, Some(results[0]), rules)?,
+            name,
             unit,
             examples,
-            scalars: types.flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())).collect(),
+            scalars: components(operands).chain(components(results)).collect(),
             words: Vec::new(),
             numbers: Vec::new(),
             outcome: Outcome::default(),

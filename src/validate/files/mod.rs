@@ -1,12 +1,12 @@
-//! Judging files of results, streamed in constant memory. `docs/check.md` describes the formats.
+//! Judging files of results, streamed in constant memory. `docs/check.md` leads to the formats.
 
 mod arrays;
 mod cells;
 mod error;
 mod group;
-mod header;
 mod lines;
 mod npy;
+mod rows;
 mod table;
 mod testfloat;
 
@@ -17,8 +17,9 @@ pub use table::check_table;
 pub use testfloat::check_testfloat;
 
 use crate::allowed::Rules;
+use crate::eval::text::{likeliest, signed_like};
 use crate::eval::{Op, Signature, TypeError};
-use crate::number::{Scalar, Type};
+use crate::number::Type;
 
 /// What a file does not say itself. In a table, a cell that is not empty comes first.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +44,7 @@ impl Default for Options {
     }
 }
 
-/// The one signature of `op` that starts with `ty`, gives `to` and `fits`. Where there is a choice,
-/// other operands are like the first or else 32 bits wide; a result type is never guessed.
+/// The likeliest signature of `op` that starts with `ty`, gives `to` and `fits`. A result type is never guessed.
 fn choose_signature(
     op: Op,
     ty: Type,
@@ -57,20 +57,13 @@ fn choose_signature(
             && to.is_none_or(|to| found.results[0] == to.signless())
             && fits(found)
     });
-    let rank = |other: &Type| {
-        if other.scalar() == ty.scalar().signless() { 0 } else { 1 + u32::from(other.scalar().width() != 32) }
-    };
-    let best = signatures.iter().min_by_key(|found| found.operands.iter().map(rank).sum::<u32>());
-    let mut best = best.ok_or(Cause::NoSignature { op, ty })?.clone();
+    let mut best = likeliest(&signatures, ty.scalar()).ok_or(Cause::NoSignature { op, ty })?.clone();
     if signatures.iter().any(|other| other.results != best.results) {
         return Err(TypeError::NeedsResultType(op).into());
     }
     // Signedness only decides how values are shown.
-    let is_signed = ty.scalar().is_signed() || ty.scalar().is_float();
-    for other in best.operands.iter_mut().chain(&mut best.results).filter(|other| other.scalar().is_integer())
-    {
-        *other =
-            other.with_scalar(Scalar::integer(other.scalar().width(), is_signed).unwrap_or(other.scalar()));
+    for other in best.operands.iter_mut().chain(&mut best.results) {
+        *other = signed_like(*other, ty.scalar());
     }
     best.results[0] = to.unwrap_or(best.results[0]);
     Ok(best)

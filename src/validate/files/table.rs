@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::cells::{self, outline, split_prefix};
 use super::group::Group;
-use super::header::{Field, Rows};
+use super::rows::{Field, Rows};
 use super::{Cause, FileError, Options};
 use crate::allowed::Rules;
 use crate::eval::{Op, Signature};

@@ -6,13 +6,12 @@ use fastrand::Rng;
 
 use super::{
     Source, Test,
-    lanes::Lanes,
-    layout::components,
     values::{self, Kind},
 };
 use crate::{
     eval::{Batch, TypeError},
     number::{Controls, Scalar, Undefined},
+    validate::lanes::{Lanes, components},
 };
 
 /// The number of units in an exhaustive test.

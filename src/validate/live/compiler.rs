@@ -9,12 +9,12 @@ use std::{
 use super::{
     RunError, Settings, Unit,
     folded::stored_constants,
-    lanes::Lanes,
     layout::{Layout, stored},
     process::{last_words, wait},
     scorer::Scorer,
     shader::{self, Specialization},
 };
+use crate::validate::lanes::Lanes;
 use crate::validate::report::{FaultKind, Outcome};
 
 /// Stand in the arguments for the two files. Without them, the module goes through standard input

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::lanes::Lanes;
 use crate::number::{Scalar, Type};
+use crate::validate::lanes::{Lanes, components};
 
 /// The number of invocations in a workgroup.
 pub(super) const WORKGROUP: usize = 64;
@@ -15,11 +15,6 @@ pub(super) struct Layout {
     /// The number of rows: the cases, padded to whole workgroups.
     pub rows: usize,
     pub size: usize,
-}
-
-/// The type of each component of these values.
-pub(super) fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
-    types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()))
 }
 
 /// How a buffer holds a scalar. It cannot hold a `bool`.

@@ -5,7 +5,6 @@
 mod cases;
 mod compiler;
 mod folded;
-pub(super) mod lanes;
 mod layout;
 mod needs;
 mod on_device;

@@ -3,7 +3,6 @@
 use super::{
     RunError, Settings, Source, Test, Unit,
     cases::{Cases, PARTS},
-    lanes::Lanes,
     layout::{Layout, WORKGROUP},
     scorer::Scorer,
     shader::{self, DISPATCH, Shader, Specialization},
@@ -13,6 +12,7 @@ use super::{
 use crate::number::Undefined;
 use crate::validate::{
     device::{Device, DeviceError, Pipeline},
+    lanes::Lanes,
     report::Outcome,
 };
 

@@ -2,13 +2,14 @@
 
 use half::f16;
 
-use super::{RunError, Settings, Source, Test, lanes::Lanes};
+use super::{RunError, Settings, Source, Test};
 use crate::{
     allowed::{Declared, Judge, Measure, Rules, Standard, Verdict},
     eval::Column,
     number::{Scalar, Value},
     validate::{
         Rejection, Tally,
+        lanes::Lanes,
         report::{EXAMPLES, Finding, Outcome, Plot, Point},
     },
 };

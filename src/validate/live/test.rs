@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use spirv::Op as Core;
 
 use crate::{
-    allowed::Specials,
-    eval::{Encoding, Op, Signature},
+    allowed::{Declared, Specials},
+    eval::{Encoding, Op, Signature, text::with_sign},
     number::{Denorm, Rounding, Scalar, Type, UnknownName},
+    validate::name::name,
 };
 
 /// Where a shader gets its operands. Drivers compute each kind with different code.
@@ -100,11 +101,7 @@ impl Test {
         );
         let unsigned_result = matches!(core, Some(Core::UConvert | Core::ConvertFToU));
         let unsigned_operand = matches!(core, Some(Core::SUDot | Core::SUDotAccSat)).then_some(1);
-        let sign = |ty: &mut Type| {
-            if ty.scalar().is_integer() && signed && !all_unsigned {
-                *ty = ty.with_scalar(Scalar::integer(ty.scalar().width(), true).unwrap_or(ty.scalar()));
-            }
-        };
+        let sign = |ty: &mut Type| *ty = with_sign(*ty, signed && !all_unsigned);
         let values = test.value_operands();
         let operands = test.operands[..values].iter_mut().enumerate();
         operands.filter(|(index, _)| Some(*index) != unsigned_operand).for_each(|(_, ty)| sign(ty));
@@ -194,16 +191,8 @@ impl Test {
 
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.op)?;
-        self.operands.iter().try_for_each(|ty| write!(f, " {ty}"))?;
-        write!(f, " ->")?;
-        self.results.iter().try_for_each(|ty| write!(f, " {ty}"))?;
-        self.rounding.iter().try_for_each(|rounding| write!(f, " round={rounding}"))?;
-        self.denorm.iter().try_for_each(|denorm| write!(f, " denorm={denorm}"))?;
-        if self.specials != Specials::Any {
-            write!(f, " specials={}", self.specials)?;
-        }
-        write!(f, " source={}", self.source)
+        let declared = Declared { rounding: self.rounding, denorm: self.denorm, specials: self.specials };
+        write!(f, "{} source={}", name(self.op, &self.operands, &self.results, declared), self.source)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use super::{Entry, FaultKind, Outcome, Report};
+use crate::file;
 
 const HEADER: &str = "floatfold baseline 1";
 
@@ -99,9 +100,7 @@ impl FromStr for Baseline {
     type Err = BaselineError;
 
     fn from_str(text: &str) -> Result<Self, BaselineError> {
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line));
-        let mut lines = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty());
+        let mut lines = file::statements(text);
         if lines.next().is_none_or(|(_, line)| key(line) != HEADER) {
             return Err(BaselineError::Header);
         }

@@ -9,12 +9,13 @@ use builder::{Builder, GLSL};
 use super::{
     Source, Test,
     cases::{Cases, counter_fields},
-    layout::{Layout, components, stored},
+    layout::{Layout, stored},
 };
 use crate::{
     eval::Encoding,
     number::{Scalar, Type},
     spirv::literal_words,
+    validate::lanes::components,
 };
 
 /// The inputs in one dispatch of an exhaustive test: enough to hide its latency.

@@ -2,8 +2,14 @@
 
 use crate::{
     eval::Column,
-    number::{Level, Scalar, cpu::on_level},
+    number::{Level, Scalar, Type, cpu::on_level},
+    sweep::column,
 };
+
+/// The type of each component of these values.
+pub(super) fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
+    types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()))
+}
 
 /// Either the bytes of a device's buffer, or its own in words, which align any scalar.
 enum Storage<'a> {
@@ -11,7 +17,7 @@ enum Storage<'a> {
     Owned(Vec<u64>),
 }
 
-pub(in crate::validate) struct Lanes<'a> {
+pub(super) struct Lanes<'a> {
     scalar: Scalar,
     count: usize,
     storage: Storage<'a>,
@@ -24,7 +30,7 @@ impl<'a> Lanes<'a> {
 
     pub fn from_bits(scalar: Scalar, bits: &[u64]) -> Self {
         let mut lanes = Self::zeroed(scalar, bits.len());
-        lanes.fill(|lane| bits[lane]);
+        lanes.fill(|lane| bits[lane as usize]);
         lanes
     }
 
@@ -35,29 +41,19 @@ impl<'a> Lanes<'a> {
         }
         let words: &[u32] = bytemuck::cast_slice(bytes);
         let mut lanes = Self::zeroed(scalar, words.len());
-        lanes.fill(|lane| (words[lane] != 0).into());
+        lanes.fill(|lane| (words[lane as usize] != 0).into());
         lanes
     }
 
     /// Fills the lanes with the bits from `shift` up of a count that starts at `first`.
     pub fn count_from(&mut self, first: u32, shift: u32) {
-        on_level!(Level::default(), _ => self.fill(#[inline(always)] move |lane| (first.wrapping_add(lane as u32) >> shift).into()));
+        on_level!(Level::default(), _ => self.fill(#[inline(always)] move |lane| (first.wrapping_add(lane) >> shift).into()));
     }
 
     #[inline(always)]
-    fn fill(&mut self, bits: impl Fn(usize) -> u64) {
-        #[inline(always)]
-        fn each<const SIZE: usize>(bytes: &mut [u8], bits: impl Fn(usize) -> u64) {
-            for (lane, bytes) in bytes.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
-                bytes.copy_from_slice(&bits(lane).to_le_bytes()[..SIZE]);
-            }
-        }
-        match self.scalar.size() {
-            1 => each::<1>(self.bytes_mut(), bits),
-            2 => each::<2>(self.bytes_mut(), bits),
-            4 => each::<4>(self.bytes_mut(), bits),
-            _ => each::<8>(self.bytes_mut(), bits),
-        }
+    fn fill(&mut self, bits: impl Fn(u32) -> u64) {
+        let size = self.scalar.size();
+        column::write(self.bytes_mut(), size, bits);
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,28 +1,18 @@
-//! Finds the modules to fold, pairs them with outputs, and reads and writes them.
+//! Finds the modules to fold, and pairs them with outputs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
-use floatfold::spirv::{Limit, words_from_bytes};
+use anyhow::{Result, anyhow, bail};
 use walkdir::WalkDir;
+
+use crate::files::{is_standard, resolve};
 
 pub struct Job {
     pub input: PathBuf,
     pub output: Option<PathBuf>,
-}
-
-/// Whether a path stands for standard input or output.
-pub fn is_standard(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// How messages call an input.
-pub fn name(input: &Path) -> String {
-    if is_standard(input) { "standard input".to_owned() } else { input.display().to_string() }
 }
 
 /// A module that was named, or found in a folder.
@@ -36,12 +26,12 @@ struct Found {
 
 /// A job or an error for each module. A folder's subfolders are mirrored in the output folder.
 pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>>> {
-    let create = |folder| fs::create_dir_all(folder).and_then(|()| fs::canonicalize(folder));
-    let absolute = folder
-        .map(|folder| create(folder).with_context(|| format!("cannot create {}", folder.display())))
-        .transpose()?;
+    if let Some(file) = folder.filter(|folder| folder.exists() && !folder.is_dir()) {
+        bail!("--out-dir {} is not a folder", file.display());
+    }
+    let absolute = folder.map(resolve);
     let mut found: Vec<_> = inputs.iter().flat_map(|input| find(input, absolute.as_deref())).collect();
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     found.retain(|found| {
         found.as_ref().map_or(true, |found| seen.insert((found.absolute.clone(), found.relative.clone())))
     });
@@ -55,7 +45,7 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
     };
     let may_have_links = fs::read_dir(&absolute).is_ok_and(|mut entries| entries.next().is_some());
     let target = |relative: &Path| {
-        if may_have_links { resolved(absolute.join(relative)) } else { absolute.join(relative) }
+        if may_have_links { resolve(&absolute.join(relative)) } else { absolute.join(relative) }
     };
     let mut claims: HashMap<OsString, Vec<(usize, PathBuf)>> = HashMap::new();
     for (index, found) in
@@ -65,7 +55,6 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
             claims.entry(key(path)).or_default().push((index, found.path.clone()));
         }
     }
-    let mut created = PathBuf::new();
     let job = |(index, found): (usize, Result<Found>)| {
         let Found { path, relative, .. } = found?;
         let output = folder.join(&relative);
@@ -78,10 +67,6 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
                 other.display(),
                 output.display()
             );
-        }
-        if let Some(parent) = output.parent().filter(|parent| *parent != created) {
-            fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
-            created = parent.to_owned();
         }
         Ok(Job { input: path, output: Some(output) })
     };
@@ -115,7 +100,7 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
             Ok(entry) => {
                 let relative =
                     entry.path().strip_prefix(&absolute).expect("the walk stays in its folder").to_owned();
-                let absolute = if has_met_link { resolved(entry.into_path()) } else { entry.into_path() };
+                let absolute = if has_met_link { resolve(entry.path()) } else { entry.into_path() };
                 found.push(Ok(Found { path: input.join(&relative), absolute, relative }));
             }
             Err(error) if error.loop_ancestor().is_some() => {}
@@ -131,68 +116,6 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
     found
 }
 
-/// Where a path leads, if it exists.
-fn resolved(path: PathBuf) -> PathBuf {
-    fs::canonicalize(&path).unwrap_or(path)
-}
-
 fn is_module(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
-}
-
-pub fn read(input: &Path) -> Result<Vec<u32>> {
-    // One byte more than is accepted is enough to refuse a file.
-    let most = Limit::Size.value() as u64 + 1;
-    let mut bytes = Vec::new();
-    if is_standard(input) {
-        io::stdin().take(most).read_to_end(&mut bytes)?;
-    } else {
-        let mut file = File::open(input)?;
-        let size = file.metadata()?.len();
-        if size >= most {
-            bail!(floatfold::spirv::Error::TooLarge(Limit::Size));
-        }
-        bytes.resize(size as usize, 0);
-        // A pipe has no size.
-        if size > 0 {
-            file.read_exact(&mut bytes)?
-        } else {
-            file.take(most).read_to_end(&mut bytes).map(drop)?
-        }
-    }
-    Ok(words_from_bytes(&bytes)?)
-}
-
-/// Writes a file whole or not at all.
-pub fn write(output: &Path, bytes: &[u8]) -> Result<()> {
-    if is_standard(output) {
-        let mut out = io::stdout().lock();
-        if out.is_terminal() {
-            bail!("standard output is a terminal, and a module is binary");
-        }
-        return Ok(out.write_all(bytes).and_then(|()| out.flush())?);
-    }
-    let existing = fs::symlink_metadata(output).ok();
-    let is_descriptor =
-        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| output.starts_with(start));
-    let target = match &existing {
-        // The file behind a descriptor may hold earlier output.
-        Some(_) if is_descriptor => {
-            return Ok(File::options().append(true).open(output)?.write_all(bytes)?);
-        }
-        Some(existing) if existing.is_symlink() && output.is_file() => {
-            return write(&fs::canonicalize(output)?, bytes);
-        }
-        // A device or a pipe has to be written to, not replaced.
-        Some(existing) if !existing.is_file() => return Ok(fs::write(output, bytes)?),
-        _ => output,
-    };
-    let folder = target.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.persist(target).map_err(|failure| failure.error)?;
-    Ok(())
 }

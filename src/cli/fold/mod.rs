@@ -1,6 +1,7 @@
-//! `floatfold fold`.
+//! `floatfold fold`
 
-pub mod files;
+mod jobs;
+mod module;
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -14,7 +15,9 @@ use floatfold::{Denorm, Rounding, Scalar};
 use rayon::prelude::*;
 use serde_json::json;
 
-use files::{Job, is_standard};
+use crate::files::{is_standard, name};
+use crate::output::{JSON_VERSION, say, unless_closed};
+use jobs::Job;
 
 /// Fold the constants in SPIR-V modules, under each entry point's float controls
 #[derive(Args)]
@@ -90,14 +93,14 @@ impl Fold {
             }
             (Some(_), ..) => bail!("-o takes one module; use --out-dir for several or for a folder"),
             (None, None, _) if !options.explain => bail!("give -o FILE, --out-dir FOLDER or --explain"),
-            (None, folder, inputs) => files::plan(inputs, folder.as_deref())?,
+            (None, folder, inputs) => jobs::plan(inputs, folder.as_deref())?,
         };
         let is_one = jobs.len() == 1;
         if !is_one {
             options.spec.iter().try_for_each(|spec| check_presence(spec, &jobs))?;
             options.ignore_absent = true;
         }
-        let run = |job: Result<Job>| job.and_then(|job| Ok((fold_file(&job, &options)?, job.input)));
+        let run = |job: Result<Job>| job.and_then(|job| Ok((self.fold_file(&job, &options)?, job.input)));
         // One module is not worth starting threads for.
         let outcomes: Vec<_> = if is_one {
             jobs.into_iter().map(run).collect()
@@ -112,15 +115,23 @@ impl Fold {
                 Err(error) => Some(format!("error: {error:#}")),
             };
             failures += usize::from(outcome.is_err());
-            // A closed standard error must not hide the exit status.
-            message.inspect(|message| _ = writeln!(io::stderr(), "{message}"));
+            message.into_iter().for_each(say);
         }
-        let explained = if options.explain { self.explain(&outcomes, is_one) } else { Ok(()) };
+        let explained = if options.explain { unless_closed(self.explain(&outcomes, is_one)) } else { Ok(()) };
         match failures {
             0 => explained.map(|()| ExitCode::SUCCESS).map_err(Into::into),
             _ if is_one => Ok(ExitCode::from(2)),
             _ => bail!("{failures} of {} modules could not be folded", outcomes.len()),
         }
+    }
+
+    fn fold_file(&self, job: &Job, options: &Options) -> Result<Vec<Note>> {
+        let words = module::read(&job.input).with_context(|| name(&job.input))?;
+        let folded = fold(&words, options).with_context(|| name(&job.input))?;
+        if let Some(output) = &job.output {
+            module::write(output, &folded.words, self.out_dir.is_some())?;
+        }
+        Ok(folded.notes)
     }
 
     fn options(&self) -> Options {
@@ -164,7 +175,7 @@ impl Fold {
             writeln!(
                 out,
                 "{:#}",
-                json!({ "version": 1, "modules": modules.map(module).collect::<Vec<_>>() })
+                json!({ "version": JSON_VERSION, "modules": modules.map(module).collect::<Vec<_>>() })
             )?;
             return out.flush();
         }
@@ -178,21 +189,12 @@ impl Fold {
     }
 }
 
-fn fold_file(job: &Job, options: &Options) -> Result<Vec<Note>> {
-    let words = files::read(&job.input).with_context(|| files::name(&job.input))?;
-    let folded = fold(&words, options).with_context(|| files::name(&job.input))?;
-    if let Some(output) = &job.output {
-        files::write(output, bytemuck::cast_slice(&folded.words))
-            .with_context(|| format!("cannot write {}", output.display()))?;
-    }
-    Ok(folded.notes)
-}
-
 /// Not every module needs to have a constant, but a key that none has is a mistake.
 fn check_presence(spec: &Spec, jobs: &[Result<Job>]) -> Result<()> {
     let options = Options { spec: vec![spec.clone()], ..Options::default() };
     // A pipe can be read only once.
-    let outcomes = jobs.iter().flatten().filter(|job| job.input.is_file()).map(|job| files::read(&job.input));
+    let outcomes =
+        jobs.iter().flatten().filter(|job| job.input.is_file()).map(|job| module::read(&job.input));
     let mut absent =
         outcomes.flatten().map(|words| matches!(fold(&words, &options), Err(Error::AbsentConstant { .. })));
     if absent.next() == Some(true) && absent.all(|is_absent| is_absent) {
@@ -206,7 +208,7 @@ fn warning(input: &Path, notes: &[Note]) -> Option<String> {
     let mut undefined = notes.iter().filter(|note| note.is_undefined_behaviour());
     let first = undefined.next()?;
     let more = if undefined.next().is_some() { " (--explain lists more)" } else { "" };
-    Some(format!("warning: {}: {first}{more}", files::name(input)))
+    Some(format!("warning: {}: {first}{more}", name(input)))
 }
 
 fn note_json(note: &Note) -> serde_json::Value {

@@ -39,11 +39,14 @@ impl Node {
 
 fn main() -> Result<(), TypeError> {
     let number = |value: f32| Node::Constant(value.into());
-    for rounding in [Rounding::Rte, Rounding::Rtz] {
+    // A third lies between two floats, and nearer to the upper one.
+    for (rounding, bits) in [(Rounding::Rte, "0x3eaaaaab"), (Rounding::Rtz, "0x3eaaaaaa")] {
         let third = Node::Call(Op::FDiv, vec![number(1.0), number(3.0)]);
         let undefined = Node::Call(Op::FRem, vec![number(1.0), number(0.0)]);
         let program = Node::Call(Op::Fma, vec![Node::Input("x"), third, undefined]);
-        println!("{rounding}: {}", program.fold(Controls::uniform(rounding, Denorm::Preserve))?.text());
+        let folded = program.fold(Controls::uniform(rounding, Denorm::Preserve))?.text();
+        println!("{rounding}: {folded}");
+        assert!(folded.starts_with(&format!("Fma(x, {bits} ")) && folded.contains(", FRem("));
     }
     Ok(())
 }

@@ -13,15 +13,21 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let manual = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages
-        .chain([Path::new(ROOT).join("README.md")])
+        .chain(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name)))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+}
+
+/// A folder with a copy of the examples.
+fn scratch() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = Command::new("cp").arg("-R").arg(Path::new(ROOT).join("examples")).arg(folder.path()).status();
+    assert!(copy.unwrap().success());
+    folder
 }
 
 #[test]
 fn commands_work_as_written() {
-    let folder = tempfile::tempdir().unwrap();
-    let copy = Command::new("cp").arg("-R").arg(Path::new(ROOT).join("examples")).arg(folder.path()).status();
-    assert!(copy.unwrap().success());
+    let folder = scratch();
     let mut count = 0;
     for (path, text) in pages() {
         let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
@@ -42,6 +48,32 @@ fn commands_work_as_written() {
         }
     }
     assert!(count > 10, "only {count} commands were found");
+}
+
+#[test]
+fn the_first_command_prints_what_the_readme_shows() {
+    let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
+    let mut blocks = readme.split("```").skip(1).step_by(2);
+    let arguments = blocks.next().unwrap().strip_prefix("sh\ncargo run --release -- ").unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
+    let folder = scratch();
+    let output = command.args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
+    assert_eq!(blocks.next().unwrap(), format!("text\n{}", String::from_utf8(output.stdout).unwrap()));
+}
+
+#[test]
+fn each_help_has_examples() {
+    let help = |command: Option<&str>| {
+        let output = Command::new(env!("CARGO_BIN_EXE_floatfold")).args(command).arg("--help").output();
+        let help = String::from_utf8(output.unwrap().stdout).unwrap();
+        let examples = help.split_once("\nExamples:\n").map_or("", |parts| parts.1);
+        assert!(examples.contains(&format!("floatfold {}", command.unwrap_or_default())), "{help}");
+        help
+    };
+    let overview = help(None);
+    let listed = overview.split("\n\n").find_map(|part| part.strip_prefix("Commands:\n")).unwrap().lines();
+    let commands = listed.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help");
+    assert!(commands.inspect(|command| drop(help(Some(command)))).count() >= 8);
 }
 
 #[test]

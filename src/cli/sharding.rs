@@ -46,7 +46,7 @@ impl Sharding {
         let job = plan(&description)?;
         anyhow::ensure!(
             journal.is_of(units(&job)),
-            "this floatfold splits the job into other units: merge the journals with the version that wrote them"
+            "this floatfold splits the job into other units: merge with the version that wrote the journals"
         );
         Ok((job, journal))
     }

@@ -80,7 +80,12 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expected(&self, what: &str) -> FormulaError {
-        let found = self.rest.chars().next().map_or("the end".to_owned(), |next| format!("`{next}`"));
+        let found = match self.rest.chars().next() {
+            None => "the end".to_owned(),
+            Some(next) if next.is_ascii_graphic() => format!("`{next}`"),
+            // It may be invisible, or steer a terminal.
+            Some(next) => format!("`{}`", next.escape_debug()),
+        };
         FormulaError::new(self.at(), format!("expected {what}, found {found}"))
     }
 

@@ -146,8 +146,8 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(unfit(path, "another run is writing it"));
         }
-        let mut text = String::new();
-        file.read_to_string(&mut text).map_err(io_error(path))?;
+        let mut text = Vec::new();
+        file.read_to_end(&mut text).map_err(io_error(path))?;
 
         let first_line = json_line(&header).map_err(io_error(path))?;
         let mut done = BTreeMap::new();
@@ -163,7 +163,7 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
         let kept = whole_lines(&text).len();
         file.set_len(kept as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(io_error(path))?;
         if kept == 0 {
-            file.write_all(first_line.as_bytes()).map_err(io_error(path))?;
+            file.write_all(&first_line).map_err(io_error(path))?;
         }
         Ok(Self { shard, units, file: Some((path.to_owned(), file)), done: Mutex::new(done) })
     }
@@ -176,7 +176,7 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
     pub fn merge<J: DeserializeOwned>(paths: &[PathBuf]) -> Result<(J, Self), JournalError> {
         let (mut headers, mut done) = (Vec::<Header>::new(), BTreeMap::new());
         for path in paths {
-            let (header, results) = read::<R>(path, &fs::read_to_string(path).map_err(io_error(path))?)?;
+            let (header, results) = read::<R>(path, &fs::read(path).map_err(io_error(path))?)?;
             let surest = headers.iter().position(|other| other.units.digest.is_some()).unwrap_or(0);
             if let Some(difference) = headers.get(surest).and_then(|other| header.difference(other)) {
                 let other = paths[surest].display();
@@ -239,7 +239,7 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
         self.with_results(|done| {
             if let Some((path, file)) = &self.file {
                 json_line(&(unit, &result))
-                    .and_then(|line| Write::write_all(&mut &*file, line.as_bytes()))
+                    .and_then(|line| Write::write_all(&mut &*file, &line))
                     .map_err(io_error(path))?;
             }
             done.insert(unit, result);
@@ -258,25 +258,25 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
     }
 }
 
-fn json_line(value: &impl Serialize) -> io::Result<String> {
-    Ok(serde_json::to_string(value)? + "\n")
+fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    Ok((serde_json::to_string(value)? + "\n").into_bytes())
 }
 
-/// A run that was killed may have left part of a last line.
-fn whole_lines(text: &str) -> &str {
-    &text[..text.rfind('\n').map_or(0, |end| end + 1)]
+/// A run that was killed may have left part of a last line, even of a character.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)]
 }
 
-fn read<R: DeserializeOwned>(path: &Path, text: &str) -> Result<(Header, BTreeMap<usize, R>), JournalError> {
-    let mut lines = whole_lines(text).lines();
-    let header = lines.next().and_then(|line| serde_json::from_str(line).ok());
+fn read<R: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<(Header, BTreeMap<usize, R>), JournalError> {
+    let mut lines = whole_lines(text).split_inclusive(|&byte| byte == b'\n');
+    let header = lines.next().and_then(|line| serde_json::from_slice(line).ok());
     let header: Header = header
         .filter(|header: &Header| header.format == FORMAT)
         .ok_or_else(|| unfit(path, format!("it is not a {FORMAT} file")))?;
     let mut done = BTreeMap::new();
     for (line, number) in lines.zip(2..) {
         let damaged = || unfit(path, format!("line {number} is damaged, or is of another command"));
-        let (unit, result) = serde_json::from_str(line).map_err(|_| damaged())?;
+        let (unit, result) = serde_json::from_slice(line).map_err(|_| damaged())?;
         if !header.shard.has(unit, header.units.count) || done.insert(unit, result).is_some() {
             return Err(damaged());
         }

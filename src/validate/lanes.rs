@@ -47,7 +47,9 @@ impl<'a> Lanes<'a> {
 
     /// Fills the lanes with the bits from `shift` up of a count that starts at `first`.
     pub fn count_from(&mut self, first: u32, shift: u32) {
-        on_level!(Level::default(), _ => self.fill(#[inline(always)] move |lane| (first.wrapping_add(lane) >> shift).into()));
+        on_level!(Level::default(), _ => {
+            self.fill(#[inline(always)] move |lane| (first.wrapping_add(lane) >> shift).into())
+        });
     }
 
     #[inline(always)]

@@ -134,6 +134,7 @@ fn errors_point_at_their_place() {
         ("x == x where y: f32", 14, "no variable `y`"),
         ("x == x under rta", 14, "found `rta`"),
         ("x == \u{2212}x", 6, "found `\u{2212}`"),
+        ("x ==\u{200b} x", 5, r"found `\u{200b}`"),
         (&deep, 260, "nest deeper than 64"),
     ] {
         let error = Claim::new(rule, Scalar::F16).prove().unwrap_err();

@@ -46,9 +46,10 @@ fn a_killed_and_resumed_shard_merges_into_the_whole_run() {
         }
         child.kill().unwrap();
         child.wait().unwrap();
-        // Wherever the kill came, leave one unit and half a line.
+        // Wherever the kill came, leave one unit and a line that ends within a character.
         let text = fs::read_to_string(&second).unwrap();
-        fs::write(&second, text.split_inclusive('\n').take(2).collect::<String>() + "[3,").unwrap();
+        let kept: String = text.split_inclusive('\n').take(2).collect();
+        fs::write(&second, [kept.as_bytes(), b"[3,\"\xc3"].concat()).unwrap();
 
         assert!(command(&shard(job, "1/2", &first)).output().unwrap().stdout.len() > 1);
         refused(&[job[0], "--merge", &first, &second], "shard 2/2 is unfinished");

@@ -70,7 +70,8 @@ pub enum Cause {
     )]
     NotHex(String),
     #[error(
-        "`{0}` has a comma: write a number with a point and no other mark, or give a vector its full type, such as f32x2"
+        "`{0}` has a comma: write a number with a point and no other mark, \
+         or give a vector its full type, such as f32x2"
     )]
     DecimalComma(String),
 

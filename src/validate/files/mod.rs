@@ -44,7 +44,8 @@ impl Default for Options {
     }
 }
 
-/// The likeliest signature of `op` that starts with `ty`, gives `to` and `fits`. A result type is never guessed.
+/// The likeliest signature of `op` that starts with `ty`, gives `to` and `fits`.
+/// A result type is never guessed.
 fn choose_signature(
     op: Op,
     ty: Type,

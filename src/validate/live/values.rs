@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 
-use crate::number::Scalar;
+use crate::number::{Float, Scalar, f16};
 
 /// The fields of a float type.
 #[derive(Clone, Copy)]
@@ -15,11 +15,11 @@ struct Format {
 }
 
 impl Format {
-    const ALL: [Self; 3] = [
-        Self { scalar: Scalar::F16, fraction: 10, bias: 15 },
-        Self { scalar: Scalar::F32, fraction: 23, bias: 127 },
-        Self { scalar: Scalar::F64, fraction: 52, bias: 1023 },
-    ];
+    const ALL: [Self; 3] = [Self::new::<f16>(), Self::new::<f32>(), Self::new::<f64>()];
+
+    const fn new<F: Float>() -> Self {
+        Self { scalar: F::TYPE, fraction: F::PRECISION - 1, bias: F::MAX_EXPONENT }
+    }
 
     fn of(scalar: Scalar) -> Option<Self> {
         Self::ALL.into_iter().find(|format| format.scalar == scalar)

@@ -35,7 +35,8 @@ pub enum BaselineError {
     Header,
     /// A line has the wrong form.
     #[error(
-        "line {0}: expected a test's name, a colon, and `rejected`, `rejected COUNT`, `crash`, `hang` or `invalid`"
+        "line {0}: expected a test's name, a colon, \
+         and `rejected`, `rejected COUNT`, `crash`, `hang` or `invalid`"
     )]
     Line(usize),
     /// Two lines name one test.

@@ -1,9 +1,10 @@
 //! Before-and-after cases, one file in `cases/` for each pass.
 //!
 //! A case starts with `=== title`, and may have `options: ...` and any number of `note: ...` lines, each
-//! part of a line of the explanation. Its shader, in the shorthand of `shader.rs`, ends in `--- after` and
-//! the expected one, in `--- unchanged`, or in `--- error: part of the message`. Lines before `--- before`
-//! belong to both shaders.
+//! part of a line of the explanation, in which `$` is the line's end. `notes: 2` says how many lines there
+//! are, and `invalid: why` keeps spirv-val away. Its shader, in the shorthand of `shader.rs`, ends in
+//! `--- after` and the expected one, in `--- unchanged`, or in `--- error: part of the message`. Lines before
+//! `--- before` belong to both shaders.
 
 use floatfold::passes::{Declaration, Options, Pass, fold};
 
@@ -21,6 +22,7 @@ macro_rules! files {
 }
 
 files!(known_faults, modes, moves, specialize, propagate, loops, branches, clean_up, rewrite, lower, refused);
+files!(sizes, locals, loops_left, constructs, copies, rounds, explain);
 
 fn check_all(file: &str) {
     let cases: Vec<_> = file.split("=== ").skip(1).map(Case::read).collect();
@@ -36,6 +38,8 @@ pub struct Case<'a> {
     title: &'a str,
     options: Options,
     notes: Vec<&'a str>,
+    note_count: Option<usize>,
+    is_valid: bool,
     shared: String,
     pub before: String,
     /// What follows the last `--- `.
@@ -46,7 +50,9 @@ impl<'a> Case<'a> {
     pub fn read(text: &'a str) -> Self {
         let (title, text) = text.split_once('\n').unwrap();
         let directive = |name| text.lines().filter_map(move |line| line.strip_prefix(name));
-        let is_code = |line: &&str| !line.starts_with("options: ") && !line.starts_with("note: ");
+        let is_code = |line: &&str| {
+            !["options: ", "note: ", "notes: ", "invalid: "].iter().any(|name| line.starts_with(name))
+        };
         let code: String = text.lines().filter(is_code).map(|line| format!("{line}\n")).collect();
         let (shared, rest) = code.split_once("--- before\n").unwrap_or(("", &code));
         let (before, expected) = rest.split_once("--- ").unwrap();
@@ -54,6 +60,8 @@ impl<'a> Case<'a> {
             title,
             options: options(directive("options: ").next().unwrap_or_default()),
             notes: directive("note: ").collect(),
+            note_count: directive("notes: ").next().map(|count| count.parse().unwrap()),
+            is_valid: directive("invalid: ").next().is_none(),
             shared: shared.to_owned(),
             before: format!("{shared}{before}"),
             expected: expected.to_owned(),
@@ -70,8 +78,11 @@ fn check(case: &Case<'_>) -> Result<(), String> {
             other => Err(format!("expected an error with `{}`, found {:?}", message.trim(), other.map(drop))),
         };
     }
-    validate(&input).map_err(|error| format!("the input is invalid: {error}"))?;
-    let folded = checked_fold(&input, options)?;
+    let folded = match (validate(&input), case.is_valid) {
+        (Ok(()), true) => checked_fold(&input, options)?,
+        (Err(_), false) => fold(&input, options).map_err(|error| error.to_string())?,
+        (verdict, _) => return Err(format!("of the input, spirv-val says {verdict:?}")),
+    };
     let expected = expected
         .strip_prefix("after\n")
         .map_or_else(|| input.clone(), |after| shader(&format!("{shared}{after}")));
@@ -84,15 +95,23 @@ fn check(case: &Case<'_>) -> Result<(), String> {
     {
         return Err(format!("nothing uses {unused}"));
     }
-    if fold(&input, &Options { explain: false, ..options.clone() }).map(|quiet| quiet.words).as_ref()
-        != Ok(&folded.words)
-    {
+    let quiet = fold(&input, &Options { explain: false, ..options.clone() }).unwrap();
+    if quiet.words != folded.words {
         return Err("explaining changes the output".to_owned());
     }
+    let warnings = folded.notes.iter().filter(|note| note.to_string().contains("undefined behaviour"));
+    if !warnings.clone().eq(&quiet.notes)
+        || !warnings.eq(folded.notes.iter().filter(|note| note.is_undefined_behaviour()))
+    {
+        return Err(format!("the warnings are {:?}", quiet.notes));
+    }
     let notes: String = folded.notes.iter().map(|note| format!("{note}\n")).collect();
+    if case.note_count.is_some_and(|count| count != folded.notes.len()) {
+        return Err(format!("the notes are\n{notes}"));
+    }
     case.notes
         .iter()
-        .find(|&note| !notes.contains(note))
+        .find(|&note| !notes.contains(&note.replace('$', "\n")))
         .map_or(Ok(()), |note| Err(format!("`{note}` is not among\n{notes}")))
 }
 

@@ -2,7 +2,7 @@
 
 use floatfold::passes::{Options, fold};
 
-use crate::tools::{assemble, checked_fold, validate};
+use crate::tools::{assemble, checked_fold, disassemble, validate};
 
 fn with_length(length: u32) -> Options {
     Options { spec: vec![format!("0={length}").parse().unwrap()], ..Options::default() }
@@ -78,6 +78,71 @@ fn an_array_with_a_value_for_each_vertex_takes_one_location() {
     checked_fold(&stage("Geometry", modes, "Input", "%list"), &with_length(3)).unwrap();
 }
 
+/// A stage with two variables of one class: `%grown` of the type `%first` at Location 1, and `%other` at `next`.
+fn neighbours(stage: &str, types: &str, next: u32) -> Vec<u32> {
+    let (model, class, patch) = match Vec::from_iter(stage.split(' '))[..] {
+        [model, class] => (model, class, ""),
+        [model, class, _] => (model, class, "OpDecorate %grown Patch\nOpDecorate %other Patch"),
+        _ => panic!("{stage}"),
+    };
+    // Names of each length end at another place in a word.
+    let name = &"stage"[..1 + next as usize % 5];
+    assemble(&format!(
+        "OpMemoryModel Logical GLSL450
+         OpEntryPoint {model} %main \"{name}\" %grown %other
+         OpDecorate %n SpecId 0
+         OpDecorate %grown Location 1
+         OpDecorate %other Location {next}
+         {patch}
+         %void = OpTypeVoid
+         %function = OpTypeFunction %void
+         %u32 = OpTypeInt 32 0
+         %f32 = OpTypeFloat 32
+         %f64 = OpTypeFloat 64
+         %f32x2 = OpTypeVector %f32 2
+         %f64x3 = OpTypeVector %f64 3
+         %f32x2x3 = OpTypeMatrix %f32x2 3
+         %n = OpSpecConstant %u32 1
+         %three = OpConstant %u32 3
+         %list = OpTypeArray %f32 %n
+         {types}
+         %pointer = OpTypePointer {class} %first
+         %grown = OpVariable %pointer {class}
+         %other = OpVariable %pointer {class}
+         %main = OpFunction %void None %function
+         %entry = OpLabel
+         OpReturn
+         OpFunctionEnd"
+    ))
+}
+
+#[test]
+fn each_type_takes_its_locations_in_each_stage() {
+    let nested = "%first = OpTypeArray %list %three";
+    // The locations that the type takes at a length of 2.
+    for (stage, types, locations) in [
+        ("Vertex Input", "%first = OpTypeArray %f32x2 %n", 2),
+        ("Vertex Output", "%first = OpTypeArray %f64x3 %n", 4),
+        ("Vertex Output", "%first = OpTypeArray %f32x2x3 %n", 6),
+        ("Vertex Output", "%first = OpTypeStruct %f64x3 %list", 4),
+        ("Vertex Output", nested, 6),
+        ("TessellationControl Output", nested, 2),
+        ("TessellationControl Output patch", nested, 6),
+        ("TessellationEvaluation Input", nested, 2),
+        ("TessellationEvaluation Input patch", nested, 6),
+        ("TessellationEvaluation Output", nested, 6),
+        ("Geometry Input", nested, 2),
+        ("Geometry Output", nested, 6),
+        ("MeshEXT Output", nested, 2),
+    ] {
+        let refusal = |next| {
+            fold(&neighbours(stage, types, next), &with_length(2)).err().map(|error| error.to_string())
+        };
+        assert_eq!(refusal(1 + locations), None, "{stage} {types}");
+        assert!(refusal(locations).is_some_and(|text| text.contains("grows over")), "{stage} {types}");
+    }
+}
+
 #[test]
 fn a_mesh_count_above_the_maximum_does_not_become_a_constant() {
     let words = assemble(
@@ -92,14 +157,19 @@ fn a_mesh_count_above_the_maximum_does_not_become_a_constant() {
          %void = OpTypeVoid
          %function = OpTypeFunction %void
          %u32 = OpTypeInt 32 0
+         %one = OpConstant %u32 1
          %two = OpConstant %u32 2
          %main = OpFunction %void None %function
          %entry = OpLabel
          %four = OpIAdd %u32 %two %two
          OpSetMeshOutputsEXT %four %four
+         %three = OpISub %u32 %four %one
+         OpSetMeshOutputsEXT %three %one
          OpReturn
          OpFunctionEnd",
     );
     validate(&words).unwrap();
-    validate(&fold(&words, &Options::default()).unwrap().words).unwrap();
+    let folded = fold(&words, &Options::default()).unwrap().words;
+    validate(&folded).unwrap();
+    assert_eq!(disassemble(&folded).matches("OpCopyObject").count(), 2, "the maximum itself needs no copy");
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::tools::disassemble;
 
-/// The capabilities, modes, interface and code. Declarations are written out where they are used, and
+/// The capabilities, modes, interface, debug records and code. Declarations are written out where they are used, and
 /// names and decorations follow their targets.
 pub fn listing(words: &[u32]) -> String {
     let text = disassemble(words);
@@ -27,7 +27,8 @@ pub fn listing(words: &[u32]) -> String {
     for line in lines[..code].iter().filter(|line| line.get(1) == Some(&"=")) {
         let text = render(&line[2..], &names).replace("OpConstant ", "").replace("OpType", "");
         let text = format!("({text}{})", annotated(line[0]));
-        if annotated(line[0]).contains("SpecId")
+        if line[2] == "OpExtInst"
+            || annotated(line[0]).contains("SpecId")
             || annotated(line[0]).contains("BuiltIn")
             || annotated(line[0]).contains("Binding")
         {

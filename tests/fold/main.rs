@@ -6,6 +6,7 @@ mod damaged;
 mod example;
 mod interface;
 mod listing;
+mod options;
 mod rows;
 mod rules;
 mod scale;

@@ -80,6 +80,19 @@ fn each_rule_holds_in_exactly_its_modes() {
     }
 }
 
+#[test]
+fn a_rule_is_listed_once_for_each_of_its_types() {
+    use Scalar::*;
+    let types = |rules: Vec<Rule>, left: &str| {
+        Vec::from_iter(rules.iter().filter(|rule| rule.left.starts_with(left)).map(|rule| rule.ty))
+    };
+    assert_eq!(types(rewrites(), "IAdd(x, 0)"), [I8, I16, I32, I64]);
+    assert_eq!(types(rewrites(), "FMul(x, 1)"), [F16, F32, F64]);
+    assert_eq!(types(rewrites(), "LogicalNot("), [Bool]);
+    assert_eq!(types(Lowering::SRemAsDiv.rules(), ""), [I8, I16, I32, I64]);
+    assert_eq!(Lowering::ScalarizeClamp.rules(), []);
+}
+
 /// Appends a formula's instructions, and gives its id or literal with its type.
 fn emit(expr: &Expr, ty: Type, prefix: &str, out: &mut String) -> (String, Type) {
     match &expr.kind {

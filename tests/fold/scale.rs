@@ -1,4 +1,4 @@
-//! Long chains and deep nests fold completely, on a small stack.
+//! Long chains and deep nests fold completely, on a small stack, and the budgets end where the manual says.
 
 use std::fmt::Write;
 
@@ -48,4 +48,80 @@ fn a_thousand_loops_that_each_need_the_one_before() {
         .unwrap();
     }
     assert_folds(&(text + "%r = OpLoad %u32 %v\nout u32 %r"), "out u32 u32(3000)");
+}
+
+/// Loops of five instructions, one after the other, each of which counts to its number.
+fn counting_loops(counts: &[u32]) -> String {
+    let mut text = "OpBranch %m0\n%m0 = OpLabel\n".to_owned();
+    for (before, count) in counts.iter().enumerate() {
+        let n = before + 1;
+        write!(
+            text,
+            "OpBranch %h{n}\n%h{n} = OpLabel\n%i{n} = OpPhi %u32 u32(0) %m{before} %next{n} %h{n}
+            %next{n} = OpIAdd %u32 %i{n} u32(1)\n%more{n} = OpULessThan %bool %next{n} u32({count})
+            OpLoopMerge %m{n} %h{n} None\nOpBranchConditional %more{n} %h{n} %m{n}\n%m{n} = OpLabel\n"
+        )
+        .unwrap();
+    }
+    text
+}
+
+#[test]
+fn loops_run_up_to_their_budgets() {
+    let left = |counts: &[u32]| {
+        let folded = fold(&shader(&counting_loops(counts)), &Options::default()).unwrap();
+        listing(&folded.words).matches("OpLoopMerge").count()
+    };
+    assert_eq!([left(&[20_000]), left(&[20_001])], [0, 1]);
+    assert_eq!([left(&[20_000, 20_000, 10_000]), left(&[20_000, 20_000, 11_000])], [0, 1]);
+}
+
+#[test]
+fn a_loop_fills_a_table_of_two_hundred() {
+    let text = counting_loops(&[200])
+        .replace("OpLoopMerge", "%p = OpAccessChain %u32_ptr %v %i1\nOpStore %p %next1\nOpLoopMerge");
+    let table = "%list = OpTypeArray %u32 u32(200)\n%v = OpVariable %list_ptr Function\n";
+    let last = "%q = OpAccessChain %u32_ptr %v u32(199)\n%r = OpLoad %u32 %q\nout u32 %r";
+    assert_folds(&format!("{table}{text}{last}"), "out u32 u32(200)");
+}
+
+#[test]
+fn a_hundred_variables_that_meet_at_each_of_a_hundred_merges() {
+    let each = |line: fn(u32) -> String| String::from_iter((0..100).map(line));
+    let nest = nested_selections(100, "%c");
+    let before = each(|n| format!("%v{n} = OpVariable %u32_ptr Function u32({n})\n"))
+        + "%c = in bool\n"
+        + &nest.replace("out", &(each(|n| format!("OpStore %v{n} u32({n})\n")) + "out"))
+        + &each(|n| format!("%r{n} = OpLoad %u32 %v{n}\nout u32 %r{n}\n"));
+    assert_folds(&before, &format!("%c = in bool\n{nest}{}", each(|n| format!("out u32 u32({n})\n"))));
+}
+
+#[test]
+fn a_part_of_a_variable_is_followed_fifteen_indices_deep() {
+    // One part is stored to, and its neighbour at the first index is loaded.
+    let text = |depth: usize| {
+        let types = (1..depth).map(|n| format!("%t{n} = OpTypeStruct %t{}\n", n - 1));
+        let (types, last, path) = (String::from_iter(types), depth - 1, " u32(0)".repeat(depth - 1));
+        format!(
+            "%t0 = OpTypeInt 16 1\n{types}%top = OpTypeStruct %t{last} %t{last}\n%null = OpConstantNull %top
+            %v = OpVariable %top_ptr Function %null\n%seven = OpConstant %t0 7
+            %p = OpAccessChain %t0_ptr %v u32(0){path}\n%q = OpAccessChain %t0_ptr %v u32(1){path}
+            OpStore %p %seven\n%a = OpLoad %t0 %p\n%b = OpLoad %t0 %q\nout t0 %a\nout t0 %b"
+        )
+    };
+    assert_folds(&text(15), "out i16 i16(7)\nout i16 i16(0)");
+    for depth in [16, 17, 20] {
+        assert_folds(&text(depth), &text(depth));
+    }
+}
+
+#[test]
+fn warnings_are_limited_and_dead_code_does_not_use_them_up() {
+    let warnings = |dead: u32, live: u32| {
+        let line = |n| format!("%q{n} = OpUDiv %u32 u32({n}) u32(0)\n");
+        let uses = (dead..dead + live).map(|n| format!("out u32 %q{n}\n"));
+        let text = String::from_iter((0..dead + live).map(line).chain(uses));
+        fold(&shader(&text), &Options::default()).unwrap().notes.len()
+    };
+    assert_eq!([warnings(0, 150), warnings(300, 2)], [100, 2]);
 }

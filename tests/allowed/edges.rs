@@ -94,6 +94,11 @@ fn overflow() {
          FDiv f16 65504 1 szinp => 7bfd..7c00
          FDiv f16 0x7bfc 1 => 7bfa..7bfe
          FDiv f16 0x7bfd 1 => any
+         Fma f16 65504 1 0 rte keep => 7bff
+         Fma f16 65504 1 -65504 rte keep => 8000..0000
+         Fma f16 65504 2 -65504 rtz keep => any
+         FRem f16 65504 1 strict => any
+         FRem f16 -65504 1 strict => any
          Exp2 f16 100 strict => 7bff..7c00
          Exp f32 1000 strict => 7f7fffff..7f800000",
     );
@@ -104,6 +109,7 @@ fn ulp_bounds() {
     assert_sets(
         "FDiv f16 1 3 rte => 3553..3557
          FDiv f16 1 1 => 3bfe..3c01
+         FDiv f16 1 -3 => b557..b553
          FDiv f32 1 3 => 3eaaaaa9..3eaaaaad
          FDiv f64 6 2 cts => 4007fffffffffffd..4008000000000003
          InverseSqrt f16 2 => 39a7..39aa
@@ -181,6 +187,13 @@ fn inherited_bounds() {
          Dot f16 2048,1,-2048 1,1,1 rte keep => 8000..4000
          Dot f16 2048,-2048,1 1,1,1 rte keep => 8000..4000
          FMod f16 11 11 keep => c980..4980
+         Dot f16 2048,-2048,0,1 1,1,1,1 rte keep => 8000..4000
+         Fma f16 0x0400 1 0 => 0400
+         FaceForward f16 1,2 1,0 -1,0 => 3c00; 4000
+         FaceForward f16 1,2 1,0 1,0 => bc00; c000
+         SmoothStep f16 0 1 2 => 3c00
+         Normalize f16 0x2d01 => 3bf8..3c04
+         SmoothStep f16 2 1 1.5 => any
          FRem f16 7 2 => 3c00
          Cross f32 1,0,0 0,2,0 => 80000000..00000000; 80000000..00000000; 40000000
          Sqrt f32 0 => any
@@ -199,6 +212,7 @@ fn flushing() {
          FMul f16 0x0400 0x3bff rte flush szinp => 8000..0000 0400
          FMul f16 0x0400 0x3bff rte keep => 0400
          FMul f16 0x0400 1 flush => 0400
+         FMul f16 0x03ff 1 flush => 8000..0000
          FMul f16 0x0400 0.5 flush => 8000..0000
          FMul f16 0x0400 0.5 => 8000..0000 0200
          NClamp f32 0x00000001 -1 1 flush => 80000000..00000000
@@ -223,6 +237,13 @@ fn special_values() {
          FAdd f16 -0 0 szinp => 0000
          FAdd f16 1 -1 szinp rtn => 8000
          FMul f16 inf 0 => any
+         FOrdLessThan f16 inf 1 => any
+         Bitcast f16 0 to=u16 => 0000 8000
+         Bitcast f16 -0 to=u16 => 0000 8000
+         Bitcast f16 -0 to=u16 strict => 8000
+         VectorTimesScalar f16 nan,1 1 => any; any
+         VectorExtractDynamic f16 inf,1 1 => 3c00
+         FMix f16 nan 1 0.5 strict => nan
          FMul f16 inf 0 szinp => nan
          FAdd f16 nan,1 1,1 => any; 4000
          FDiv f32 -1 0 szinp => ff800000
@@ -272,6 +293,7 @@ fn choices_and_undefined_results() {
          SMod i32 7 -3 maintenance8 => fffffffe
          UDiv u32 1,4 0,2 => any; 00000002
          IAdd i8 127 1 nsw => any
+         IAdd u8 255 1 nuw => any
          NClamp f32 0 2 1 strict => any
          VectorExtractDynamic f32 1,2 2 => any",
     );
@@ -295,17 +317,29 @@ fn verdicts_beside_allowed_and_rejected() {
          PackHalf2x16 f32 1,nan strict => 0xfd003c00 Allowed
          PackHalf2x16 f32 1,nan strict => 0x7c003c00 Rejected
          PackHalf2x16 f32 1,-0 => 0x00003c00 Deviation
+         PackHalf2x16 f32 1,-1e-30 => 0x00003c00 Deviation
+         UnpackHalf2x16 u32 0x3c0003f0 flush => 0x387c0000,1 Rejected
+         FAdd f16 65504 65504 rte => 1 Deviation
+         FAdd f16 65504 1 => 65504 Unconstrained
+         FDiv f16 0x7bfd 1 => 0x7bfd Unconstrained
+         QuantizeToF16 f32 65505 => 65504 Unconstrained
+         Degrees f16 1143 rte => 65472 Unconstrained
+         FDiv f16 1 inf szinp => 1 Rejected
+         NClamp f16 0x0002 0x0001 0x0002 => 0x0002 Unconstrained
          FDiv f64 6 2 => 0x4008000000000002 Allowed
          FDiv f64 6 2 => 0x4008000000000003 Undecided
          FDiv f64 6 2 => 0x4008000050000000 Undecided
          FDiv f64 6 2 => 0x4008000050000001 Rejected
          FDiv f64 6 2 cts => 0x4008000000000004 Rejected
+         FDiv f64 0x7feffffffffffffc 1 => 0x7feffffffffffffe Allowed
+         FDiv f64 0x7feffffffffffffc 1 => 0x7fefffffffffffff Undecided
          FRem f64 1e30 3e-30 strict => inf Undecided
          FRem f64 1e30 3e-30 strict cts => inf Rejected
          FRem f64 1e30 3 strict => inf Rejected
          Determinant f32 1,2;3,4 => -2 Allowed
          Determinant f32 1,2;3,4 => -3 Undecided
          Determinant f32 1,2;3,4 cts => -3 Rejected
+         Dot f32 inf,1 1,1 szinp => inf Allowed
          Dot f32 nan,1 1,1 szinp => nan Allowed
          Dot f32 nan,1 1,1 szinp => 1 Undecided
          FAbs f16 -1,nan szinp => 2,nan Undecided

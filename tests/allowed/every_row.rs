@@ -52,9 +52,10 @@ fn operands(rng: &mut Rng, types: &[Type]) -> Vec<Value> {
 /// Calls `test` with judges for every row and every set of rules, and operands for each. Every float
 /// width of the row comes up under each set; shapes, integer widths and other settings take turns.
 fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
-    let (all_rules, mut rng) = (every_rules(), Rng::with_seed(5));
+    let all_rules = every_rules();
     let cases = std::env::var("FLOATFOLD_CASES").map_or(CASES, |cases| cases.parse().unwrap());
     for &op in Op::ALL {
+        let mut rng = Rng::with_seed(op as u64);
         let widths = |signature: &Signature| {
             let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
             Vec::from_iter(types.filter(|ty| ty.is_float()).collect::<std::collections::BTreeSet<_>>())
@@ -131,7 +132,14 @@ fn batches_agree_with_single_cases() {
                         .map(|bits| bits.wrapping_add(if index == chosen { step } else { 0 }))
                 })
             };
-            let results = own(judge, rules, &operands).into_iter().map(nudge).collect();
+            let mut results: Vec<_> = own(judge, rules, &operands).into_iter().map(nudge).collect();
+            if let (true, [result]) = (rng.u8(..3) == 0, &mut results[..])
+                && let [set] = &judge.allowed(&operands)[..]
+                && let Some(end) =
+                    rng.choice(Vec::from_iter(set.ranges().flat_map(|run| [*run.start(), *run.end()])))
+            {
+                *result = Value::from_bits(set.ty(), end.wrapping_add_signed(rng.i64(-1..=1)));
+            }
             [operands, results]
         };
         let cases: Vec<_> = cases.into_iter().map(disturb).collect();
@@ -144,4 +152,27 @@ fn batches_agree_with_single_cases() {
         }
     });
     assert_eq!(Vec::from_iter(rejected.take()), Op::ALL, "each row rejects some result");
+}
+
+/// The batch path asks once for all operands with the same leading bits whether a formula has a bound.
+#[test]
+fn batches_agree_where_a_formula_loses_its_bound() {
+    use Op::*;
+    let rules = Declared { specials: Specials::Strict, ..Declared::default() }.into();
+    for op in [Sqrt, Tan, Asin, Acos, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Degrees, Pow, FRem, Distance] {
+        let arity = op.signatures()[0].operands.len();
+        let mut judge = Judge::new(op, &vec![Scalar::F16.into(); arity], None, rules).unwrap();
+        let mut rng = Rng::with_seed(7);
+        let case = |cell: u64| {
+            let bits = [cell << 3 | [1, 7][rng.usize(..2)], rng.u64(..)];
+            let operands =
+                Vec::from_iter(bits[..arity].iter().map(|&bits| Value::from_bits(Scalar::F16, bits)));
+            let results = own(&judge, rules, &operands);
+            [operands, results]
+        };
+        let cases = Vec::from_iter((0..1 << 13).map(case));
+        for ([operands, results], in_batch) in cases.iter().zip(in_batch(&mut judge, &cases)) {
+            assert_eq!(in_batch, judge.verdict(operands, results), "{op} {operands:?} giving {results:?}");
+        }
+    }
 }

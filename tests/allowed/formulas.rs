@@ -28,6 +28,7 @@ const FORMULAS: &[(Op, &str)] = &[
     (Op::Distance, "FDiv(1, InverseSqrt(FMul(FSub(a, b), FSub(a, b))))"),
     (Op::Normalize, "FMul(a, InverseSqrt(FMul(a, a)))"),
     (Op::Reflect, "FmaKHR(FMul(a, b), FMul(b, -2), a)"),
+    (Op::Reflect, "FSub(a, FMul(FMul(FMul(b, b), 2), a))"),
 ];
 
 /// One legal value of a formula, unless some step may give anything.
@@ -49,8 +50,9 @@ fn extreme(formula: &Expr, operands: &[Value], rules: Rules, rng: &mut Rng) -> O
 
 #[test]
 fn any_legal_evaluation_of_a_formula_passes() {
-    let (mut rng, cases) = (Rng::with_seed(9), if cfg!(debug_assertions) { 200 } else { 4000 });
+    let cases = if cfg!(debug_assertions) { 200 } else { 4000 };
     for &(op, text) in FORMULAS {
+        let mut rng = Rng::with_seed(9);
         for (ty, one, binade) in [(Scalar::F16, 0x3c00, 1 << 10), (Scalar::F32, 0x3f80_0000, 1 << 23)] {
             let (formula, arity, mut allowed) = (parse(text).unwrap(), op.signatures()[0].operands.len(), 0);
             for _ in 0..cases {
@@ -76,6 +78,21 @@ fn any_legal_evaluation_of_a_formula_passes() {
                 allowed += usize::from(verdict == Verdict::Allowed);
             }
             assert!(allowed > cases / 10, "{text} on {ty} was hardly ever judged");
+        }
+    }
+}
+
+#[test]
+fn an_odd_formula_allows_the_same_magnitudes_on_both_sides() {
+    for op in [Op::Tan, Op::Asin, Op::Sinh, Op::Normalize] {
+        let judge = Judge::new(op, &[Scalar::F16.into()], None, Rules::default()).unwrap();
+        let ends = |bits| {
+            let set = &judge.allowed(&[Value::from_bits(Scalar::F16, bits)])[0];
+            Vec::from_iter(set.ranges().flat_map(|run| [*run.start(), *run.end()]))
+        };
+        for bits in 0x3000..0x4400 {
+            let mirrored = Vec::from_iter(ends(bits | 0x8000).into_iter().rev().map(|end| end ^ 0x8000));
+            assert_eq!(ends(bits), mirrored, "{op} of {bits:#x}");
         }
     }
 }

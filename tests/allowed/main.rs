@@ -6,3 +6,4 @@ mod every_row;
 mod formulas;
 #[cfg(feature = "oracle")]
 mod mpfr;
+mod reports;

@@ -46,7 +46,7 @@ impl<C: Cpu> Alu<C> {
     }
 }
 
-/// The inverse square root of a positive finite number, in integers.
+/// The inverse square root of a positive finite number other than an even power of two, in integers.
 fn long_inverse_root(x: f64) -> Real<f64> {
     let (fraction, exponent) = split(x);
     let odd = exponent & 1;
@@ -55,8 +55,8 @@ fn long_inverse_root(x: f64) -> Real<f64> {
     let (upper, rest) = ((1 << 120) / whole, ((1 << 120) % whole) << 44);
     let square = (upper << 44) + rest / whole;
     let root = square.isqrt();
-    let inexact = root * root != square || rest % whole != 0;
-    // `square` is 2^164 / whole, so `root` has at least 56 bits, and a sticky bit stands for the rest.
-    let scaled = unsigned_as_real((root as u64) << 1 | u64::from(inexact));
+    // `square` is 2^164 / whole, so `root` has at least 56 bits, and a sticky bit stands for the rest,
+    // which is never zero.
+    let scaled = unsigned_as_real((root as u64) << 1 | 1);
     Real::new(scaled.nearest * f64::power_of_two(-83 - even / 2), scaled.side)
 }

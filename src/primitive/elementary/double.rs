@@ -81,3 +81,23 @@ impl Neg for Double {
 }
 
 operators!(Double, [], Self::plus, |a: Self, b: Self| a.plus(b.neg()), Self::times, Self::over);
+
+/// Too few f32 operands need these last bits for any sample of results to miss them.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_keep_the_low_parts_when_the_high_ones_cancel() {
+        let [small, tiny] = [-60, -120].map(|exponent| 2f64.powi(exponent));
+        let Double(high, low) = Double(1.0, small) - Double(1.0, -tiny);
+        assert_eq!([high, low], [small, tiny]);
+    }
+
+    #[test]
+    fn a_root_is_good_to_a_hundred_bits() {
+        for x in [0.001, 0.3, 2.0, 77.0].map(Double::from) {
+            assert!(((x.root() * x.root() - x) / x).0.abs() < 2f64.powi(-100), "{}", x.0);
+        }
+    }
+}

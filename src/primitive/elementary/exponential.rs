@@ -159,3 +159,16 @@ pub fn exact_power(mut x: f64, mut y: f64) -> Option<f64> {
     let factors = (1.0..=16.0).contains(&y).then_some(y as u32)?;
     (1..factors).try_fold(x, |power, _| exactly(Double::product(power, x)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::exact_power;
+
+    #[test]
+    fn a_power_is_exact_only_if_no_step_rounds() {
+        assert_eq!(exact_power(9.0, 1.5), Some(27.0));
+        // In f64 the square of this one's root rounds to it, and the other's cube needs 70 bits.
+        assert_eq!(exact_power(11.0, 0.5), None);
+        assert_eq!(exact_power(1.0 + f64::from(f32::EPSILON), 3.0), None);
+    }
+}

@@ -98,6 +98,34 @@ fn the_scalar_call_takes_what_evaluate_takes() {
     }
 }
 
+/// Controls are read as one word, so each byte must reach its own field.
+#[test]
+fn each_control_has_its_own_effect() {
+    let call = |op: Op, ty: u8, words: [u64; 2], bytes: [u8; 8]| {
+        let mode = |at: usize| FloatfoldMode { rounding: bytes[at], denorm: bytes[at + 1] };
+        let [.., no_signed_wrap, no_unsigned_wrap] = bytes;
+        let controls =
+            FloatfoldControls { f16: mode(0), f32: mode(2), f64: mode(4), no_signed_wrap, no_unsigned_wrap };
+        let (Encoding::Core(opcode), mut result) = (op.encoding(), 0) else { unreachable!() };
+        // SAFETY: there are two words, and one for the result.
+        let status = unsafe {
+            floatfold_evaluate_scalar(opcode.into(), ty, ty, words.as_ptr(), 2, controls, &mut result)
+        };
+        (status, result)
+    };
+    // One less the least subnormal rounds down under RTZ, and twice that subnormal flushes.
+    let floats = [(FLOATFOLD_F16, 0x3c00), (FLOATFOLD_F32, 0x3f80_0000), (FLOATFOLD_F64, 0x3ff << 52)];
+    for (set, value) in (0..8).map(|set| (set, 1)).chain([(6, 2), (7, 255)]) {
+        let bytes = std::array::from_fn(|at| if at == set { value } else { 0 });
+        for ((ty, one), at) in floats.into_iter().zip([0, 2, 4]) {
+            assert_eq!(call(Op::FSub, ty, [one, 1], bytes), (FLOATFOLD_OK, one - u64::from(set == at)));
+            assert_eq!(call(Op::FAdd, ty, [1, 1], bytes), (FLOATFOLD_OK, 2 * u64::from(set != at + 1)));
+        }
+        assert_eq!(call(Op::IAdd, FLOATFOLD_U8, [127, 1], bytes).0 > 0, set == 6);
+        assert_eq!(call(Op::IAdd, FLOATFOLD_U8, [255, 1], bytes).0 > 0, set == 7);
+    }
+}
+
 #[track_caller]
 fn assert_refused(status: i32, cause: &str) {
     // SAFETY: the text lasts until this thread's next failure.

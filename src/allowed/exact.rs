@@ -103,7 +103,7 @@ impl Exact {
 
 #[inline]
 fn wide(function: WordFunction, gives_truth: bool, arguments: Arguments, rounding: Rounding) -> f64 {
-    match function(&bytemuck::must_cast(arguments), Controls::uniform(rounding, Denorm::Preserve)) {
+    match function(bytemuck::must_cast_slice(&arguments), Controls::uniform(rounding, Denorm::Preserve)) {
         (_, Some(_)) => f64::NAN,
         ([word, _], None) if gives_truth => word as f64,
         ([word, _], None) => f64::from_bits(word),

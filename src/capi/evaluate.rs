@@ -4,86 +4,20 @@ use std::ffi::c_void;
 
 use arrayvec::ArrayVec;
 
-use super::types::{op, scalar};
+use super::types::op;
 use super::{
     FLOATFOLD_OK, Failure, FloatfoldControls, FloatfoldType, FloatfoldValue, array, check_pointer, guarded,
 };
-use crate::eval::lanes::{WordFunction, over_words};
-use crate::eval::{Batch, Op, evaluate};
+use crate::eval::{Batch, evaluate};
 use crate::formula::check::MAX_OPERANDS;
-use crate::number::{Scalar, Type, Value, environment};
-
-/// The function for an opcode whose first and result types are these, and whose other types are 64 bits.
-#[inline(always)]
-fn scalar_function(op: Op, ty: Scalar, to: Scalar, count: usize) -> Option<WordFunction> {
-    let form = &op.row().forms[0];
-    let ([first, ..], [result]) = (form.operands, form.results) else { return None };
-    let fits = form.componentwise
-        && form.operands.len() == count
-        && first.kind.admits(ty)
-        && result.kind.admits(to)
-        && (first.kind != result.kind || ty.signless() == to.signless())
-        && form.widths.allow(ty.into(), to.into());
-    let argument = |index| match form.variables.get(index) {
-        Some(&variable) if variable == first.kind => ty.signless(),
-        Some(&variable) if variable == result.kind => to.signless(),
-        _ => Scalar::U64,
-    };
-    fits.then(|| over_words(op, [argument(0), argument(1), argument(2)]))
-}
-
-/// Evaluates an opcode that has one scalar result, on the bits of `count` scalars. This is the
-/// quickest call.
-///
-/// `ty` is the first operand's type and `to` the result's. A shift count, exponent or bit-field bound
-/// is read as 64 bits, so a negative exponent must be sign-extended.
-///
-/// Returns `FLOATFOLD_OK`, `FLOATFOLD_ERROR`, or the positive code of the reason that the result is
-/// undefined, and then leaves `result` as it is.
-///
-/// # Safety
-/// `operands` points to `count` words, and `result` to one.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn floatfold_evaluate_scalar(
-    opcode: u32,
-    ty: u8,
-    to: u8,
-    operands: *const u64,
-    count: usize,
-    controls: FloatfoldControls,
-    result: *mut u64,
-) -> i32 {
-    #[cold]
-    fn mismatch(op: Op, ty: Scalar, to: Scalar, count: usize) -> Failure {
-        format!(
-            "{op} does not give one {to} from {count} scalar(s) that start with {ty}; it is {}",
-            op.describe_types()
-        )
-        .into()
-    }
-    guarded(|| {
-        let (op, ty, to, controls) = (op(opcode)?, scalar(ty)?, scalar(to)?, controls.read()?);
-        let function = scalar_function(op, ty, to, count).ok_or_else(|| mismatch(op, ty, to, count))?;
-        // SAFETY: the caller vouches for the words.
-        let operands = unsafe { array(operands, count, "operands") }?;
-        check_pointer(result, "result")?;
-        let word = |index| operands.get(index).copied().unwrap_or(0);
-        let words = [word(0), word(1), word(2), word(3)];
-        let ([bits, _], reason) = environment::with_defaults(|| function(&words, controls));
-        if reason.is_none() {
-            // SAFETY: the caller vouches for the word.
-            unsafe { result.write(bits) };
-        }
-        Ok(reason.map_or(FLOATFOLD_OK, |reason| reason as i32))
-    })
-}
+use crate::number::{Scalar, Type, Value};
 
 /// # Safety
 /// `values` points to `count` values.
 pub(super) unsafe fn values(
     values: *const FloatfoldValue,
     count: usize,
-    name: &str,
+    name: &'static str,
 ) -> Result<ArrayVec<Value, MAX_OPERANDS>, Failure> {
     if count > MAX_OPERANDS {
         return Err(format!("no opcode has {count} {name}").into());

@@ -157,6 +157,42 @@
 #define FLOATFOLD_FLUSH 1
 
 /**
+ * A scalar, vector or matrix type.
+ */
+typedef struct FloatfoldType {
+  /**
+   * The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
+   */
+  uint8_t scalar;
+  /**
+   * The length of a vector or of a matrix's column; 1 for a scalar.
+   */
+  uint8_t rows;
+  /**
+   * The number of a matrix's columns; otherwise 1.
+   */
+  uint8_t columns;
+} FloatfoldType;
+
+/**
+ * A scalar, vector or matrix. A matrix lists its components column by column.
+ */
+typedef struct FloatfoldValue {
+  /**
+   * Its type.
+   */
+  struct FloatfoldType ty;
+  /**
+   * Each component's bits. Those beyond its width are ignored, and are 0 in a result.
+   */
+  uint64_t bits[16];
+  /**
+   * For each component 0, or the code of the reason that it is undefined. `OpUndef` is 1.
+   */
+  uint8_t undefined[16];
+} FloatfoldValue;
+
+/**
  * The float controls of one width.
  */
 typedef struct FloatfoldMode {
@@ -195,42 +231,6 @@ typedef struct FloatfoldControls {
    */
   uint8_t no_unsigned_wrap;
 } FloatfoldControls;
-
-/**
- * A scalar, vector or matrix type.
- */
-typedef struct FloatfoldType {
-  /**
-   * The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
-   */
-  uint8_t scalar;
-  /**
-   * The length of a vector or of a matrix's column; 1 for a scalar.
-   */
-  uint8_t rows;
-  /**
-   * The number of a matrix's columns; otherwise 1.
-   */
-  uint8_t columns;
-} FloatfoldType;
-
-/**
- * A scalar, vector or matrix. A matrix lists its components column by column.
- */
-typedef struct FloatfoldValue {
-  /**
-   * Its type.
-   */
-  struct FloatfoldType ty;
-  /**
-   * Each component's bits. Those beyond its width are ignored, and are 0 in a result.
-   */
-  uint64_t bits[16];
-  /**
-   * For each component 0, or the code of the reason that it is undefined. `OpUndef` is 1.
-   */
-  uint8_t undefined[16];
-} FloatfoldValue;
 
 /**
  * A value for a specialization constant.
@@ -341,27 +341,6 @@ const char *floatfold_last_error(void);
 const char *floatfold_undefined_text(int32_t code);
 
 /**
- * Evaluates an opcode that has one scalar result, on the bits of `count` scalars. This is the
- * quickest call.
- *
- * `ty` is the first operand's type and `to` the result's. A shift count, exponent or bit-field bound
- * is read as 64 bits, so a negative exponent must be sign-extended.
- *
- * Returns `FLOATFOLD_OK`, `FLOATFOLD_ERROR`, or the positive code of the reason that the result is
- * undefined, and then leaves `result` as it is.
- *
- * # Safety
- * `operands` points to `count` words, and `result` to one.
- */
-int32_t floatfold_evaluate_scalar(uint32_t opcode,
-                                  uint8_t ty,
-                                  uint8_t to,
-                                  const uint64_t *operands,
-                                  size_t count,
-                                  struct FloatfoldControls controls,
-                                  uint64_t *result);
-
-/**
  * Evaluates any opcode on `count` scalars, vectors or matrices. Literal indices are `FLOATFOLD_U32`
  * operands. `to` is the result's type, and may be null unless the opcode converts.
  *
@@ -437,6 +416,27 @@ int32_t floatfold_judge(uint32_t opcode,
                         const struct FloatfoldValue *results,
                         size_t result_count,
                         struct FloatfoldRules rules);
+
+/**
+ * Evaluates an opcode that has one scalar result, on the bits of `count` scalars. This is the
+ * quickest call.
+ *
+ * `ty` is the first operand's type and `to` the result's. A shift count, exponent or bit-field bound
+ * is read as 64 bits, so a negative exponent must be sign-extended.
+ *
+ * Returns `FLOATFOLD_OK`, `FLOATFOLD_ERROR`, or the positive code of the reason that the result is
+ * undefined, and then leaves `result` as it is.
+ *
+ * # Safety
+ * `operands` points to `count` words, and `result` to one.
+ */
+int32_t floatfold_evaluate_scalar(uint32_t opcode,
+                                  uint8_t ty,
+                                  uint8_t to,
+                                  const uint64_t *operands,
+                                  size_t count,
+                                  struct FloatfoldControls controls,
+                                  uint64_t *result);
 
 #ifdef __cplusplus
 }  // extern "C"

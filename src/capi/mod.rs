@@ -6,6 +6,7 @@
 mod evaluate;
 mod fold;
 mod judge;
+mod scalar;
 mod types;
 
 use std::cell::RefCell;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 pub use evaluate::*;
 pub use fold::*;
 pub use judge::*;
+pub use scalar::*;
 pub use types::*;
 
 use crate::number::Undefined;
@@ -45,19 +47,20 @@ fn guarded(work: impl FnOnce() -> Result<i32, Failure>) -> i32 {
     outcome.unwrap_or_else(fail)
 }
 
+/// The name of an argument that points nowhere.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is null or misaligned")]
+struct BadPointer(&'static str);
+
 #[inline(always)]
-fn check_pointer<T>(pointer: *const T, name: &str) -> Result<(), Failure> {
-    if pointer.is_null() || !pointer.is_aligned() {
-        Err(format!("`{name}` is null or misaligned").into())
-    } else {
-        Ok(())
-    }
+fn check_pointer<T>(pointer: *const T, name: &'static str) -> Result<(), BadPointer> {
+    if pointer.is_null() || !pointer.is_aligned() { Err(BadPointer(name)) } else { Ok(()) }
 }
 
 /// # Safety
 /// Unless `count` is 0 or `pointer` is null, it points to `count` values that outlive `'a`.
 #[inline(always)]
-unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T], Failure> {
+unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &'static str) -> Result<&'a [T], BadPointer> {
     if count == 0 {
         return Ok(&[]);
     }

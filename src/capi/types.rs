@@ -1,5 +1,7 @@
 //! C's spelling of opcodes, types, values and controls. Every number that comes in is checked.
 
+use std::mem::transmute;
+
 use super::Failure;
 use crate::eval::{Encoding, Op};
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value};
@@ -96,29 +98,27 @@ pub struct FloatfoldControls {
     pub no_unsigned_wrap: u8,
 }
 
-#[cold]
-fn unknown(number: u32, what: &str) -> Failure {
-    format!("{number} is not {what}").into()
-}
+/// A number that stands for nothing, and what it should have stood for.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is not {1}")]
+pub(super) struct Unknown(u32, &'static str);
 
 /// The choice with this number.
 #[inline(always)]
-pub(super) fn numbered<T: Copy>(choices: &[T], number: u8, what: &str) -> Result<T, Failure> {
-    choices.get(usize::from(number)).copied().ok_or_else(|| unknown(number.into(), what))
+pub(super) fn numbered<T: Copy>(choices: &[T], number: u8, what: &'static str) -> Result<T, Unknown> {
+    choices.get(usize::from(number)).copied().ok_or(Unknown(number.into(), what))
 }
 
 #[inline(always)]
-pub(super) fn op(opcode: u32) -> Result<Op, Failure> {
-    let found = match (opcode / FLOATFOLD_GLSL, opcode as u16) {
-        (0, number) => Op::from_encoding(Encoding::Core(number)),
-        (1, number) => Op::from_encoding(Encoding::Glsl(number)),
-        _ => None,
-    };
-    found.ok_or_else(|| unknown(opcode, "an opcode that floatfold evaluates"))
+pub(super) fn op(opcode: u32) -> Result<Op, Unknown> {
+    let number = opcode as u16;
+    let encoding = if opcode < FLOATFOLD_GLSL { Encoding::Core(number) } else { Encoding::Glsl(number) };
+    let found = Op::from_encoding(encoding).filter(|_| opcode < 2 * FLOATFOLD_GLSL);
+    found.ok_or(Unknown(opcode, "an opcode that floatfold evaluates"))
 }
 
 #[inline(always)]
-pub(super) fn scalar(number: u8) -> Result<Scalar, Failure> {
+pub(super) fn scalar(number: u8) -> Result<Scalar, Unknown> {
     numbered(&Scalar::ALL, number, "a scalar type")
 }
 
@@ -154,8 +154,7 @@ impl FloatfoldValue {
 }
 
 impl FloatfoldMode {
-    #[inline(always)]
-    fn read(self) -> Result<Mode, Failure> {
+    fn read(self) -> Result<Mode, Unknown> {
         Ok(Mode {
             rounding: numbered(&Rounding::ALL, self.rounding, "a rounding mode")?,
             denorm: numbered(&Denorm::ALL, self.denorm, "a denorm mode")?,
@@ -164,8 +163,22 @@ impl FloatfoldMode {
 }
 
 impl FloatfoldControls {
+    /// Reads them as one word where it can, which saves a scalar call more time than its arithmetic takes.
     #[inline(always)]
-    pub(super) fn read(self) -> Result<Controls, Failure> {
+    pub(super) fn read(self) -> Result<Controls, Unknown> {
+        const USED: u64 = u64::from_ne_bytes([3, 1, 3, 1, 3, 1, 1, 1]);
+        // SAFETY: it is eight bytes without padding.
+        let word = unsafe { transmute::<Self, u64>(self) };
+        if word & !USED != 0 {
+            return self.read_each();
+        }
+        // SAFETY: `Controls` is `repr(C)` with the same fields in the same order, and every value of
+        // the bits in `USED` is a `Rounding`, a `Denorm` or a `bool`.
+        Ok(unsafe { transmute::<u64, Controls>(word) })
+    }
+
+    #[cold]
+    fn read_each(self) -> Result<Controls, Unknown> {
         Ok(Controls {
             f16: self.f16.read()?,
             f32: self.f32.read()?,

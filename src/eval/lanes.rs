@@ -11,7 +11,7 @@ use crate::number::{Controls, Denorm, Element, Float, Int, Mode, Rounding, Scala
 use crate::primitive;
 
 /// A row for one choice of types, over the bits of its operands and results.
-pub(crate) type WordFunction = fn(&[u64; 4], Controls) -> ([u64; 2], Option<Undefined>);
+pub(crate) type WordFunction = fn(&[u64], Controls) -> ([u64; 2], Option<Undefined>);
 
 impl Controls {
     /// What is left of the controls for a row.

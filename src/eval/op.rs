@@ -37,6 +37,17 @@ pub enum Encoding {
     Glsl(u16),
 }
 
+impl Encoding {
+    /// Its place in a table of both sets.
+    #[inline]
+    const fn slot(self) -> usize {
+        match self {
+            Self::Core(number) => 2 * number as usize,
+            Self::Glsl(number) => 2 * number as usize + 1,
+        }
+    }
+}
+
 impl fmt::Display for Encoding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&match self {
@@ -80,6 +91,28 @@ impl Op {
     #[inline]
     pub(crate) fn row(self) -> &'static Row {
         &generated::ROWS[self as usize]
+    }
+
+    /// The opcode with this number, if it is in the table.
+    #[inline]
+    pub const fn from_encoding(encoding: Encoding) -> Option<Self> {
+        const SLOTS: usize = {
+            let (mut slots, mut index) = (0, 0);
+            while index < Op::ALL.len() {
+                let slot = generated::ROWS[index].encoding.slot();
+                (slots, index) = (if slot < slots { slots } else { slot + 1 }, index + 1);
+            }
+            slots
+        };
+        static BY_SLOT: [Option<Op>; SLOTS] = {
+            let (mut table, mut index) = ([None; SLOTS], 0);
+            while index < Op::ALL.len() {
+                table[generated::ROWS[index].encoding.slot()] = Some(Op::ALL[index]);
+                index += 1;
+            }
+            table
+        };
+        if encoding.slot() < SLOTS { BY_SLOT[encoding.slot()] } else { None }
     }
 
     /// The specification's name, without `Op`.
@@ -157,6 +190,7 @@ impl FromStr for Op {
 
     /// Reads a name in any letter case, with or without `Op`. The error suggests a near one.
     fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let name = name.trim();
         let bare = name
             .split_at_checked(2)
             .filter(|(start, _)| start.eq_ignore_ascii_case("op"))

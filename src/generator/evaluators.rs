@@ -102,7 +102,7 @@ fn word_function(row: &Row) -> String {
         (0..row.signature.operands.len()).map(|index| format!("Element::from_word(words[{index}])"));
     let second = if row.signature.results.len() == 2 { "values.1.word()" } else { "0" };
     format!(
-        "fn {name}_words<{}>(words: &[u64; 4], controls: Controls) -> ([u64; 2], Option<Undefined>) {{\n    \
+        "fn {name}_words<{}>(words: &[u64], controls: Controls) -> ([u64; 2], Option<Undefined>) {{\n    \
          let (values, reason) = {name}::<{}>({}, controls);\n    ([values.0.word(), {second}], reason)\n}}\n\n",
         generics(variables),
         list(variables.iter().copied().map(type_name)),

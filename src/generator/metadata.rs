@@ -11,7 +11,6 @@ pub fn print(table: &Table) -> String {
     let each = |print: &dyn Fn(&Row) -> String| table.rows.iter().map(print).collect::<String>();
     let variants = each(&|row| format!("    /// `{}`\n    {},\n", row.forms[0].text, row.name));
     let all = list(table.rows.iter().map(|row| format!("Self::{}", row.name)));
-    let decoding = each(&|row| format!("            {} => Some(Self::{}),\n", row.encoding, row.name));
     let rows: String =
         table.rows.iter().zip(&table.facts).map(|(row, facts)| print_row(row, facts)).collect();
     let shapes = list(table.shapes.iter().map(|shape| camel_case(&shape.0)));
@@ -29,14 +28,6 @@ pub enum Op {{
 impl Op {{
     /// Every opcode, in the table's order.
     pub const ALL: &[Self] = &[{all}];
-
-    /// The opcode with this number, if it is in the table.
-    #[inline]
-    pub const fn from_encoding(encoding: Encoding) -> Option<Self> {{
-        match encoding {{
-{decoding}            _ => None,
-        }}
-    }}
 }}
 
 /// A function that rearranges or combines components.

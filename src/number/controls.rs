@@ -6,6 +6,7 @@ use super::{Scalar, UnknownName};
 
 /// A rounding direction, numbered as SPIR-V's FPRoundingMode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
 pub enum Rounding {
     /// To nearest, ties to even.
     #[default]
@@ -39,6 +40,7 @@ impl FromStr for Rounding {
 
 /// What becomes of subnormal operands and results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
 pub enum Denorm {
     /// They are kept.
     #[default]
@@ -68,6 +70,7 @@ impl FromStr for Denorm {
 
 /// The float controls of one width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(C)]
 pub struct Mode {
     /// The direction in which results of this width round.
     pub rounding: Rounding,
@@ -93,6 +96,7 @@ impl fmt::Display for Mode {
 /// The default rounds to nearest even, keeps subnormals and lets integers wrap. An FPRoundingMode
 /// decoration replaces the rounding of the result's width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct Controls {
     /// The mode of 16-bit floats.
     pub f16: Mode,

@@ -13,7 +13,7 @@ pub struct UnknownName {
 impl UnknownName {
     /// The one of `choices` that prints as `name`, in any letter case.
     pub(crate) fn choose<T: Copy + fmt::Display>(name: &str, what: &str, choices: &[T]) -> Result<T, Self> {
-        let found = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(name));
+        let found = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(name.trim()));
         found.copied().ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(T::to_string).collect();
             Self { name: name.to_owned(), expected: format!("{what} ({})", names.join(", ")) }

@@ -110,7 +110,7 @@ macro_rules! named {
             type Err = UnknownName;
 
             fn from_str(name: &str) -> Result<Self, UnknownName> {
-                UnknownName::choose(name.trim(), $what, &Self::ALL)
+                UnknownName::choose(name, $what, &Self::ALL)
             }
         }
     };

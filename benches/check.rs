@@ -9,7 +9,7 @@ use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use floatfold::allowed::{Declared, Judge, Rules, Specials};
@@ -64,9 +64,9 @@ fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64) {
 fn cost(program: &str, arguments: &str, input: &Path) -> process::Cost {
     let run = |_| {
         let mut command = Command::new(program);
-        command.args(arguments.split(' ')).stdin(File::open(input).unwrap()).stdout(Stdio::null());
+        command.args(arguments.split(' ')).stdin(File::open(input).unwrap());
         let cost = process::measure(&mut command).unwrap();
-        assert!(cost.succeeded, "{program} {arguments} failed");
+        assert_eq!(cost.exit, Some(0), "{program} {arguments} failed");
         cost
     };
     (0..3).map(run).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()

@@ -2,7 +2,9 @@
 //!
 //! `cargo bench --bench fold -- FOLDER` compares it with spirv-opt on every module in a folder.
 //! `cargo bench --bench fold` measures time and peak memory on generated modules of growing size.
+//! `cargo bench --bench fold -- damaged FOLDER...` folds 100,000 damaged copies of the folders' modules.
 
+mod damaged;
 mod generated;
 mod process;
 
@@ -28,10 +30,19 @@ const SPIRV_OPT: [&str; 8] = [
 const RUNS: usize = 3;
 
 fn main() -> io::Result<()> {
-    match env::args_os().skip(1).find(|argument| argument != "--bench") {
-        Some(folder) => compare(Path::new(&folder)),
-        None => scale(),
+    let arguments = env::args_os().skip(1).filter(|argument| argument != "--bench");
+    match &Vec::from_iter(arguments.map(PathBuf::from))[..] {
+        [] => scale(),
+        [part, folders @ ..] if part == "damaged" => damaged::run(&modules(folders)?),
+        [folder, ..] => compare(folder),
     }
+}
+
+fn modules(folders: &[impl AsRef<Path>]) -> io::Result<Vec<PathBuf>> {
+    let entries = folders.iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name());
+    let mut paths = entries.map(|entry| Ok(entry?.into_path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "spv"));
+    Ok(paths)
 }
 
 fn floatfold(input: &Path, flag: &str, output: &Path) -> io::Result<Cost> {
@@ -45,10 +56,7 @@ fn floatfold(input: &Path, flag: &str, output: &Path) -> io::Result<Cost> {
 }
 
 fn compare(folder: &Path) -> io::Result<()> {
-    let paths: Vec<PathBuf> =
-        WalkDir::new(folder).into_iter().map(|entry| Ok(entry?.into_path())).collect::<io::Result<_>>()?;
-    let modules: Vec<_> =
-        paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "spv")).collect();
+    let modules = modules(&[folder])?;
     let bytes: u64 = modules.iter().map(|path| Ok(path.metadata()?.len())).sum::<io::Result<_>>()?;
     // CPU seconds of spirv-opt, of one floatfold for each module, and of one for all.
     let mut least = [f64::INFINITY; 3];
@@ -64,7 +72,7 @@ fn compare(folder: &Path) -> io::Result<()> {
             let ours = floatfold(module, "-o", &outputs[1])?;
             seconds[0] += theirs.seconds;
             seconds[1] += ours.seconds;
-            if theirs.succeeded && ours.succeeded {
+            if [theirs.exit, ours.exit] == [Some(0); 2] {
                 counts.push([instructions(module)?, instructions(&outputs[0])?, instructions(&outputs[1])?]);
             }
         }
@@ -115,7 +123,7 @@ fn scale() -> io::Result<()> {
             let size = input.metadata()?.len() as f64 / 1e6;
             let costs: Vec<_> =
                 (0..RUNS).map(|_| floatfold(&input, "-o", &output)).collect::<io::Result<_>>()?;
-            assert!(costs.iter().all(|cost| cost.succeeded), "{name} is refused");
+            assert!(costs.iter().all(|cost| cost.exit == Some(0)), "{name} is refused");
             let seconds = costs.iter().map(|cost| cost.seconds).fold(f64::INFINITY, f64::min);
             let peak = costs[0].peak_megabytes;
             println!(

@@ -4,7 +4,8 @@ use std::io;
 use std::process::{Command, Stdio};
 
 pub struct Cost {
-    pub succeeded: bool,
+    /// Its exit status, unless a signal ended it.
+    pub exit: Option<i32>,
     /// User and system time, on all threads.
     pub seconds: f64,
     pub peak_megabytes: f64,
@@ -12,7 +13,7 @@ pub struct Cost {
 
 #[cfg(unix)]
 pub fn measure(command: &mut Command) -> io::Result<Cost> {
-    let child = command.stderr(Stdio::null()).spawn();
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let child = child
         .map_err(|error| io::Error::other(format!("cannot run {:?}: {error}", command.get_program())))?;
     let mut status = 0;
@@ -29,7 +30,11 @@ pub fn measure(command: &mut Command) -> io::Result<Cost> {
         .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
         .sum();
     let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    Ok(Cost { succeeded: status == 0, seconds, peak_megabytes: usage.ru_maxrss as f64 * unit / 1e6 })
+    Ok(Cost {
+        exit: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
+        seconds,
+        peak_megabytes: usage.ru_maxrss as f64 * unit / 1e6,
+    })
 }
 
 #[cfg(not(unix))]

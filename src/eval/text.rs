@@ -87,7 +87,8 @@ impl Op {
             let prefix = prefix.transpose().map_err(|error| OperandError::Prefix(position, error))?;
             let mut hint = Hint::of(prefix.or((position == 1).then_some(ty)));
             hint.components = hint.components.or(Some(text.split([',', ';']).count()));
-            hint.columns = hint.columns.or(text.contains(';').then(|| text.split(';').count()));
+            let has_columns = text.contains(';') && text.contains(',');
+            hint.columns = hint.columns.or(has_columns.then(|| text.split(';').count()));
             hints.push(hint);
         }
         let signature = self.choose_signature(ty.scalar(), &mut hints, to)?;

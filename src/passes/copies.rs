@@ -36,9 +36,10 @@ pub(super) fn forward_store(
     // Some other values, such as sampled images, may be used only in the block that makes them.
     let ty = module.type_of(value);
     module.types.get(ty).has_constants.then_some(())?;
-    let path = path(module, &folder.constants, module.get(body[position]))?;
-    path.iter().try_fold(ty, |ty, &index| module.types.member(ty, index))?;
-    Some(extract(value, &path))
+    let load = module.get(body[position]);
+    let path = path(module, &folder.constants, load)?;
+    let part = path.iter().try_fold(ty, |ty, &index| module.types.member(ty, index))?;
+    (part == load.ty()).then(|| extract(value, &path))
 }
 
 fn extract(whole: Id, path: &[u32]) -> Simpler {

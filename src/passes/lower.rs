@@ -128,7 +128,9 @@ impl Site<'_, '_> {
             definition.domain.has(operand)
                 && (*to != Some(Target::Opposite) || operand.is_signed() != result.is_signed())
         });
-        if applies && arguments.len() == self.operands.len() {
+        // An instruction that the grammar lacks gives a value of no known type.
+        let are_typed = self.operands.iter().all(|&id| module.type_of(id) != 0);
+        if applies && are_typed && arguments.len() == self.operands.len() {
             self.build(&definition.right, self.ty, Some(self.id))?;
             return Ok(true);
         }

@@ -110,7 +110,7 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
         body.retain(|&inst| inst != Inst::NONE);
         body.iter().try_for_each(|&inst| indices::unsign_negative_indices(&mut folder, inst))?;
         mesh_limits.copy_excessive_counts(&mut folder, &mut body);
-        usage.add_function(&mut folder.module, index, body);
+        usage.add_function(&mut folder.module, index, body)?;
     }
     drop(cfg);
     lowerer.finish(&mut folder);

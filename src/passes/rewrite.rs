@@ -135,7 +135,9 @@ fn by_rule(folder: &Folder<'_>, operation: &Operation<'_>) -> Option<Simpler> {
         Term::Literal(bits) => Simpler::Splat(bits[scalar(operation.ty)? as usize]),
         _ if module.type_of(matcher.right) == operation.ty => Simpler::Value(matcher.right),
         // Only the signedness differs.
-        _ if scalar(operation.ty)?.is_integer() => Simpler::Instruction(Opcode::Bitcast, vec![matcher.right]),
+        _ if scalar(module.type_of(matcher.right))?.is_integer() => {
+            Simpler::Instruction(Opcode::Bitcast, vec![matcher.right])
+        }
         _ => return None,
     })
 }

@@ -4,12 +4,14 @@ use ::spirv::StorageClass;
 use rustc_hash::FxHashMap;
 
 use super::{Folder, Pass};
-use crate::spirv::{Body, Flags, Id, Inst, Instruction, Module, Opcode};
+use crate::spirv::{Body, Error, Flags, Id, Inst, Instruction, Module, Opcode};
 
 pub(super) struct Usage {
     /// The functions that nothing has mentioned yet, and those that wait to be folded.
     unmentioned: FxHashMap<Id, usize>,
     waiting: Vec<usize>,
+    /// The uses in the function at hand of results that it had not defined yet.
+    ahead: Vec<(Inst, Id)>,
 }
 
 impl Usage {
@@ -18,16 +20,16 @@ impl Usage {
         let keeps_all = !folder.runs(Pass::CleanUp);
         let module = &mut folder.module;
         let unmentioned = module.functions.iter().enumerate().map(|(index, (id, _))| (*id, index)).collect();
-        let mut usage = Self { unmentioned, waiting: Vec::new() };
+        let mut usage = Self { unmentioned, waiting: Vec::new(), ahead: Vec::with_capacity(256) };
         for inst in [&module.preamble[..], &module.annotations, &module.trailer].concat() {
             let words = module.get(inst);
             if Flags::of(words).is_some() {
                 // An annotation keeps its operands, but not its target.
                 let operands: Vec<_> = module.uses(words).skip(1).map(|position| words[position]).collect();
-                operands.into_iter().for_each(|id| usage.mark(module, id));
+                operands.into_iter().for_each(|id| _ = usage.mark(module, id));
             } else if words.opcode() == Opcode::EntryPoint {
                 usage.mark(module, words[2]);
-            } else if words.opcode() != Opcode::DecorationGroup {
+            } else {
                 usage.keep(module, inst);
             }
         }
@@ -54,9 +56,22 @@ impl Usage {
     }
 
     /// Takes a folded function back, and marks what it uses.
-    pub fn add_function(&mut self, module: &mut Module, index: usize, body: Body) {
+    ///
+    /// The passes rely on each definition dominating its uses. Where the input broke that rule, they may
+    /// have removed the definition or moved it behind a use.
+    pub fn add_function(&mut self, module: &mut Module, index: usize, body: Body) -> Result<(), Error> {
+        self.ahead.clear();
         body.iter().for_each(|&inst| self.keep(module, inst));
         module.functions[index].1 = body;
+        let is_sound = |&&(inst, id): &&(Inst, Id)| {
+            module.flags(id).any(Flags::KEPT) && module.get(inst).may_look_ahead()
+        };
+        match self.ahead.iter().find(|used| !is_sound(used)) {
+            Some(&(inst, id)) => {
+                Err(module.invalid(inst, format!("the definition of %{id} does not dominate it")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Tells whether something stays that only a removed instruction had pinned.
@@ -105,11 +120,14 @@ impl Usage {
         })
     }
 
+    /// Tells whether it is a result inside a function that has not been kept so far.
     #[inline(always)]
-    fn mark(&mut self, module: &mut Module, id: Id) {
-        if module.set_flags(id, Flags::LIVE).only(Flags::LIVE | Flags::FUNCTION) == Flags::FUNCTION {
+    fn mark(&mut self, module: &mut Module, id: Id) -> bool {
+        let before = module.set_flags(id, Flags::LIVE);
+        if before.only(Flags::LIVE | Flags::FUNCTION) == Flags::FUNCTION {
             self.waiting.extend(self.unmentioned.remove(&id));
         }
+        before.only(Flags::LOCAL | Flags::KEPT) == Flags::LOCAL
     }
 
     #[inline(always)]
@@ -126,14 +144,20 @@ impl Usage {
                 }
             }
         }
-        uses.each(|position| self.mark(module, module.word(inst, position)));
+        uses.each(|position| {
+            let id = module.word(inst, position);
+            if self.mark(module, id) {
+                self.ahead.push((inst, id));
+            }
+        });
         // Zero, for no type or no result, is marked like any other id.
         self.mark(module, ty);
-        module.set_flags(result, Flags::LIVE);
+        module.set_flags(result, Flags::LIVE | Flags::KEPT);
     }
 }
 
-/// Whether a global may go when nothing uses it. What reflection sees may not.
+/// Whether a global may go when nothing uses it. What reflection sees may not, nor what names a function,
+/// since functions are settled first.
 fn is_removable(module: &Module, words: Instruction<'_>) -> bool {
     let is_internal =
         |class: u32| class == StorageClass::Private as u32 || class == StorageClass::Workgroup as u32;
@@ -143,7 +167,7 @@ fn is_removable(module: &Module, words: Instruction<'_>) -> bool {
         opcode => words.has_result() && (opcode.is_type() || opcode.is_constant()),
     };
     is_declaration
-        && !module.flags(words.result()).any(Flags::SPEC_ID | Flags::EXPOSED)
+        && !module.flags(words.result()).any(Flags::SPEC_ID | Flags::EXPOSED | Flags::NAMES_FUNCTION)
         && module.uses(words).opaque() == words.len()
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Body, Error, Id, IdMap, Inst, Instruction, Limit, Module, Opcode};
+use super::{Body, Error, Flags, Id, IdMap, Inst, Instruction, Limit, Module, Opcode};
 
 /// No block, or no position.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -220,7 +220,9 @@ impl Cfg {
                 | Opcode::Function
                 | Opcode::FunctionParameter
                 | Opcode::FunctionEnd => {}
-                _ if open == NONE && words.is_known() && words.opcode() != Opcode::ExtInst => {
+                // Debug records may stand there, in sets that the grammar may lack.
+                Opcode::ExtInst if !module.flags(words[3]).any(Flags::GLSL) => {}
+                _ if open == NONE && words.is_known() => {
                     return Err(module.invalid(inst, "it stands outside a block"));
                 }
                 opcode if is_terminator(opcode) => {

@@ -49,6 +49,10 @@ impl Flags {
     /// An instruction that pins it is part of the output.
     pub const STILL_PINNED: Self = Self(1 << 22);
     pub const FUNCTION: Self = Self(1 << 23);
+    /// Its definition is part of the output.
+    pub const KEPT: Self = Self(1 << 24);
+    /// Its definition names a function that comes later.
+    pub const NAMES_FUNCTION: Self = Self(1 << 25);
 
     /// The decorations that only say how an instruction computes.
     pub const ARITHMETIC: Self = Self(0xff);
@@ -142,7 +146,11 @@ impl Module {
         for inst in std::mem::take(&mut self.annotations) {
             let instruction = self.get(inst);
             let width = match instruction.opcode() {
-                Opcode::DecorationGroup => continue,
+                // It goes in the end, like any declaration that nothing uses.
+                Opcode::DecorationGroup => {
+                    self.annotations.push(inst);
+                    continue;
+                }
                 Opcode::GroupDecorate => 1,
                 Opcode::GroupMemberDecorate => 2,
                 _ if Flags::of(instruction).is_some()

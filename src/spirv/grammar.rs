@@ -17,6 +17,16 @@ pub(crate) enum Role {
     Other,
 }
 
+/// The parts of a module, in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Section {
+    Preamble,
+    Annotations,
+    Globals,
+    Function,
+    BetweenFunctions,
+}
+
 /// What follows an instruction's one-word operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tail {
@@ -47,6 +57,7 @@ struct Shape {
     /// The most words for which `ids` tells all.
     simple: u8,
     role: Role,
+    last_section: Section,
     op: Option<Op>,
 }
 
@@ -73,7 +84,16 @@ impl Shape {
             _ if op.is_some() => Role::Arithmetic,
             _ => Role::Other,
         };
-        Self { opcode, result, required, fixed, ids, tail, simple, role, op }
+        let last_section = match opcode {
+            Capability | EntryPoint | ExecutionMode | ExecutionModeId => Section::Preamble,
+            Name | MemberName | Decorate | MemberDecorate | DecorateId | DecorateString => {
+                Section::Annotations
+            }
+            MemberDecorateString | MemberDecorateIdEXT => Section::Annotations,
+            DecorationGroup | GroupDecorate | GroupMemberDecorate => Section::Annotations,
+            _ => Section::BetweenFunctions,
+        };
+        Self { opcode, result, required, fixed, ids, tail, simple, role, last_section, op }
     }
 
     #[inline]
@@ -114,6 +134,11 @@ impl<'a> Instruction<'a> {
 
     pub fn is_known(self) -> bool {
         self.shape.opcode as u32 == self.words[0] & 0xffff
+    }
+
+    /// Whether it may use a result that its function defines further on.
+    pub fn may_look_ahead(self) -> bool {
+        self.opcode().is_control_flow() || self.opcode() == Opcode::ExtInstWithForwardRefsKHR
     }
 
     /// Its result id, or zero.
@@ -169,6 +194,12 @@ impl<'a> Instruction<'a> {
     #[inline]
     pub fn role(self) -> Role {
         self.shape.role
+    }
+
+    /// The last section in which it takes effect. A mode or decoration after that would go unnoticed.
+    #[inline]
+    pub(super) fn last_section(self) -> Section {
+        self.shape.last_section
     }
 
     /// The row of its own opcode.

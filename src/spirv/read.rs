@@ -1,20 +1,13 @@
 //! Splits a module into its sections, and checks its layout and its ids.
 
 use ::spirv::{Capability, ExecutionMode, MAGIC_NUMBER};
+use rustc_hash::FxHashSet;
 
+use super::grammar::Section;
 use super::words::{describe, first_word};
 use super::{Error, Flags, Id, IdMap, Inst, Instruction, Limit, Module, Opcode, Types, read_string};
 
 const HEADER_WORDS: usize = 5;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    Preamble,
-    Annotations,
-    Globals,
-    Function,
-    BetweenFunctions,
-}
 
 struct Reader {
     module: Module,
@@ -115,6 +108,9 @@ impl Reader {
         let module = &mut self.module;
         let opcode = words.opcode();
         match (self.section, opcode) {
+            _ if self.section > words.last_section() => {
+                return Err(module.invalid(inst, "it belongs in an earlier section of the module"));
+            }
             (Section::Function, Opcode::Function) => {
                 return Err(module.invalid(inst, "the function before it has no OpFunctionEnd"));
             }
@@ -162,7 +158,7 @@ impl Reader {
         self.body.push(end);
         self.module.functions.push((self.function.0, self.body.clone()));
         self.body.clear();
-        self.section = Section::BetweenFunctions;
+        (self.section, self.function) = (Section::BetweenFunctions, (0, end.into()));
         let mut kept = self.forward_before_function;
         for index in self.forward_before_function..self.forward.len() {
             let (inst, id) = self.forward[index];
@@ -170,7 +166,7 @@ impl Reader {
             if self.module.def_inst(id) == Inst::NONE {
                 self.forward[kept] = (inst, id);
                 kept += 1;
-            } else if !user.opcode().is_control_flow() && user.opcode() != Opcode::ExtInstWithForwardRefsKHR {
+            } else if !user.may_look_ahead() || user.ty() == id {
                 return Err(self.module.invalid(inst, format!("%{id} is used before its definition")));
             }
         }
@@ -259,25 +255,42 @@ impl Reader {
         if module.functions.is_empty() && !module.has_capability(Capability::Linkage) {
             return truncated("it has no function");
         }
+        if module.preamble_of(Opcode::EntryPoint).next().is_none()
+            && !module.has_capability(Capability::Linkage)
+        {
+            return truncated("it has no OpEntryPoint");
+        }
+        let mut announced = FxHashSet::default();
         for (inst, id) in self.forward {
             let (user, def) = (module.get(inst), module.def(id).opcode());
+            announced.extend((user.opcode() == Opcode::TypeForwardPointer).then_some(id));
             let cause = if module.def_inst(id) == Inst::NONE {
                 // An instruction that the grammar lacks may define it.
                 if module.flags(id).any(Flags::PINNED) {
                     continue;
                 }
                 "is never defined"
-            } else if Flags::of(user).is_some() && user[1] == id || def == Opcode::Function && user.ty() != id
-            {
+            } else if Flags::of(user).is_some() && user[1] == id {
+                continue;
+            } else if def == Opcode::Function && user.ty() != id {
+                module.set_flags(user.result(), Flags::NAMES_FUNCTION);
                 continue;
             } else if module.flags(id).any(Flags::LOCAL) && user.opcode() != Opcode::GroupDecorate {
                 "belongs to another function"
-            } else if user.has_type() && user.opcode() != Opcode::ExtInstWithForwardRefsKHR {
+            } else if user.has_type() && user.opcode() != Opcode::ExtInstWithForwardRefsKHR
+                || user.opcode().is_type() && !announced.contains(&id)
+            {
                 "is used before its definition"
             } else {
                 continue;
             };
             return Err(module.invalid(inst, format!("%{id} {cause}")));
+        }
+        for &inst in &module.preamble {
+            let words = module.get(inst);
+            if words.opcode() == Opcode::EntryPoint && !module.flags(words[2]).any(Flags::FUNCTION) {
+                return Err(module.invalid(inst, format!("%{} is not a function", words[2])));
+            }
         }
         module.read_annotations()?;
         let has_strings = module.preamble_of(Opcode::String).next().is_some();

@@ -1,6 +1,11 @@
 //! Damaged modules give an error or a result, never a panic.
 
-use floatfold::passes::{Error, Lowering, Options, fold};
+#[path = "../fuzz/seeded.rs"]
+mod seeded;
+#[path = "../fuzz/targets/module.rs"]
+mod target;
+
+use floatfold::passes::{Error, Options, fold};
 use floatfold::spirv::{Limit, words_from_bytes};
 
 use crate::example::{SOURCE, binary};
@@ -25,51 +30,15 @@ fn seeds() -> Vec<Vec<u32>> {
     seeds
 }
 
-fn damage(words: &mut Vec<u32>, random: &mut fastrand::Rng) {
-    let starts: Vec<_> =
-        std::iter::successors(Some(5), |&at| words.get(at).map(|word| at + (word >> 16).max(1) as usize))
-            .filter(|&at| at < words.len())
-            .collect();
-    let mut instruction = || {
-        let index = random.usize(..starts.len());
-        starts[index]..*starts.get(index + 1).unwrap_or(&words.len())
-    };
-    let (one, other) = (instruction(), instruction());
-    let at = random.usize(one.clone());
-    match random.u8(..10) {
-        0 => words[at] ^= 1 << random.u32(..32),
-        1 => words[at] = [0, 1, u32::MAX, 1 << 31, 0xffff][random.usize(..5)],
-        2 => words[one.start] = words[one.start] & !0xffff | words[other.start] & 0xffff,
-        3 => words[one.start] = words[one.start] & !0xffff | random.u32(..420),
-        4 if starts.len() > 1 => drop(words.drain(one)),
-        5 => {
-            let moved: Vec<_> = words.drain(one).collect();
-            let to = if other.start > at { other.start - moved.len() } else { other.start };
-            words.splice(to..to, moved);
-        }
-        6 if one.len() > 1 => {
-            words.remove(one.end - 1);
-            words[one.start] = words[one.start].wrapping_sub(1 << 16);
-        }
-        _ if at > one.start => words[at] = random.u32(1..words[3]),
-        _ => {}
-    }
-}
-
 #[test]
 fn no_damage_causes_a_panic() {
-    let seeds = seeds();
-    let mut random = fastrand::Rng::with_seed(3);
-    let trials = std::env::var("FLOATFOLD_DAMAGE_TRIALS").map_or(20_000, |trials| trials.parse().unwrap());
-    let mut refused = 0;
-    for _ in 0..trials {
-        let mut words = seeds[random.usize(..seeds.len())].clone();
-        (0..random.u8(1..3)).for_each(|_| damage(&mut words, &mut random));
-        let lower = if random.bool() { Lowering::ALL.to_vec() } else { Vec::new() };
-        let options = Options { freeze: random.bool(), explain: random.bool(), lower, ..Options::default() };
-        refused += usize::from(fold(&words, &options).is_err());
-    }
-    assert!((trials / 10..trials * 9 / 10).contains(&refused), "{refused} of {trials} were refused");
+    // Each seed gets options of its own, which the generator word holds.
+    let mut random = fastrand::Rng::with_seed(1);
+    let seeds = seeds().into_iter().map(|mut words| {
+        words[2] = random.u32(..);
+        crate::tools::bytes(&words)
+    });
+    seeded::run("module", &Vec::from_iter(seeds), target::damage, target::check);
 }
 
 #[test]
@@ -80,6 +49,25 @@ fn every_truncation_is_refused() {
     }
     let bytes = crate::tools::bytes(&words);
     assert!(matches!(words_from_bytes(&bytes[..bytes.len() - 1]), Err(Error::Truncated(_))));
+}
+
+#[test]
+fn a_misplaced_execution_mode_is_refused() {
+    let mut words = binary();
+    let mode = 4 << 16 | spirv::Op::ExecutionMode as u32;
+    let at = words.iter().position(|&word| word == mode).unwrap();
+    words[at..].rotate_left(4);
+    let error = fold(&words, &Options::default()).unwrap_err().to_string();
+    assert!(error.contains("OpExecutionMode") && error.contains("earlier section"), "{error}");
+}
+
+#[test]
+fn a_function_that_only_a_declaration_names_keeps_what_it_uses() {
+    let module = shader(
+        "%list = OpTypeRuntimeArray %other\n%nothing = OpUndef %list\n%copy = OpCopyObject %list %nothing
+        OpStore %copy %copy\nend\n%other = OpFunction %void None %action\n%start = OpLabel\nout f32 f32(1)\nend",
+    );
+    assert_eq!(target::check(&crate::tools::bytes(&module)), Ok(()));
 }
 
 #[test]

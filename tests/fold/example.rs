@@ -120,3 +120,17 @@ fn an_instruction_that_the_grammar_lacks_survives_with_its_operands() {
         listing(&crate::shader::shader("%x = in f32\n%r = OpFMul %f32 %x f32(3)\nout f32 %r"))
     );
 }
+
+#[test]
+fn a_value_from_an_unknown_instruction_is_given_no_type() {
+    let text = "%x = in i32\n%y = OpNot %i32 %x\n%rest = OpSRem %i32 %x %y\nout i32 %rest
+        %sum = OpIAdd %i32 i32(0) %y\nout i32 %sum";
+    let [known, unknown] = [spirv::Op::Not as u32, 0xfff0].map(|opcode| 4 << 16 | opcode);
+    let swap = |words: &mut [u32], from, to| *words.iter_mut().find(|word| **word == from).unwrap() = to;
+    let original = crate::shader::shader(text);
+    let mut module = original.clone();
+    swap(&mut module, known, unknown);
+    let mut folded = fold(&module, &options("lower:srem-as-div")).unwrap().words;
+    swap(&mut folded, unknown, known);
+    assert_eq!(listing(&folded), listing(&original));
+}

@@ -111,11 +111,9 @@ fn print(headings: &[String], cells: &[Cell]) {
     }
 }
 
-pub fn scalar() {
-    let cases = [Data::RandomBits, Data::Ordinary]
-        .map(|data| [Rounding::Rte, Rounding::Rtz].map(|mode| (data, mode)));
-    let cells: Vec<_> =
-        cases.concat().into_iter().flat_map(|(data, rounding)| cells(data, rounding, None)).collect();
+pub fn scalar(data: &[Data]) {
+    let cases = data.iter().flat_map(|&data| [Rounding::Rte, Rounding::Rtz].map(|mode| (data, mode)));
+    let cells: Vec<_> = cases.flat_map(|(data, rounding)| cells(data, rounding, None)).collect();
     print(&["floatfold".to_owned()], &cells);
     summarise("against SoftFloat", &Vec::from_iter(cells.iter().map(|cell| cell.softfloat / cell.ours[0])));
     summarise(
@@ -124,9 +122,9 @@ pub fn scalar() {
     );
 }
 
-pub fn batch() {
+pub fn batch(data: Data) {
     let levels: Vec<_> = Level::available().collect();
-    let each = |rounding| cells(Data::RandomBits, rounding, Some(&levels));
+    let each = |rounding| cells(data, rounding, Some(&levels));
     let cells: Vec<_> = [Rounding::Rte, Rounding::Rtz].into_iter().flat_map(each).collect();
     print(&Vec::from_iter(levels.iter().map(Level::to_string)), &cells);
     for (index, level) in levels.iter().enumerate() {

@@ -7,11 +7,19 @@ mod c_api;
 mod exhaustive;
 mod measure;
 mod rows;
+mod small;
 mod transcendental;
 
+use measure::Data;
+
 const PARTS: &[(&str, fn())] = &[
-    ("scalar", basic::scalar),
-    ("batch", basic::batch),
+    ("scalar", || basic::scalar(&[Data::RandomBits, Data::Ordinary])),
+    ("batch", || basic::batch(Data::RandomBits)),
+    ("subnormal", || {
+        basic::scalar(&[Data::Subnormal]);
+        basic::batch(Data::Subnormal);
+    }),
+    ("small", small::run),
     ("transcendental", transcendental::run),
     ("rows", rows::run),
     ("c", c_api::run),

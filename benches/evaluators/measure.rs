@@ -15,25 +15,30 @@ pub enum Data {
     RandomBits,
     /// Positive or negative, with magnitudes spread from 2^-4 to 2^4.
     Ordinary,
+    /// Half are subnormal, and the others ordinary.
+    Subnormal,
 }
 
 impl Data {
     pub fn name(self) -> &'static str {
-        if self == Self::Ordinary { "ordinary" } else { "random bits" }
+        ["random bits", "ordinary", "subnormal"][self as usize]
     }
 
     /// The bits of `COUNT` values.
     pub fn words(self, ty: Scalar, seed: u64) -> Vec<u64> {
-        fn rounded<F: Float>(value: f64) -> u64 {
-            typed::f_convert::<f64, F>(value, Controls::default()).word()
+        fn chosen<F: Float>(ordinary: f64, subnormal: Option<u64>) -> u64 {
+            let rounded = typed::f_convert::<f64, F>(ordinary, Controls::default()).word();
+            subnormal.map_or(rounded, |bits| bits & (F::SIGN_BIT | (F::LEAST_NORMAL_BITS - 1)))
         }
         let mut random = fastrand::Rng::with_seed(seed);
         let mut next = || {
             let ordinary = (random.f64() * 8.0 - 4.0).exp2() * if random.bool() { 1.0 } else { -1.0 };
+            let subnormal = (self == Self::Subnormal && random.bool()).then(|| random.u64(..));
             match (self, ty) {
-                (Self::Ordinary, Scalar::F16) => rounded::<floatfold::f16>(ordinary),
-                (Self::Ordinary, Scalar::F32) => rounded::<f32>(ordinary),
-                (Self::Ordinary, Scalar::F64) => ordinary.word(),
+                (Self::RandomBits, _) => random.u64(..) & ty.mask(),
+                (_, Scalar::F16) => chosen::<floatfold::f16>(ordinary, subnormal),
+                (_, Scalar::F32) => chosen::<f32>(ordinary, subnormal),
+                (_, Scalar::F64) => chosen::<f64>(ordinary, subnormal),
                 _ => random.u64(..) & ty.mask(),
             }
         };
@@ -42,7 +47,7 @@ impl Data {
 
     /// `COUNT` values, none of them negative if `positive`.
     pub fn floats<F: Float>(self, seed: u64, positive: bool) -> Vec<F> {
-        let mask = if positive && self == Self::Ordinary { !F::SIGN_BIT } else { u64::MAX };
+        let mask = if positive && self != Self::RandomBits { !F::SIGN_BIT } else { u64::MAX };
         self.words(F::TYPE, seed).into_iter().map(|word| F::from_word(word & mask)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Evaluates one opcode over slices, on SIMD.
 
-use super::program::Program;
+use super::program::{ColumnList, Program};
 use super::record::Recorder;
 use super::{Op, TypeError};
 use crate::number::{Controls, Element, Level, Scalar, Type, Undefined};
@@ -190,7 +190,8 @@ impl Batch {
         if let Some(other) = operands.iter().copied().chain(written).find(|column| column.lanes() != lanes) {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }
-        let inputs: Vec<_> = operands.iter().map(|operand| operand.bytes).collect();
+        let mut inputs = ColumnList::new();
+        operands.iter().for_each(|operand| inputs.push(operand.bytes));
         Ok(self.run_bytes(&inputs, results.iter_mut().map(|result| &mut *result.bytes), lanes))
     }
 
@@ -211,12 +212,14 @@ impl Batch {
         results: impl Iterator<Item = &'a mut [u8]>,
         lanes: usize,
     ) -> &UndefinedLanes {
-        let mut outputs: Vec<&mut [u8]> = results.map(|bytes| &mut *bytes).collect();
+        let mut outputs = ColumnList::<&mut [u8]>::new();
+        results.for_each(|bytes| outputs.push(bytes));
         for codes in &mut self.undefined.codes {
             codes.resize(lanes, 0);
             outputs.push(codes);
         }
         self.program.run(operands, &mut outputs, lanes);
+        drop(outputs);
         &self.undefined
     }
 }

@@ -34,26 +34,25 @@ pub fn evaluate(
     to: Option<Type>,
     controls: Controls,
 ) -> Result<Results, TypeError> {
-    environment::with_defaults(|| evaluate_unguarded(op, operands, to, controls))
-}
-
-#[inline(never)]
-fn evaluate_unguarded(
-    op: Op,
-    operands: &[Value],
-    to: Option<Type>,
-    controls: Controls,
-) -> Result<Results, TypeError> {
-    let instance = op.instantiate(operands.iter().map(Value::ty), to)?;
-    Ok(match instance.results.len() {
-        1 if instance.form.componentwise => Results::One(each_component(&instance, operands, controls)),
-        1 => Results::One(result(&instance, operands, 0, controls)),
-        _ => Results::Two([0, 1].map(|member| result(&instance, operands, member, controls))),
-    })
+    let instance = &op.instantiate(operands.iter().map(Value::ty), to)?;
+    let value = |member| environment::with_defaults(|| result(instance, operands, member, controls));
+    match instance.results[..] {
+        // A scalar is built in place, since copying a value takes longer than the arithmetic.
+        [ty] if instance.form.componentwise && ty.rows() == 1 => {
+            let lane = environment::with_defaults(|| component(instance, operands, 0, controls));
+            Ok(Results::One(Value::scalar(ty.scalar(), lane)))
+        }
+        [_] => Ok(Results::One(value(0))),
+        _ => Ok(Results::Two([value(0), value(1)])),
+    }
 }
 
 /// One result of an instruction.
 pub(super) fn result(instance: &Instance, operands: &[Value], member: usize, controls: Controls) -> Value {
+    let ty = instance.results[member];
+    if instance.form.componentwise && member == 0 {
+        return Value::from_fn(ty, |index| component(instance, operands, index, controls));
+    }
     let mut reading = Direct;
     let mut walk = Walk::new(&mut reading, controls);
     let mut loaded = ArrayVec::<_, MAX_OPERANDS>::new();
@@ -61,20 +60,17 @@ pub(super) fn result(instance: &Instance, operands: &[Value], member: usize, con
         loaded.push(walk.build(operand.ty(), |_, index| operand.component(index)));
     }
     let lanes = walk.instruction(instance, &loaded, member);
-    Value::from_fn(instance.results[member], |index| walk.lane(lanes, index))
+    Value::from_fn(ty, |index| walk.lane(lanes, index))
 }
 
-/// The commonest kind of instruction needs no walk.
-#[inline]
-fn each_component(instance: &Instance, operands: &[Value], controls: Controls) -> Value {
-    let types = instance.type_arguments();
-    Value::from_fn(instance.results[0], |index| {
-        let mut lanes = [Ok(0); MAX_OPERANDS];
-        for (lane, operand) in lanes.iter_mut().zip(operands) {
-            *lane = operand.component(index.min(operand.ty().rows() - 1));
-        }
-        Direct.call(instance.op, types, &lanes[..operands.len()], controls)[0]
-    })
+/// One component of a componentwise row's first result, which needs no walk.
+#[inline(always)]
+fn component(instance: &Instance, operands: &[Value], index: usize, controls: Controls) -> Component {
+    let mut lanes = [Ok(0); MAX_OPERANDS];
+    for (lane, operand) in lanes.iter_mut().zip(operands) {
+        *lane = operand.component(index.min(operand.ty().rows() - 1));
+    }
+    Direct.call(instance.op, instance.type_arguments(), &lanes[..operands.len()], controls)[0]
 }
 
 /// The reading in which a lane is its bits.

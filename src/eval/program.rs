@@ -1,10 +1,14 @@
 //! Recorded steps, run one after another over blocks that stay in the first-level cache.
 
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
 use super::record::{Definition, Recorder, Register};
+use crate::formula::check::MAX_OPERANDS;
 use crate::number::cpu::LANES;
-use crate::number::{Level, Rounding, Scalar, environment};
+use crate::number::{Level, Rounding, Scalar, Type, environment};
 use crate::primitive::{Columns, Kernel};
 
 /// The bytes that the live columns of a block should fit in.
@@ -12,13 +16,16 @@ const CACHE_BYTES: usize = 32 * 1024;
 /// The bounds on the lanes in a block. Below the first, calls cost more than cache misses.
 const BLOCK_LANES: (usize, usize) = (256, 4096);
 
+/// The inputs or the outputs of a run.
+pub(crate) type ColumnList<T> = ArrayVec<T, { MAX_OPERANDS * Type::MAX_COMPONENTS }>;
+
 /// A cache line.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; 64]);
 
 /// Bytes aligned for any vector.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Buffer(Vec<Line>);
 
 impl Buffer {
@@ -69,6 +76,8 @@ pub(crate) struct Program {
     pub outputs: Vec<Scalar>,
     steps: Vec<Step>,
     scratch: Vec<Buffer>,
+    /// A chunk for each input and output, once a run has had a tail.
+    padding: Buffer,
     block: usize,
 }
 
@@ -154,7 +163,15 @@ impl Program {
             buffer
         };
         let scratch = scratch.buffers.into_iter().map(filled).collect();
-        Self { level: Level::default(), inputs: recorder.inputs.clone(), outputs, steps, scratch, block }
+        Self {
+            level: Level::default(),
+            inputs: recorder.inputs.clone(),
+            outputs,
+            steps,
+            scratch,
+            padding: Buffer::default(),
+            block,
+        }
     }
 
     /// The same program on another instruction set.
@@ -162,7 +179,7 @@ impl Program {
         Self { level, ..self }
     }
 
-    /// Runs over columns of `lanes` values each, whose bytes are aligned for their types.
+    /// Runs over the first `lanes` values of columns whose bytes are aligned for their types.
     pub fn run(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], lanes: usize) {
         let whole = lanes - lanes % LANES;
         environment::with_defaults(|| {
@@ -170,32 +187,42 @@ impl Program {
                 self.run_block(inputs, outputs, start, self.block.min(whole - start));
             }
             if whole < lanes {
-                self.run_tail(inputs, outputs, whole);
+                self.run_tail(inputs, outputs, whole..lanes);
             }
         });
     }
 
-    /// Runs the lanes from `start` on, which are less than a chunk, through padded copies.
-    fn run_tail(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], start: usize) {
+    /// Runs less than a chunk of lanes, through padded copies.
+    fn run_tail(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], tail: Range<usize>) {
         const ROOM: usize = LANES * size_of::<u64>();
-        let mut buffer = Buffer::new(Scalar::U64, LANES * (inputs.len() + outputs.len()));
-        let mut padded: Vec<_> = buffer.bytes_mut().chunks_mut(ROOM).collect();
-        let (padded_inputs, padded_outputs) = padded.split_at_mut(inputs.len());
-        for ((copy, input), ty) in padded_inputs.iter_mut().zip(inputs).zip(&self.inputs) {
-            let rest = &input[start * ty.size()..];
-            copy[..rest.len()].copy_from_slice(rest);
+        let mut buffer = std::mem::take(&mut self.padding);
+        if buffer.0.is_empty() {
+            buffer = Buffer::new(Scalar::U64, LANES * (inputs.len() + outputs.len()));
         }
-        self.run_block(&Vec::from_iter(padded_inputs.iter().map(|copy| &**copy)), padded_outputs, 0, LANES);
+        let (mut padded_inputs, mut padded_outputs) = (ColumnList::new(), ColumnList::new());
+        let mut padded = buffer.bytes_mut().chunks_mut(ROOM);
+        for ((input, ty), copy) in inputs.iter().zip(&self.inputs).zip(padded.by_ref()) {
+            let rest = &input[tail.start * ty.size()..tail.end * ty.size()];
+            copy[..rest.len()].copy_from_slice(rest);
+            // A kernel may be slow on a rare value, so none is left over from the last run.
+            copy[rest.len()..LANES * ty.size()].fill(0);
+            padded_inputs.push(&*copy);
+        }
+        padded_outputs.extend(padded);
+        self.run_block(&padded_inputs, &mut padded_outputs, 0, LANES);
         for ((copy, output), ty) in padded_outputs.iter().zip(outputs).zip(&self.outputs) {
-            let rest = &mut output[start * ty.size()..];
+            let rest = &mut output[tail.start * ty.size()..tail.end * ty.size()];
             rest.copy_from_slice(&copy[..rest.len()]);
         }
+        drop(padded_inputs);
+        drop(padded_outputs);
+        self.padding = buffer;
     }
 
     fn run_block(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], start: usize, lanes: usize) {
         for &Step { kernel, operands, result: (place, size), rounding } in &self.steps {
             // The destination is lifted out for the step, so that the others can be read meanwhile.
-            let (mut output, mut buffer) = (&mut [][..], Buffer(Vec::new()));
+            let (mut output, mut buffer) = (&mut [][..], Buffer::default());
             let swap = |output: &mut _, buffer: &mut _, scratch: &mut [Buffer], outputs: &mut [_]| match place
             {
                 Place::Output(index) => std::mem::swap(output, &mut outputs[index]),
@@ -205,17 +232,23 @@ impl Program {
             swap(&mut output, &mut buffer, &mut self.scratch, outputs);
             let results =
                 if let Place::Output(_) = place { &mut output[start * size..] } else { buffer.bytes_mut() };
-            let operands = operands.map(|(place, size)| match place {
-                Place::Input(index) => &inputs[index][start * size..][..lanes * size],
-                Place::Output(index) => &outputs[index][start * size..][..lanes * size],
-                Place::Scratch(index) => &self.scratch[index].bytes()[..lanes * size],
-            });
-            kernel(self.level, Columns { operands, results: &mut results[..lanes * size], rounding });
+            let mut columns = [&[][..]; 3];
+            for (column, (place, size)) in columns.iter_mut().zip(operands) {
+                *column = match place {
+                    Place::Input(index) => &inputs[index][start * size..],
+                    Place::Output(index) => &outputs[index][start * size..],
+                    Place::Scratch(index) => self.scratch[index].bytes(),
+                };
+            }
+            kernel(
+                self.level,
+                Columns { operands: columns, results: &mut results[..lanes * size], rounding },
+            );
             swap(&mut output, &mut buffer, &mut self.scratch, outputs);
         }
     }
 }
 
 fn copy(_: Level, columns: Columns) {
-    columns.results.copy_from_slice(columns.operands[0]);
+    columns.results.copy_from_slice(&columns.operands[0][..columns.results.len()]);
 }

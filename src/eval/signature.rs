@@ -71,7 +71,7 @@ impl Instance {
 }
 
 impl Bindings {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
         let argument = |index: usize| {
             kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
@@ -91,21 +91,19 @@ impl Op {
         for form in self.row().forms.iter().filter(|form| form.operands.len() == operands.len()) {
             let mut bindings = Bindings::default();
             // `to` comes first, so that a second result of its type has its signedness too.
-            let fits = to.is_none_or(|to| bindings.bind(form.results[0], to))
-                && form
-                    .operands
-                    .iter()
-                    .zip(operands.clone())
-                    .all(|(&pattern, ty)| bindings.bind(pattern, ty));
+            let mut fits = to.is_none_or(|to| bindings.bind(form.results[0], to));
+            for (&pattern, ty) in form.operands.iter().zip(operands.clone()) {
+                fits &= bindings.bind(pattern, ty);
+            }
             if !fits {
                 continue;
             }
             let first =
                 to.or_else(|| bindings.resolve(form.results[0])).ok_or(TypeError::NeedsResultType(self))?;
-            if operands.clone().take(1).all(|operand| form.widths.allow(operand, first)) {
-                let mut results = ArrayVec::new();
-                results.push(first);
-                results.extend(form.results.get(1).and_then(|&second| bindings.resolve(second)));
+            if operands.clone().next().is_none_or(|operand| form.widths.allow(operand, first)) {
+                let second = form.results.get(1).and_then(|&second| bindings.resolve(second));
+                let mut results = ArrayVec::from([first, second.unwrap_or(first)]);
+                results.truncate(1 + usize::from(second.is_some()));
                 return Ok(Instance { op: self, form, bindings, results });
             }
         }

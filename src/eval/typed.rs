@@ -60,6 +60,20 @@ impl<M: Shaped, const N: usize> Shaped for [M; N] {
     }
 }
 
+/// A vector. It has 2 to 4 components.
+impl<E: Element, const N: usize> From<[E; N]> for Value {
+    fn from(components: [E; N]) -> Self {
+        components.to_value()
+    }
+}
+
+/// A matrix, from its columns.
+impl<E: Element, const N: usize, const M: usize> From<[[E; N]; M]> for Value {
+    fn from(columns: [[E; N]; M]) -> Self {
+        columns.to_value()
+    }
+}
+
 /// Evaluates the first form of a row over whole vectors or matrices. Rust has checked the types.
 #[inline]
 fn whole<R: Shaped>(op: Op, operands: &[Value], controls: Controls) -> ((R,), Option<Undefined>) {

@@ -34,7 +34,17 @@ impl Value {
     /// The scalar with these bits.
     #[inline]
     pub fn from_bits(ty: Scalar, bits: u64) -> Self {
-        Self::from_fn(ty.into(), |_| Ok(bits))
+        Self::scalar(ty, Ok(bits))
+    }
+
+    #[inline(always)]
+    pub(crate) fn scalar(ty: Scalar, component: Component) -> Self {
+        let bits = component.unwrap_or(0) & ty.mask();
+        Self {
+            ty: ty.into(),
+            bits: std::array::from_fn(|index| if index == 0 { bits } else { 0 }),
+            undefined: std::array::from_fn(|index| component.err().filter(|_| index == 0)),
+        }
     }
 
     /// Its type.

@@ -68,6 +68,10 @@ impl<C: Cpu> Alu<C> {
         if F::HAS_ROOM {
             return Real::sum(a * b, c);
         }
+        if self.prefers_f64::<F>() {
+            let sum = Real::<f64>::sum(Into::<f64>::into(a) * Into::<f64>::into(b), c.into());
+            return Real { cancelled: sum.cancelled, ..sum.convert() };
+        }
         let nearest = Native::fma(self.cpu, a, b, c);
         if self.only_nearest {
             return Real::exact(nearest);

@@ -180,7 +180,7 @@ impl<F: Float> Stored for Wide<F> {
 
 /// The loop that the compiler turns into SIMD. `array::from_fn` would not always be inlined.
 #[inline(always)]
-fn gather<E: Element>(mut lanes: impl FnMut(usize) -> E) -> Chunk<E> {
+pub fn gather<E: Element>(mut lanes: impl FnMut(usize) -> E) -> Chunk<E> {
     let mut chunk = [E::default(); LANES];
     let mut lane = 0;
     while lane < LANES {

@@ -6,6 +6,8 @@
 
 mod arithmetic;
 mod convert;
+#[cfg(target_arch = "x86_64")]
+mod directed;
 mod elementary;
 mod exact;
 mod integer;
@@ -37,6 +39,8 @@ impl<C> Alu<C> {
 mod generated {
     use half::f16;
 
+    #[cfg(target_arch = "x86_64")]
+    use super::directed::shortcut;
     use super::run::{self, Columns, Kernel, entry_points};
     use crate::number::cpu::on_level;
     use crate::number::{Element, Float, Int, Level, Rounding, Scalar, ShortFloat};

@@ -11,7 +11,7 @@ type Finished<R> = <<R as Output>::Settled as Operand>::Element;
 
 /// Runs `work` with the direction as a constant, if that `pays` and the direction is a common one.
 #[inline(always)]
-fn by_direction<T>(pays: bool, rounding: Rounding, mut work: impl FnMut(Rounding) -> T) -> T {
+pub(super) fn by_direction<T>(pays: bool, rounding: Rounding, mut work: impl FnMut(Rounding) -> T) -> T {
     if !pays {
         return work(rounding);
     }
@@ -90,7 +90,8 @@ fn attempt<A: Operand, B: Operand, C: Operand, R: Output>(
 }
 
 /// The slices of one kernel call, as bytes. Each is aligned for its type, and `results` holds a
-/// whole number of chunks. An operand that the kernel does not take repeats the first.
+/// whole number of chunks, and no more lanes than any operand. An operand that the kernel does not
+/// take repeats the first.
 pub struct Columns<'a> {
     pub operands: [&'a [u8]; 3],
     pub results: &'a mut [u8],
@@ -101,7 +102,7 @@ pub struct Columns<'a> {
 pub type Kernel = fn(Level, Columns);
 
 #[inline(always)]
-fn chunks<E: Element>(bytes: &[u8], count: usize) -> &[Chunk<E::Bits>] {
+pub(super) fn chunks<E: Element>(bytes: &[u8], count: usize) -> &[Chunk<E::Bits>] {
     &cast_slice(bytes).as_chunks().0[..count]
 }
 
@@ -179,6 +180,8 @@ macro_rules! entry_points {
         }
 
         fn $kernel<$($variable: $class),*>(level: Level, columns: Columns) {
+            #[cfg(target_arch = "x86_64")]
+            shortcut!($name, $result, level, columns);
             let one = |$($operand,)* $($unused: u8,)* rounding| $name::<$($variable),*>($($operand,)* rounding);
             on_level!(level, cpu => run::many(
                 cpu,

@@ -1,11 +1,14 @@
 //! Runs sweeps through the batch path, and compares their digests with the oracle's.
 
+use arrayvec::ArrayVec;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::column::CachedColumn;
 use super::{Journal, JournalError, SEGMENT, Sweep, column_sum, plan, segment_digest};
 use crate::eval::program::Buffer;
 use crate::eval::{Batch, Op};
+use crate::formula::check::MAX_OPERANDS;
 use crate::number::cpu::on_level;
 use crate::number::{Denorm, Level, Rounding, Scalar, Type};
 
@@ -103,8 +106,7 @@ pub(super) struct Runner<'a> {
     pub sweep: &'a Sweep,
     level: Level,
     pub batch: Batch,
-    /// Each operand's column, and which of its contents it holds.
-    operands: Vec<(Buffer, Option<u32>)>,
+    operands: Vec<CachedColumn>,
     pub results: Vec<Buffer>,
 }
 
@@ -116,7 +118,7 @@ impl<'a> Runner<'a> {
             sweep,
             level,
             batch: batch.expect("the plan comes from the opcodes' signatures").with_level(level),
-            operands: sweep.operands.iter().map(|&ty| (Buffer::new(ty, SEGMENT), None)).collect(),
+            operands: sweep.operands.iter().map(|&ty| CachedColumn::new(ty)).collect(),
             results: sweep.results.iter().map(|&ty| Buffer::new(ty, SEGMENT)).collect(),
         }
     }
@@ -132,14 +134,16 @@ impl<'a> Runner<'a> {
     /// Evaluates one segment, and gives the digest of its results.
     pub fn digest(&mut self, segment: u32) -> u64 {
         let Self { sweep, level, batch, operands, results } = self;
-        for (position, (buffer, held)) in operands.iter_mut().enumerate() {
-            let contents = Some(sweep.contents(position, segment));
-            if std::mem::replace(held, contents) != contents {
-                on_level!(level, _ => sweep.fill(position, segment, buffer.bytes_mut()));
-            }
+        let mut columns = ArrayVec::<_, MAX_OPERANDS>::new();
+        for (position, operand) in operands.iter_mut().enumerate() {
+            columns.push(operand.holding(
+                sweep.contents(position, segment).into(),
+                *level,
+                #[inline(always)]
+                |bytes| sweep.fill(position, segment, bytes),
+            ));
         }
-        let operands: arrayvec::ArrayVec<_, 4> = operands.iter().map(|operand| operand.0.bytes()).collect();
-        let undefined = batch.run_bytes(&operands, results.iter_mut().map(Buffer::bytes_mut), SEGMENT);
+        let undefined = batch.run_bytes(&columns, results.iter_mut().map(Buffer::bytes_mut), SEGMENT);
         let sum = |column: &[u8]| on_level!(level, _ => column_sum(column));
         let sums = results
             .iter()

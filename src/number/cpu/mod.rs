@@ -17,6 +17,8 @@ pub use arm::{Neon, Neon as Host};
 pub use portable::Portable as Host;
 pub use portable::{Portable, Thorough};
 #[cfg(target_arch = "x86_64")]
+pub(crate) use x86::with_immediate;
+#[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512, Host};
 
 use super::{Rounding, UnknownName};

@@ -9,7 +9,7 @@ use bytemuck::must_cast;
 use super::{Chunk, Cpu, LANES};
 use crate::number::Rounding;
 
-/// Evaluates `$work` with `$immediate` as the constant by which `vcvtps2ph` knows a direction.
+/// Evaluates `$work` with `$immediate` as the constant by which instructions know a direction.
 macro_rules! with_immediate {
     ($rounding:expr, $immediate:ident => $work:expr) => {
         with_immediate!($rounding, $immediate => $work; Rte 0, Rtn 1, Rtp 2, Rtz 3)
@@ -23,6 +23,8 @@ macro_rules! with_immediate {
         )*}
     };
 }
+
+pub(crate) use with_immediate;
 
 /// Detects features, and compiles work for them.
 macro_rules! features {

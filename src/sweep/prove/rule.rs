@@ -10,7 +10,7 @@ use crate::formula::{Expr, ExprKind, FormulaError, Parser};
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value};
 
 /// The most variables in a rule.
-const MAX_VARIABLES: usize = 8;
+pub const MAX_VARIABLES: usize = 8;
 
 /// How a value in a rule comes about.
 pub enum Origin {

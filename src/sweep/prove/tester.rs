@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::rule::Rule;
+use arrayvec::ArrayVec;
+
+use super::rule::{MAX_VARIABLES, Rule};
 use super::space::Space;
 use crate::eval::program::{Buffer, Program};
 use crate::eval::record::{Lane, Recorder};
@@ -11,6 +13,7 @@ use crate::eval::{Affected, Op};
 use crate::number::cpu::on_level;
 use crate::number::{Controls, Level, Scalar};
 use crate::sweep::SEGMENT;
+use crate::sweep::column::CachedColumn;
 
 /// Builds truths about lanes, whether those are defined or not.
 struct Logic(Recorder);
@@ -101,19 +104,19 @@ impl Tester {
     /// The number of inputs of which the rule says anything, or the first input that breaks it.
     pub fn search(&mut self, space: &Space, inputs: Range<u64>) -> Result<u64, Vec<u64>> {
         let (level, lanes) = (self.verdicts.level, (inputs.end - inputs.start).min(SEGMENT as u64) as usize);
-        let mut columns: Vec<_> =
-            self.verdicts.inputs.iter().map(|&ty| (Buffer::new(ty, SEGMENT), ty, None)).collect();
+        let mut cached: Vec<_> = self.verdicts.inputs.iter().map(|&ty| CachedColumn::new(ty)).collect();
         let mut outputs = [Scalar::U64; 2].map(|ty| Buffer::new(ty, SEGMENT));
         let mut compared = 0;
         for start in inputs.step_by(SEGMENT) {
-            for (variable, (buffer, _, held)) in columns.iter_mut().enumerate() {
-                let contents = Some(space.contents(variable, start));
-                if std::mem::replace(held, contents) != contents {
-                    on_level!(level, _ => space.fill(variable, start, buffer.bytes_mut()));
-                }
+            let mut columns = ArrayVec::<_, MAX_VARIABLES>::new();
+            for (variable, column) in cached.iter_mut().enumerate() {
+                columns.push(column.holding(
+                    space.contents(variable, start),
+                    level,
+                    #[inline(always)]
+                    |bytes| space.fill(variable, start, bytes),
+                ));
             }
-            let columns: Vec<_> =
-                columns.iter().map(|(buffer, ty, _)| &buffer.bytes()[..lanes * ty.size()]).collect();
             if self
                 .sides
                 .as_mut()

@@ -56,7 +56,7 @@ pub fn run(modules: &[PathBuf]) -> io::Result<()> {
     let lowerings = Lowering::ALL.map(|lowering| lowering.to_string()).join(",");
     let choices =
         [&["--freeze"][..], &["--lower", &lowerings], &["--round=rtz", "--denorm=flush"], &["--explain"]];
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    let (mut random, mut refused, mut faults) = (fastrand::Rng::with_seed(1), 0, 0);
     let (mut seconds, mut megabytes) = (0f64, 0f64);
     for trial in 0..TRIALS {
         let original = fs::read(random.choice(modules).expect("the folder has modules"))?;
@@ -78,8 +78,10 @@ pub fn run(modules: &[PathBuf]) -> io::Result<()> {
             _ => false,
         };
         if !is_sound || fs::read_dir(scratch.path())?.count() != 2 {
-            let (exit, _) = (cost.exit, scratch.keep());
-            return Err(io::Error::other(format!("trial {trial} exits with {exit:?}: {command:?}")));
+            let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{trial}.spv"));
+            fs::copy(&input, &kept)?;
+            eprintln!("{}: exit {:?} from {command:?}", kept.display(), cost.exit);
+            faults += 1;
         }
         refused += usize::from(cost.exit == Some(2));
         (seconds, megabytes) = (seconds.max(cost.seconds), megabytes.max(cost.peak_megabytes));
@@ -88,5 +90,5 @@ pub fn run(modules: &[PathBuf]) -> io::Result<()> {
         "{} folded and {refused} refused, each within {seconds:.3} s and {megabytes:.0} MB",
         TRIALS - refused
     );
-    Ok(())
+    if faults == 0 { Ok(()) } else { Err(io::Error::other(format!("{faults} runs went wrong"))) }
 }

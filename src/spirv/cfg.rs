@@ -97,7 +97,7 @@ impl Cfg {
 
     /// Analyses a function and puts its blocks in structured order, unless they are.
     ///
-    /// Gives false for a declaration, for unstructured control flow and for a terminator that the grammar lacks.
+    /// Gives false for a declaration, for unstructured control flow and for a branch that the grammar lacks.
     pub fn build(&mut self, module: &Module, body: &mut Body) -> Result<bool, Error> {
         body.retain(|&inst| inst != Inst::NONE);
         if !self.split(module, body)? {
@@ -193,14 +193,19 @@ impl Cfg {
                 self.block_of.push(open);
                 continue;
             }
-            match opcode {
-                Opcode::Label | Opcode::FunctionEnd if open != NONE => {
-                    if module.get(body[position as usize - 1]).is_known() {
-                        return Err(module.invalid(inst, "the block before it has no terminator"));
-                    }
+            if open != NONE && matches!(opcode, Opcode::Label | Opcode::FunctionEnd) {
+                let last = module.get(body[position as usize - 1]);
+                if last.is_known() {
+                    return Err(module.invalid(inst, "the block before it has no terminator"));
+                }
+                // A terminator that the grammar lacks leaves the function, unless it may name a block.
+                if last[1..].iter().any(|&word| module.def(word).opcode() == Opcode::Label) {
                     self.block_of.resize(body.len(), NONE);
                     return Ok(false);
                 }
+                self.blocks[std::mem::replace(&mut open, NONE) as usize].last = position - 1;
+            }
+            match opcode {
                 Opcode::Label => {
                     open = self.blocks.len() as u32;
                     self.blocks.push(Block {

@@ -114,7 +114,8 @@ impl BitOr for Flags {
 impl Module {
     /// Sets the flags that the names and annotations call for.
     pub(super) fn read_annotations(&mut self) -> Result<(), Error> {
-        if self.annotations.iter().any(|&inst| self.get(inst).opcode() == Opcode::DecorationGroup) {
+        let grouping = [Opcode::DecorationGroup, Opcode::GroupDecorate, Opcode::GroupMemberDecorate];
+        if self.annotations.iter().any(|&inst| grouping.contains(&self.get(inst).opcode())) {
             self.flatten_groups()?;
         }
         for index in 0..self.preamble.len() + self.annotations.len() {
@@ -164,6 +165,9 @@ impl Module {
                     continue;
                 }
             };
+            if self.def(instruction[1]).opcode() != Opcode::DecorationGroup {
+                return Err(self.invalid(inst, format!("%{} is not a decoration group", instruction[1])));
+            }
             let (decorations, targets) = (groups.get(&instruction[1]), instruction[2..].to_vec());
             for target in targets.chunks_exact(width) {
                 if !(1..self.bound).contains(&target[0]) {

@@ -1,10 +1,12 @@
 //! The generated function of each componentwise row, and the wrapping that all of them share:
 //! operands and results flush, each primitive rounds as its result's width says, and the first
-//! undefined case that holds is reported.
+//! undefined case that holds is reported. The rows over float vectors and matrices are built on them.
 
 use half::f16;
 
 use super::Op;
+use super::grid::{grid, shaped};
+use super::op::Shape;
 use crate::formula::form::Obedience;
 use crate::number::round::Real;
 use crate::number::{Controls, Denorm, Element, Float, Int, Mode, Rounding, Scalar, ShortFloat, Undefined};

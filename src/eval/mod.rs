@@ -6,6 +6,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod direct;
+mod grid;
 pub(crate) mod lanes;
 mod op;
 pub(crate) mod program;

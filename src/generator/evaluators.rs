@@ -1,6 +1,9 @@
 //! Prints the evaluators: one function per componentwise row, and a typed front for users.
 
-use super::rust::{dispatch_arms, generics, list, snake_case, type_name};
+use super::grids;
+use super::rust::{
+    array_type, dispatch_arms, generics, list, parameters, size_letters, snake_case, type_name,
+};
 use super::table::{Row, Table};
 use crate::formula::check::{Callee, Literal, Node, Source};
 use crate::formula::form::Obedience;
@@ -14,6 +17,9 @@ pub fn print_lanes(table: &Table) -> String {
         functions += &(lane_function(table, row) + &word_function(row));
         let words = format!("{}_words", snake_case(&row.name));
         arms += &dispatch_arms(&format!("Op::{}", row.name), row.forms[0].variables, &words, |_, ty| ty);
+    }
+    for row in table.rows.iter().filter(|row| grids::is_straight(table, row)) {
+        functions += &grids::print(table, row);
     }
     format!(
         r#"{functions}/// A componentwise row over words, for signless `types` in the order of its type variables.
@@ -42,7 +48,7 @@ fn lane_function(table: &Table, row: &Row) -> String {
         let value = match node.source {
             Source::Variable(_) if is_float(&node.ty) => flushed(index),
             Source::Variable(_) => continue,
-            _ => expression(table, node),
+            _ => expression(table, node, |used| format!("v{used}")),
         };
         body += &format!("    let v{index} = {value};\n");
     }
@@ -63,7 +69,8 @@ fn lane_function(table: &Table, row: &Row) -> String {
     )
 }
 
-fn expression(table: &Table, node: &Node) -> String {
+/// A componentwise node, with each operand as `spell` names it.
+pub fn expression(table: &Table, node: &Node, spell: impl Fn(u16) -> String) -> String {
     let ty = type_name(node.ty.kind.signless());
     match node.source {
         Source::Constant(Literal::Word(word)) => format!("{ty}::from_word({word:#x})"),
@@ -72,7 +79,7 @@ fn expression(table: &Table, node: &Node) -> String {
             format!("{ty}::from_word({}::TYPE.width().into())", type_name(of))
         }
         Source::Call { callee, types, operands, arity } => {
-            let operands = list(operands[..arity.into()].iter().map(|operand| format!("v{operand}")));
+            let operands = list(operands[..arity.into()].iter().copied().map(spell));
             let types = |count| list(types.into_iter().take(count).map(type_name));
             match callee {
                 Callee::Row(index, member) => {
@@ -92,7 +99,7 @@ fn expression(table: &Table, node: &Node) -> String {
                 Callee::Shape(_) => unreachable!("a componentwise formula calls no shape function"),
             }
         }
-        Source::Variable(index) => format!("v{index}"),
+        Source::Variable(index) => spell(index),
     }
 }
 
@@ -113,24 +120,17 @@ fn word_function(row: &Row) -> String {
 /// The public typed function of each row. Rust itself moves the components of arrays.
 pub fn print_typed(table: &Table) -> String {
     let computes = |row: &&Row| row.signature.componentwise || row.controls != Obedience::Move;
-    table.rows.iter().filter(computes).map(typed_function).collect()
+    table.rows.iter().filter(computes).map(|row| typed_function(table, row)).collect()
 }
 
-fn typed_function(row: &Row) -> String {
+fn typed_function(table: &Table, row: &Row) -> String {
     let Row { name, signature, .. } = row;
     let form = &row.forms[0];
     let patterns = || signature.operands.iter().chain(&signature.results);
-    let mut parameters: Vec<_> =
-        [generics(form.variables)].into_iter().filter(|types| !types.is_empty()).collect();
-    let mut checks = String::new();
-    for size in patterns().flat_map(|pattern| pattern.shape) {
-        let Size::Varying(letter) = size else { continue };
-        let parameter = format!("const {letter}: usize");
-        if !parameters.contains(&parameter) {
-            parameters.push(parameter);
-            checks += &format!("    const {{ assert!(matches!({letter}, {:?})) }};\n", size.range());
-        }
-    }
+    let check = |letter| {
+        format!("    const {{ assert!(matches!({letter}, {:?})) }};\n", Size::Varying(letter).range())
+    };
+    let checks: String = size_letters(signature).into_iter().map(check).collect();
 
     let mut operands: Vec<_> = signature
         .names
@@ -150,6 +150,8 @@ fn typed_function(row: &Row) -> String {
         let types = list(form.variables.iter().copied().map(type_name));
         let operands = list(&signature.names);
         format!("lanes::{}::<{types}>({operands}, {controls})", snake_case(name))
+    } else if grids::is_straight(table, row) {
+        grids::call(row)
     } else {
         let operands = list(signature.names.iter().map(|name| format!("{name}.to_value()")));
         format!("whole::<{results}>(Op::{name}, &[{operands}], {controls})")
@@ -170,15 +172,7 @@ fn typed_function(row: &Row) -> String {
         "/// [`Op::{name}`]: `{}`.\n{errors}#[inline]\npub fn {}<{}>({}) -> {returns} {{\n{checks}    {tail}\n}}\n\n",
         row.definition,
         snake_case(name),
-        list(parameters),
+        parameters(signature),
         list(operands),
     )
-}
-
-fn array_type(pattern: &Pattern) -> String {
-    pattern.shape.iter().fold(type_name(pattern.kind), |inner, size| match size {
-        Size::Count(1) => inner,
-        Size::Count(count) => format!("[{inner}; {count}]"),
-        Size::Varying(letter) => format!("[{inner}; {letter}]"),
-    })
 }

@@ -4,6 +4,7 @@
 
 mod evaluators;
 mod grammar;
+mod grids;
 mod metadata;
 mod precision;
 mod primitives;

@@ -1,6 +1,7 @@
 //! Rust's spelling of the table's names and types.
 
-use crate::formula::pattern::Kind;
+use super::table::Signature;
+use crate::formula::pattern::{Kind, Pattern, Size};
 use crate::number::Scalar;
 
 /// `FOrdLessThan` as `f_ord_less_than`.
@@ -47,6 +48,38 @@ pub fn generics(variables: &[Kind]) -> String {
         };
         format!("{}: {bound}", type_name(kind))
     }))
+}
+
+/// The variables among a signature's sizes, each once.
+pub fn size_letters(signature: &Signature) -> Vec<char> {
+    let mut letters = Vec::new();
+    for size in signature.operands.iter().chain(&signature.results).flat_map(|pattern| pattern.shape) {
+        if let Size::Varying(letter) = size
+            && !letters.contains(&letter)
+        {
+            letters.push(letter);
+        }
+    }
+    letters
+}
+
+/// A signature's type parameters, and then its sizes.
+pub fn parameters(signature: &Signature) -> String {
+    let types = Some(generics(&signature.variables())).filter(|types| !types.is_empty());
+    list(
+        types
+            .into_iter()
+            .chain(size_letters(signature).iter().map(|letter| format!("const {letter}: usize"))),
+    )
+}
+
+/// A scalar, an array of scalars, or an array of columns.
+pub fn array_type(pattern: &Pattern) -> String {
+    pattern.shape.iter().fold(type_name(pattern.kind), |inner, size| match size {
+        Size::Count(1) => inner,
+        Size::Count(count) => format!("[{inner}; {count}]"),
+        Size::Varying(letter) => format!("[{inner}; {letter}]"),
+    })
 }
 
 /// One arm of a `match (key, types)` for each choice of the type variables, giving `function`

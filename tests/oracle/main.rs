@@ -8,3 +8,4 @@ mod pairs;
 mod properties;
 mod sweeps;
 mod table;
+mod typed;

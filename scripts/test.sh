@@ -44,6 +44,11 @@ step cargo clippy --locked --all-features --all-targets -- -D warnings
 for features in '' sweep validate cli capi oracle; do
   step cargo clippy --locked --no-default-features --features "$features" -- -D warnings
 done
+# The libFuzzer wrappers are a package of their own, which starts from the same versions.
+fuzz=tests/fuzz/libfuzzer
+cp Cargo.lock "$fuzz"
+step cargo fmt --manifest-path "$fuzz/Cargo.toml" --check
+step cargo clippy --manifest-path "$fuzz/Cargo.toml" --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
 # Without features, the library needs no C, no LGPL code and no threads.
 bare=$(cargo tree --locked --no-default-features --edges normal,build --prefix none --format '{p} {l}')
 if grep -E '^(cc|cmake|libc|rayon[a-z-]*|[a-z0-9_-]+-sys) |GPL' <<<"$bare"; then
@@ -68,4 +73,8 @@ LD_LIBRARY_PATH=$c/lib step "$c/fold" examples/fade.spv
 # The tests have built the command.
 floatfold=${CARGO_TARGET_DIR:-target}/release/floatfold
 step "$floatfold" sweep
+# AVX-512 rounds these by instruction, so the residuals that other CPUs use need a run of their own.
+if grep -qw avx512f /proc/cpuinfo; then
+  step "$floatfold" sweep --level avx2 --op FAdd,FMul,FDiv,Fma,Sqrt --denorm preserve
+fi
 step "$floatfold" validate --baseline tests/validate/lavapipe.baseline

@@ -15,7 +15,8 @@ fn call<R>(name: &str, mut work: impl FnMut() -> R) {
 fn command(program: &str, arguments: &[&str]) {
     let mut command = Command::new(program);
     command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
-    let least = (0..10).map(|_| fastest(1, || assert!(command.status().unwrap().code() < Some(2))));
+    let least =
+        (0..10).map(|_| fastest(1, || assert!(matches!(command.status().unwrap().code(), Some(0 | 1)))));
     println!("{:>10.1} ms  {}", least.fold(f64::INFINITY, f64::min) / 1e6, arguments.join(" "));
 }
 

@@ -47,16 +47,27 @@ pub fn write(output: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// Where a path leads, or will lead once it is created.
 pub fn resolve(path: &Path) -> PathBuf {
+    /// The system gives up on a longer chain too.
+    const MAX_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        // A link may lead to a file that is yet to be made.
+        let last = std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last();
+        resolve_parts(last.as_deref().unwrap_or(path))
+    })
+}
+
+fn resolve_parts(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
         let mut parts = path.components();
         match parts.next_back() {
             Some(Component::Normal(name)) => {
-                let whole = resolve(parts.as_path()).join(name);
+                let whole = resolve_parts(parts.as_path()).join(name);
                 fs::canonicalize(&whole).unwrap_or(whole)
             }
-            Some(Component::ParentDir) => resolve(parts.as_path()).parent().unwrap_or(path).to_owned(),
+            Some(Component::ParentDir) => resolve_parts(parts.as_path()).parent().unwrap_or(path).to_owned(),
             Some(_) => path.to_owned(),
-            None => resolve(Path::new(".")),
+            None => resolve_parts(Path::new(".")),
         }
     })
 }

@@ -2,9 +2,11 @@
 //!
 //! A componentwise row is generated as a Rust function ([`typed`]). A row over whole vectors or
 //! matrices is a small program of such rows, which `walk` runs under a *reading*: on values for
-//! [`evaluate`], and on registers to compile a [`Batch`].
+//! [`evaluate`], and on registers to compile a [`Batch`]. For [`typed`], those over floats are
+//! generated too, and only their shape functions are walked.
 
 pub(crate) mod batch;
+mod bindings;
 pub(crate) mod direct;
 mod grid;
 pub(crate) mod lanes;

@@ -163,7 +163,7 @@ impl<R: Reading> Walk<'_, R> {
     /// A component of the same bits in other widths. Lower components are the lower bits.
     fn regrouped(&mut self, value: Lanes, to: Scalar, index: usize) -> R::Lane {
         let from = value.ty.scalar();
-        let [from_bits, to_bits] = [from, to].map(|ty| Scalar::integer(ty.width(), false).unwrap_or(ty));
+        let [from_bits, to_bits] = [from, to].map(Scalar::bits_type);
         let (from_width, to_width) = (from.width() as usize, to.width() as usize);
         let source =
             |walk: &mut Self, index| walk.call(Op::Bitcast, [from, from_bits], &[walk.lane(value, index)]);

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use super::Op;
 use crate::formula::check::MAX_VARIABLES;
 use crate::formula::form::Form;
-use crate::formula::pattern::{Bindings, Kind, Pattern, variables};
+use crate::formula::pattern::{Bindings, Pattern, variables};
 use crate::number::{Scalar, Type};
 
 /// The types of one use of an opcode.
@@ -51,6 +51,26 @@ pub enum TypeError {
     NeedsResultType(Op),
 }
 
+/// An integer type with this signedness, and any other type as it is.
+pub(crate) fn with_sign(ty: Type, signed: bool) -> Type {
+    ty.with_scalar(ty.scalar().with_sign(signed))
+}
+
+/// Integers whose type is not named have the signedness of `main`; beside a float, they are signed.
+pub(crate) fn signed_like(ty: Type, main: Scalar) -> Type {
+    with_sign(ty, main.is_signed() || main.is_float())
+}
+
+/// The signature that is meant where several fit: its other types are like `main`, or else 32 bits wide.
+pub(crate) fn likeliest(signatures: &[Signature], main: Scalar) -> Option<&Signature> {
+    let rank = |ty: &Type| match ty.scalar() {
+        scalar if scalar.signless() == main.signless() => 0,
+        scalar if scalar.width() == 32 => 1,
+        _ => 2,
+    };
+    signatures.iter().min_by_key(|found| found.operands.iter().chain(&found.results).map(rank).sum::<u32>())
+}
+
 /// What the type variables of a componentwise form or a primitive stand for, all signless.
 pub(crate) type TypeArguments = [Scalar; MAX_VARIABLES];
 
@@ -67,16 +87,6 @@ impl Instance {
     #[inline]
     pub fn type_arguments(&self) -> TypeArguments {
         self.bindings.type_arguments(self.form.variables)
-    }
-}
-
-impl Bindings {
-    #[inline(always)]
-    pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
-        let argument = |index: usize| {
-            kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
-        };
-        [argument(0), argument(1), argument(2)]
     }
 }
 

@@ -1,5 +1,6 @@
 //! An instruction's operands as people write them: one type, and the rest implied.
 
+use super::signature::{likeliest, signed_like};
 use super::{Op, Signature, TypeError};
 use crate::number::{Scalar, Type, UnknownName, Value, ValueError};
 
@@ -42,27 +43,6 @@ impl Hint {
             && self.components.is_none_or(|components| components == ty.components())
             && self.columns.is_none_or(|columns| columns == ty.columns())
     }
-}
-
-/// An integer type with this signedness, and any other type as it is.
-pub(crate) fn with_sign(ty: Type, signed: bool) -> Type {
-    let integer = Scalar::integer(ty.scalar().width(), signed).filter(|_| ty.scalar().is_integer());
-    integer.map_or(ty, |scalar| ty.with_scalar(scalar))
-}
-
-/// Integers whose type is not named have the signedness of `main`; beside a float, they are signed.
-pub(crate) fn signed_like(ty: Type, main: Scalar) -> Type {
-    with_sign(ty, main.is_signed() || main.is_float())
-}
-
-/// The signature that is meant where several fit: its other types are like `main`, or else 32 bits wide.
-pub(crate) fn likeliest(signatures: &[Signature], main: Scalar) -> Option<&Signature> {
-    let rank = |ty: &Type| match ty.scalar() {
-        scalar if scalar.signless() == main.signless() => 0,
-        scalar if scalar.width() == 32 => 1,
-        _ => 2,
-    };
-    signatures.iter().min_by_key(|found| found.operands.iter().chain(&found.results).map(rank).sum::<u32>())
 }
 
 impl Op {

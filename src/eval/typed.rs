@@ -11,7 +11,7 @@
 //!
 //! A vector is an array, and a matrix an array of columns. A function takes [`Controls`] if any
 //! float control can reach it, and gives a `Result` if it has undefined cases. Integers wrap: the
-//! no-wrap decorations are for [`evaluate`](crate::evaluate). Like all Rust code, the scalar
+//! no-wrap decorations are for [`evaluate`](crate::evaluate). Like all Rust code, these
 //! functions assume that the CPU's own flush and rounding bits are at their defaults.
 
 use super::direct;

@@ -1,17 +1,14 @@
 //! Runs a row's formula under a reading.
 
 use arrayvec::ArrayVec;
-use half::f16;
 
 use super::Op;
-use super::lanes::nearest;
 use super::op::{MAX_NODES, Shape};
 use super::signature::{Instance, TypeArguments};
-use crate::formula::check::{Callee, Literal, MAX_OPERANDS, Source};
+use crate::formula::check::{Callee, MAX_OPERANDS, Source};
 use crate::formula::form::Form;
-use crate::formula::pattern::{Bindings, Kind};
-use crate::number::environment::with_defaults;
-use crate::number::{Controls, Element, Scalar, Type, Undefined};
+use crate::formula::pattern::Bindings;
+use crate::number::{Controls, Scalar, Type, Undefined};
 
 /// One meaning of formulas: what stands for a scalar, and what a componentwise row does to it.
 pub(crate) trait Reading {
@@ -52,35 +49,6 @@ pub(crate) struct Walk<'a, R: Reading> {
     pub reading: &'a mut R,
     controls: Controls,
     lanes: ArrayVec<R::Lane, MAX_LANES>,
-}
-
-impl Bindings {
-    /// The bindings of a use of `form` that is known to fit it.
-    #[inline]
-    pub(crate) fn of(form: &Form, operands: impl Iterator<Item = Type>, result: Type) -> Self {
-        let mut bindings = Self::default();
-        for (&pattern, ty) in form.operands.iter().zip(operands) {
-            bindings.bind(pattern, ty);
-        }
-        bindings.bind(form.results[0], result);
-        bindings
-    }
-
-    #[inline]
-    pub(crate) fn bound(&self, kind: Kind) -> Scalar {
-        self.scalar(kind).expect("a formula uses only the variables of its signature")
-    }
-
-    /// The bits of a literal of type `ty`.
-    pub(crate) fn literal(&self, literal: Literal, ty: Scalar) -> u64 {
-        match (literal, ty) {
-            (Literal::Word(word), _) => word & ty.mask(),
-            (Literal::WidthOf(kind), _) => self.bound(kind).width().into(),
-            (Literal::Nearest(value), Scalar::F16) => with_defaults(|| nearest::<f16>(value)).word(),
-            (Literal::Nearest(value), Scalar::F32) => with_defaults(|| nearest::<f32>(value)).word(),
-            (Literal::Nearest(value), _) => value.word(),
-        }
-    }
 }
 
 impl<'a, R: Reading> Walk<'a, R> {

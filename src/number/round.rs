@@ -1,4 +1,4 @@
-//! The one place that rounds.
+//! The one place that rounds, where no instruction does it in the given direction.
 //!
 //! Hardware rounds to nearest. Every other direction follows from that result and from the side on
 //! which the exact value lies, so nothing here touches the CPU's control register. Everything is

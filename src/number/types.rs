@@ -113,6 +113,16 @@ impl Scalar {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
+    /// An integer with this signedness; any other type itself.
+    pub(crate) fn with_sign(self, signed: bool) -> Self {
+        Self::integer(self.width(), signed).filter(|_| self.is_integer()).unwrap_or(self)
+    }
+
+    /// The unsigned integer that holds its bits.
+    pub(crate) fn bits_type(self) -> Self {
+        Self::integer(self.width(), false).unwrap_or(Self::U8)
+    }
+
     /// The unsigned twin of a signed integer; any other type itself.
     #[inline]
     pub const fn signless(self) -> Self {

@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::Folder;
 use crate::eval::Op;
+use crate::formula::check::MAX_OPERANDS;
 use crate::spirv::{Error, Flags, Id, Inst, Module, Opcode, Operation, Role};
 
 impl Folder<'_> {
@@ -47,7 +48,7 @@ fn check_operation(module: &Module, operation: &Operation<'_>) -> Result<(), Str
             check_arithmetic(module, operation)
         }
         op if op.is_move() => check_move(module, operation),
-        _ if operation.operands.len() > 4 => Err("it has too many operands".to_owned()),
+        _ if operation.operands.len() > MAX_OPERANDS => Err("it has too many operands".to_owned()),
         _ => check_arithmetic(module, operation),
     }
 }
@@ -61,7 +62,7 @@ fn check_arithmetic(module: &Module, operation: &Operation<'_>) -> Result<(), St
         return Ok(());
     }
     let value = |ty| module.types.get(ty).value;
-    let operands: Option<ArrayVec<_, 4>> =
+    let operands: Option<ArrayVec<_, MAX_OPERANDS>> =
         operation.operands.iter().map(|&id| value(module.type_of(id))).collect();
     match (operands, value(module.result_types(operation).0)) {
         (Some(operands), to @ Some(_)) => operation

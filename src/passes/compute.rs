@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::cache::Cache;
 use crate::eval::{Op, evaluate};
+use crate::formula::check::MAX_OPERANDS;
 use crate::number::{Controls, Undefined};
 use crate::spirv::{Constants, Flags, Id, Known, Module, Opcode, Operation, Types};
 
@@ -35,7 +36,9 @@ pub(super) fn compute(
 ) -> Computed {
     let mut unknown = operation.operands.iter().map(|&id| constants.of(id) == Known::NOTHING);
     let is_move = operation.op.is_move();
-    if if is_move { unknown.all(|unknown| unknown) } else { unknown.any(|unknown| unknown) } {
+    let lacks_operands =
+        if is_move { unknown.all(|unknown| unknown) } else { unknown.any(|unknown| unknown) };
+    if lacks_operands {
         return Computed::default();
     }
     if is_move && let Some(value) = move_members(module, constants, operation) {
@@ -146,7 +149,7 @@ fn run_evaluator(
     let types = &module.types;
     let (first_ty, second_ty) = module.result_types(operation);
     let to = types.get(first_ty).value?;
-    let mut operands = ArrayVec::<_, 4>::new();
+    let mut operands = ArrayVec::<_, MAX_OPERANDS>::new();
     let mut has_floats = to.scalar().is_float();
     for &id in operation.operands {
         let ty = types.get(module.type_of(id)).value?;

@@ -3,8 +3,6 @@
 //! Such an access is out of bounds, which is harmless in code that never runs, yet a module may not hold
 //! it as a constant of a signed type. The same bits in an unsigned type are allowed, and mean the same.
 
-use ::spirv::StorageClass;
-
 use super::Folder;
 use crate::spirv::{Error, Flags, Inst, Opcode, is_negative};
 
@@ -25,7 +23,7 @@ pub(super) fn unsign_negative_indices(folder: &mut Folder<'_>, inst: Inst) -> Re
             && let Some(ty) = module.types.scalar(module.type_of(index))
             && is_negative(ty, bits)
             && !module.flags(index).any(Flags::LOCAL)
-            && module.def(module.word(inst, 1)).get(2) != Some(&(StorageClass::PhysicalStorageBuffer as u32))
+            && !module.is_physical_pointer(module.word(inst, 1))
         {
             let unsigned = folder.module.type_id(ty.signless().into())?;
             let known = folder.constants.scalar(&folder.module.types, unsigned, bits);

@@ -98,10 +98,9 @@ pub(super) fn check_locations(module: &Module, resized: &FxHashSet<Id>) -> Resul
     }
     let (decorations, spans) = (Decorations::new(module), spans(module));
     for entry in module.preamble_of(Opcode::EntryPoint) {
-        // The name ends with the first word whose last byte is zero, and the interface follows.
-        let interface = entry[3..].iter().skip_while(|&word| word >> 24 != 0).skip(1);
+        let interface = module.uses(entry).skip(1).map(|position| entry[position]);
         let mut placed =
-            Vec::from_iter(interface.filter_map(|&id| decorations.place(module, entry[1], id)).flatten());
+            Vec::from_iter(interface.filter_map(|id| decorations.place(module, entry[1], id)).flatten());
         placed.sort_unstable();
         placed.dedup();
         for (first, next) in placed.iter().zip(placed.iter().skip(1)) {

@@ -20,7 +20,8 @@ pub(super) struct Lowerer {
 /// An instruction being replaced.
 struct Site<'a, 'b> {
     folder: &'a mut Folder<'b>,
-    lowerer: (&'a mut FxHashMap<Id, u32>, &'a mut Vec<Inst>),
+    fast_math: &'a mut FxHashMap<Id, u32>,
+    annotations: &'a mut Vec<Inst>,
     out: &'a mut Body,
     id: Id,
     ty: Id,
@@ -62,16 +63,17 @@ impl Lowerer {
                     flags: module.flags(operation.id),
                     operands: operation.operands.iter().map(|&id| folder.resolve(id)).collect(),
                     set: words[3],
-                    lowerer: (&mut self.fast_math, &mut self.annotations),
+                    fast_math: &mut self.fast_math,
+                    annotations: &mut self.annotations,
                     out: &mut out,
                     folder,
                 };
-                match definition.map_or_else(|| Ok(false), |definition| site.expand(definition))?
-                    || definition.is_none() && site.scalarize(op)
-                {
-                    true => changed = true,
-                    false => out.push(inst),
-                }
+                let is_replaced = match definition {
+                    Some(definition) => site.expand(definition)?,
+                    None => site.scalarize(op),
+                };
+                changed |= is_replaced;
+                out.extend((!is_replaced).then_some(inst));
             }
             *body = out;
         }
@@ -203,7 +205,7 @@ impl Site<'_, '_> {
         let scalar = |ty| module.types.get(ty).value.map(|ty| ty.scalar());
         // A relaxed integer is extended by its own type's signedness, which must not change on the way.
         let is_relaxed = self.flags.any(Flags::RELAXED) && scalar(ty) == scalar(self.ty);
-        let (fast_math, annotations) = &mut self.lowerer;
+        let (fast_math, annotations) = (&mut *self.fast_math, &mut *self.annotations);
         let mut decorate = |flag, operands: &[u32]| {
             annotations.push(module.add(Opcode::Decorate, operands));
             module.set_flags(id, flag);

@@ -114,7 +114,7 @@ fn fold_once(words: &[u32], options: &Options) -> Result<(Folded, bool), Error> 
     }
     drop(cfg);
     lowerer.finish(&mut folder);
-    let lost_opaque = usage.remove_unused(&mut folder);
+    let lost_opaque = usage.remove_unused(&mut folder)?;
     sizes.check_survivors(&folder.module)?;
     let again = lost_opaque || modes.differ() && Modes::new(&folder.module)? != modes;
     let notes = folder.take_notes();

@@ -1,6 +1,6 @@
 //! Replaces the instructions whose results propagation found by constants.
 
-use ::spirv::{MemoryAccess, StorageClass};
+use ::spirv::MemoryAccess;
 
 use super::Folder;
 use super::compute::{Computed, compute};
@@ -68,8 +68,7 @@ pub(super) fn replace_constants(
 
 /// A store through a physical pointer has to state its alignment.
 fn store(module: &mut Module, pointer: Id, value: Id) -> Inst {
-    let is_physical =
-        module.def(module.type_of(pointer)).get(2) == Some(&(StorageClass::PhysicalStorageBuffer as u32));
+    let is_physical = module.is_physical_pointer(module.type_of(pointer));
     match module.types.get(module.type_of(value)).value.filter(|_| is_physical) {
         Some(ty) => module
             .add(Opcode::Store, &[pointer, value, MemoryAccess::ALIGNED.bits(), ty.scalar().size() as u32]),

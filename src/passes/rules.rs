@@ -255,7 +255,7 @@ fn term(expr: Expr, domain: Domain, variables: &mut Vec<String>) -> Term {
             }))
         }
         ExprKind::Literal(text) => Term::Literal(Scalar::ALL.map(|ty| {
-            let signed = Scalar::integer(ty.width(), true).filter(|_| ty.is_integer()).unwrap_or(ty);
+            let signed = ty.with_sign(true);
             let is_possible =
                 if matches!(&*text, "true" | "false") { ty == Scalar::Bool } else { domain.has(ty) };
             let value =

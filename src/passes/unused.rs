@@ -10,7 +10,7 @@ pub(super) struct Usage {
     /// The functions that nothing has mentioned yet, and those that wait to be folded.
     unmentioned: FxHashMap<Id, usize>,
     waiting: Vec<usize>,
-    /// The uses in the function at hand of results that it had not defined yet.
+    /// The uses of results in functions before those were kept: from outside, then in the function at hand.
     ahead: Vec<(Inst, Id)>,
 }
 
@@ -60,22 +60,18 @@ impl Usage {
     /// The passes rely on each definition dominating its uses. Where the input broke that rule, they may
     /// have removed the definition or moved it behind a use.
     pub fn add_function(&mut self, module: &mut Module, index: usize, body: Body) -> Result<(), Error> {
-        self.ahead.clear();
+        let outside = self.ahead.len();
         body.iter().for_each(|&inst| self.keep(module, inst));
         module.functions[index].1 = body;
-        let is_sound = |&&(inst, id): &&(Inst, Id)| {
-            module.flags(id).any(Flags::KEPT) && module.get(inst).may_look_ahead()
-        };
-        match self.ahead.iter().find(|used| !is_sound(used)) {
-            Some(&(inst, id)) => {
-                Err(module.invalid(inst, format!("the definition of %{id} does not dominate it")))
-            }
-            None => Ok(()),
-        }
+        let is_sound = |&(inst, id): &(Inst, Id)| is_kept(module, id) && module.get(inst).may_look_ahead();
+        self.ahead
+            .drain(outside..)
+            .find(|used| !is_sound(used))
+            .map_or(Ok(()), |used| Err(stranded(module, used)))
     }
 
     /// Tells whether something stays that only a removed instruction had pinned.
-    pub fn remove_unused(mut self, folder: &mut Folder<'_>) -> bool {
+    pub fn remove_unused(mut self, folder: &mut Folder<'_>) -> Result<bool, Error> {
         for id in std::mem::take(&mut folder.pending) {
             if folder.module.flags(id).any(Flags::LIVE) && folder.module.def_inst(id) == Inst::NONE {
                 folder.constants.declare(&mut folder.module, id);
@@ -114,10 +110,13 @@ impl Usage {
                 prune_interface(module, inst);
             }
         }
-        module.pinned.iter().any(|&id| {
+        if let Some(&used) = self.ahead.iter().find(|used| !is_kept(module, used.1)) {
+            return Err(stranded(module, used));
+        }
+        Ok(module.pinned.iter().any(|&id| {
             let flags = module.flags(id);
             flags.any(Flags::LIVE) && !flags.any(Flags::STILL_PINNED | Flags::TYPE)
-        })
+        }))
     }
 
     /// Tells whether it is a result inside a function that has not been kept so far.
@@ -154,6 +153,14 @@ impl Usage {
         self.mark(module, ty);
         module.set_flags(result, Flags::LIVE | Flags::KEPT);
     }
+}
+
+fn is_kept(module: &Module, id: Id) -> bool {
+    module.flags(id).any(Flags::KEPT)
+}
+
+fn stranded(module: &Module, (inst, id): (Inst, Id)) -> Error {
+    module.invalid(inst, format!("the definition of %{id} does not dominate it"))
 }
 
 /// Whether a global may go when nothing uses it. What reflection sees may not, nor what names a function,

@@ -194,7 +194,9 @@ impl Cfg {
                 continue;
             }
             if open != NONE && matches!(opcode, Opcode::Label | Opcode::FunctionEnd) {
-                let last = module.get(body[position as usize - 1]);
+                let is_code = |&inst: &Inst| module.mark(module.get(inst)).is_none();
+                let end = body[..position as usize].iter().rposition(is_code).unwrap_or(0);
+                let last = module.get(body[end]);
                 if last.is_known() {
                     return Err(module.invalid(inst, "the block before it has no terminator"));
                 }
@@ -203,7 +205,8 @@ impl Cfg {
                     self.block_of.resize(body.len(), NONE);
                     return Ok(false);
                 }
-                self.blocks[std::mem::replace(&mut open, NONE) as usize].last = position - 1;
+                self.blocks[std::mem::replace(&mut open, NONE) as usize].last = end as u32;
+                self.block_of[end + 1..].fill(NONE);
             }
             match opcode {
                 Opcode::Label => {

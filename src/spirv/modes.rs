@@ -76,8 +76,8 @@ impl Modes {
             Some((_, functions)) => functions.push(function),
             None => roots.push((controls, vec![function])),
         };
-        for entry in module.preamble_of(Opcode::EntryPoint) {
-            add(controls(declared.get(&entry[2]).map_or(&[], |modes| modes)), entry[2]);
+        for (_, function) in module.entry_points() {
+            add(controls(declared.get(&function).map_or(&[], |modes| modes)), function);
         }
         for &(function, _) in module.functions.iter().filter(|(id, _)| module.flags(*id).any(Flags::EXPOSED))
         {

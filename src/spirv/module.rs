@@ -122,6 +122,20 @@ impl Module {
         self.preamble.iter().map(|&inst| self.get(inst)).filter(move |words| words.opcode() == opcode)
     }
 
+    /// Each instruction that declares an entry point, with its function.
+    pub fn entry_points(&self) -> impl Iterator<Item = (Inst, Id)> {
+        self.preamble.iter().filter_map(|&inst| match self.get(inst).opcode() {
+            Opcode::EntryPoint => Some((inst, self.word(inst, 2))),
+            Opcode::ConditionalEntryPointINTEL => Some((inst, self.word(inst, 3))),
+            _ => None,
+        })
+    }
+
+    /// Whether a pointer type is to physical storage.
+    pub fn is_physical_pointer(&self, ty: Id) -> bool {
+        self.def(ty).get(2) == Some(&(::spirv::StorageClass::PhysicalStorageBuffer as u32))
+    }
+
     pub fn has_capability(&self, capability: ::spirv::Capability) -> bool {
         let capabilities = self.preamble.iter().map(|&inst| self.get(inst));
         capabilities

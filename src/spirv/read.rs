@@ -178,7 +178,7 @@ impl Reader {
     fn check_uses(&mut self, inst: Inst, words: Instruction<'_>) -> Result<(), Error> {
         let module = &self.module;
         let uses = module.uses(words);
-        let (opaque, end) = (uses.opaque(), words.len());
+        let (mut opaque, end) = (uses.opaque(), words.len());
         let earlier_functions = self.function.1.saturating_sub(self.first_function);
         for id in uses.map(|position| words[position]) {
             let def = u32::from(module.def_inst(id));
@@ -187,7 +187,11 @@ impl Reader {
             } else if def.wrapping_sub(self.first_function) < earlier_functions
                 && module.flags(id).any(Flags::LOCAL)
             {
-                return Err(module.invalid(inst, format!("%{id} belongs to another function")));
+                if self.section == Section::Function || words.opcode() != Opcode::ExtInst {
+                    return Err(module.invalid(inst, format!("%{id} belongs to another function")));
+                }
+                // A debug record after a function may name its results, which are then pinned.
+                opaque = opaque.min(5);
             }
         }
         if words.has_type() && !module.flags(words[1]).any(Flags::TYPE) {
@@ -252,13 +256,15 @@ impl Reader {
         if module.preamble_of(Opcode::MemoryModel).next().is_none() {
             return truncated("it has no OpMemoryModel");
         }
-        if module.functions.is_empty() && !module.has_capability(Capability::Linkage) {
-            return truncated("it has no function");
-        }
-        if module.preamble_of(Opcode::EntryPoint).next().is_none()
-            && !module.has_capability(Capability::Linkage)
+        // A library or a graph needs neither.
+        if ![Capability::Linkage, Capability::GraphARM].into_iter().any(|other| module.has_capability(other))
         {
-            return truncated("it has no OpEntryPoint");
+            if module.functions.is_empty() {
+                return truncated("it has no function");
+            }
+            if module.entry_points().next().is_none() {
+                return truncated("it has no OpEntryPoint");
+            }
         }
         let mut announced = FxHashSet::default();
         for (inst, id) in self.forward {
@@ -286,15 +292,13 @@ impl Reader {
             };
             return Err(module.invalid(inst, format!("%{id} {cause}")));
         }
-        for &inst in &module.preamble {
-            let words = module.get(inst);
-            if words.opcode() == Opcode::EntryPoint && !module.flags(words[2]).any(Flags::FUNCTION) {
-                return Err(module.invalid(inst, format!("%{} is not a function", words[2])));
-            }
+        if let Some((inst, id)) =
+            module.entry_points().find(|&(_, id)| !module.flags(id).any(Flags::FUNCTION))
+        {
+            return Err(module.invalid(inst, format!("%{id} is not a function")));
         }
         module.read_annotations()?;
-        let has_strings = module.preamble_of(Opcode::String).next().is_some();
-        module.has_marks = has_strings;
+        module.has_marks = module.preamble_of(Opcode::String).count() > 0;
         module.has_mixed_fast_math = module.decorations_used.any(Flags::FAST_MATH)
             && module
                 .preamble_of(Opcode::ExecutionModeId)

@@ -112,11 +112,14 @@ fn no_report_overwrites_another_file_of_its_run() {
     let folder = tempdir().unwrap();
     let [kept, alias, new] = ["kept", "absent/../kept", "new"].map(|name| path(&folder, name));
     fs::write(&kept, "x == x").unwrap();
+    let link = path(&folder, "link");
+    std::os::unix::fs::symlink("new", &link).unwrap();
     for (arguments, cause) in [
         (&["prove", "--rules", &kept, "--junit", &alias][..], "is an input"),
         (&["prove", "--merge", &kept, "--junit", &kept], "is an input"),
         (&["validate", "--merge", &kept, "--report", &kept], "is an input"),
         (&["prove", "x == x", "--journal", &new, "--junit", &new], "named twice"),
+        (&["prove", "x == x", "--journal", &new, "--junit", &link], "named twice"),
         (&["validate", "--journal", &kept, "--junit", &kept], "named twice"),
         (
             &["validate", "--test", "Not u32 -> u32", "--save-module", &kept, "--baseline", &kept],
@@ -128,6 +131,6 @@ fn no_report_overwrites_another_file_of_its_run() {
     }
     assert_eq!(
         (fs::read_to_string(&kept).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()),
-        ("x == x", 1)
+        ("x == x", 2)
     );
 }

@@ -12,3 +12,4 @@ mod rules;
 mod scale;
 mod shader;
 mod tools;
+mod unusual;

@@ -53,7 +53,7 @@ impl Recorder {
     /// The bits of a lane as an unsigned integer.
     pub(super) fn bits(&mut self, lane: Lane) -> Lane {
         let ty = self.scalar_of(lane);
-        self.cast(Op::Bitcast, lane, Scalar::integer(ty.width(), false).unwrap_or(Scalar::U8))
+        self.cast(Op::Bitcast, lane, ty.bits_type())
     }
 
     /// Where a float's magnitude has bits in a range that depends on its format.

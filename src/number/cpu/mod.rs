@@ -1,6 +1,6 @@
 //! The little that differs between CPUs: f16 conversions and fused multiply-add.
 //!
-//! All arithmetic is plain Rust over single lanes. [`on_level!`] compiles a loop over such lanes
+//! Lane functions are plain Rust. [`on_level!`] compiles a loop over such lanes
 //! once for each instruction set and picks one at run time.
 
 #[cfg(target_arch = "aarch64")]

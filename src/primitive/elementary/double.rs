@@ -9,7 +9,7 @@ use super::approximation::{Approximation, Grade, operators};
 pub struct Double(pub f64, pub f64);
 
 impl Double {
-    /// The exact sum.
+    /// The exact sum. The generic `two_sum` cannot run at compile time, where the series need this.
     const fn sum(a: f64, b: f64) -> Self {
         let sum = a + b;
         let from_b = sum - a;

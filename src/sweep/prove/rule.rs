@@ -263,7 +263,7 @@ impl Scope for ScalarOpcodes {
     fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String> {
         let Kind::Exactly(ty) = kind else { return Err(format!("`{text}` has no type here")) };
         // Signedness comes from the opcode, so an integer may be written either way.
-        let twin = Scalar::integer(ty.width(), !ty.is_signed()).filter(|_| ty.is_integer()).unwrap_or(ty);
+        let twin = ty.with_sign(!ty.is_signed());
         let value =
             Value::parse(text, ty.into()).or_else(|error| Value::parse(text, twin.into()).map_err(|_| error));
         value

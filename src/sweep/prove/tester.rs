@@ -22,7 +22,7 @@ impl Logic {
     fn call(&mut self, op: Op, operands: &[Lane]) -> Lane {
         let ty = self.0.type_of(operands[0].value);
         let bare: Vec<_> = operands.iter().map(|lane| Lane { reasons: None, ..*lane }).collect();
-        let bits = Scalar::integer(ty.width(), false).unwrap_or(ty);
+        let bits = ty.bits_type();
         Walk::new(&mut self.0, Controls::default()).call(op, [ty, bits], &bare)
     }
 

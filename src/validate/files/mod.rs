@@ -17,7 +17,7 @@ pub use table::check_table;
 pub use testfloat::check_testfloat;
 
 use crate::allowed::Rules;
-use crate::eval::text::{likeliest, signed_like};
+use crate::eval::signature::{likeliest, signed_like};
 use crate::eval::{Op, Signature, TypeError};
 use crate::number::Type;
 

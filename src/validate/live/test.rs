@@ -7,7 +7,7 @@ use spirv::Op as Core;
 
 use crate::{
     allowed::{Declared, Specials},
-    eval::{Encoding, Op, Signature, text::with_sign},
+    eval::{Encoding, Op, Signature, signature::with_sign},
     number::{Denorm, Rounding, Scalar, Type, UnknownName},
     validate::name::name,
 };

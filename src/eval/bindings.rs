@@ -1,0 +1,48 @@
+//! The types and literals of a formula, once its variables are bound.
+
+use half::f16;
+
+use super::lanes::nearest;
+use super::signature::TypeArguments;
+use crate::formula::check::Literal;
+use crate::formula::form::Form;
+use crate::formula::pattern::{Bindings, Kind};
+use crate::number::environment::with_defaults;
+use crate::number::{Element, Scalar, Type};
+
+impl Bindings {
+    /// The bindings of a use of `form` that is known to fit it.
+    #[inline]
+    pub(crate) fn of(form: &Form, operands: impl Iterator<Item = Type>, result: Type) -> Self {
+        let mut bindings = Self::default();
+        for (&pattern, ty) in form.operands.iter().zip(operands) {
+            bindings.bind(pattern, ty);
+        }
+        bindings.bind(form.results[0], result);
+        bindings
+    }
+
+    #[inline]
+    pub(crate) fn bound(&self, kind: Kind) -> Scalar {
+        self.scalar(kind).expect("a formula uses only the variables of its signature")
+    }
+
+    /// The bits of a literal of type `ty`.
+    pub(crate) fn literal(&self, literal: Literal, ty: Scalar) -> u64 {
+        match (literal, ty) {
+            (Literal::Word(word), _) => word & ty.mask(),
+            (Literal::WidthOf(kind), _) => self.bound(kind).width().into(),
+            (Literal::Nearest(value), Scalar::F16) => with_defaults(|| nearest::<f16>(value)).word(),
+            (Literal::Nearest(value), Scalar::F32) => with_defaults(|| nearest::<f32>(value)).word(),
+            (Literal::Nearest(value), _) => value.word(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
+        let argument = |index: usize| {
+            kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
+        };
+        [argument(0), argument(1), argument(2)]
+    }
+}

@@ -266,8 +266,8 @@ impl Cfg {
             for inst in before.skip_while(|&inst| module.mark(module.get(inst)).is_some()).take(1) {
                 let words = module.get(inst);
                 if matches!(words.opcode(), Opcode::SelectionMerge | Opcode::LoopMerge) {
-                    if inst != body[last - 1] {
-                        return Err(module.invalid(inst, "it does not stand right before its branch"));
+                    if inst != body[last - 1] || self.successors(index).is_empty() {
+                        return Err(module.invalid(inst, "it does not stand right before a branch"));
                     }
                     self.blocks[index].merge = block(self, inst, words[1])?;
                 }

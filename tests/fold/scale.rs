@@ -77,6 +77,24 @@ fn loops_run_up_to_their_budgets() {
 }
 
 #[test]
+fn long_instructions_and_arrays_cost_more_steps() {
+    let is_run = |count| {
+        let work = format!(
+            "%p = OpAccessChain %u32_ptr %v u32(0)\nOpStore %p %next1\n%all = OpCompositeConstruct %list{}\nOpLoopMerge",
+            " %next1".repeat(16)
+        );
+        let text = format!(
+            "%list = OpTypeArray %u32 u32(16)\n%null = OpConstantNull %list\n%v = OpVariable %list_ptr Function %null
+            {}%r = OpLoad %list %v\nout list %r",
+            counting_loops(&[count]).replace("OpLoopMerge", &work)
+        );
+        !listing(&fold(&shader(&text), &Options::default()).unwrap().words).contains("OpLoopMerge")
+    };
+    // Eight instructions, two more for the long one, two for the store and one for the variable's two ways in.
+    assert_eq!([100_000 / 13, 100_000 / 13 + 1].map(is_run), [true, false]);
+}
+
+#[test]
 fn a_loop_fills_a_table_of_two_hundred() {
     let text = counting_loops(&[200])
         .replace("OpLoopMerge", "%p = OpAccessChain %u32_ptr %v %i1\nOpStore %p %next1\nOpLoopMerge");

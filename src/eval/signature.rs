@@ -51,14 +51,9 @@ pub enum TypeError {
     NeedsResultType(Op),
 }
 
-/// An integer type with this signedness, and any other type as it is.
-pub(crate) fn with_sign(ty: Type, signed: bool) -> Type {
-    ty.with_scalar(ty.scalar().with_sign(signed))
-}
-
 /// Integers whose type is not named have the signedness of `main`; beside a float, they are signed.
 pub(crate) fn signed_like(ty: Type, main: Scalar) -> Type {
-    with_sign(ty, main.is_signed() || main.is_float())
+    ty.with_scalar(ty.scalar().with_sign(main.is_signed() || main.is_float()))
 }
 
 /// The signature that is meant where several fit: its other types are like `main`, or else 32 bits wide.

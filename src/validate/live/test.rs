@@ -7,7 +7,7 @@ use spirv::Op as Core;
 
 use crate::{
     allowed::{Declared, Specials},
-    eval::{Encoding, Op, Signature, signature::with_sign},
+    eval::{Encoding, Op, Signature},
     number::{Denorm, Rounding, Scalar, Type, UnknownName},
     validate::name::name,
 };
@@ -101,7 +101,11 @@ impl Test {
         );
         let unsigned_result = matches!(core, Some(Core::UConvert | Core::ConvertFToU));
         let unsigned_operand = matches!(core, Some(Core::SUDot | Core::SUDotAccSat)).then_some(1);
-        let sign = |ty: &mut Type| *ty = with_sign(*ty, signed && !all_unsigned);
+        let sign = |ty: &mut Type| {
+            if signed && !all_unsigned {
+                *ty = ty.with_scalar(ty.scalar().with_sign(true));
+            }
+        };
         let values = test.value_operands();
         let operands = test.operands[..values].iter_mut().enumerate();
         operands.filter(|(index, _)| Some(*index) != unsigned_operand).for_each(|(_, ty)| sign(ty));

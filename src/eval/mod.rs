@@ -15,7 +15,7 @@ pub(crate) mod program;
 pub(crate) mod record;
 mod shape;
 pub(crate) mod signature;
-pub(crate) mod text;
+mod text;
 pub mod typed;
 pub(crate) mod walk;
 

@@ -17,70 +17,71 @@ impl<R: Reading> Walk<'_, R> {
     /// A shape function's result, which has type `ty`.
     #[inline(always)]
     pub(super) fn shape(&mut self, shape: Shape, operands: &[Lanes], ty: Type) -> Lanes {
-        let (first, scalar, rows) = (operands[0], ty.scalar(), ty.rows());
-        let all: Kept = (1 << first.ty.rows()) - 1;
         let mut minors = Minors::new();
         self.build(
             ty,
             #[inline(always)]
-            |walk, index| {
-                let (row, column) = if ty.columns() == 1 { (index, 0) } else { (index % rows, index / rows) };
-                match shape {
-                    Shape::Sum => walk.sum(scalar, first.ty.rows(), |walk, term| walk.lane(first, term)),
-                    Shape::SumsBefore if index == 0 => walk.reading.constant(scalar, 0),
-                    Shape::SumsBefore => walk.sum(scalar, index, |walk, term| walk.lane(first, term)),
-                    Shape::Product => walk.sum(scalar, first.ty.columns(), |walk, term| {
-                        walk.same_type(
-                            Op::FMul,
-                            scalar,
-                            &[walk.at(first, row, term), walk.at(operands[1], term, column)],
-                        )
-                    }),
-                    Shape::Outer => walk.same_type(
-                        Op::FMul,
-                        scalar,
-                        &[walk.lane(first, row), walk.lane(operands[1], column)],
-                    ),
-                    Shape::Transpose => walk.at(first, column, row),
-                    Shape::Rotate => walk.lane(first, (index + 1) % rows),
-                    Shape::Determinant => walk.minor(first, all, all, &mut minors),
-                    Shape::Adjugate => {
-                        let minor = walk.minor(first, all & !(1 << column), all & !(1 << row), &mut minors);
-                        if (row + column) % 2 == 0 {
-                            minor
-                        } else {
-                            walk.same_type(Op::FNegate, scalar, &[minor])
-                        }
-                    }
-                    Shape::Member => {
-                        let choice = (walk.lane(operands[1], 0), operands[1].ty.scalar());
-                        walk.pick(scalar, choice, members(first.ty), |walk, member| {
-                            walk.lane(first, member * rows + index)
-                        })
-                    }
-                    Shape::Replace => {
-                        let (member, within) = if ty.columns() == 1 { (index, 0) } else { (column, row) };
-                        let is_chosen =
-                            walk.equals((walk.lane(operands[2], 0), operands[2].ty.scalar()), member);
-                        walk.same_type(
-                            Op::Select,
-                            scalar,
-                            &[is_chosen, walk.lane(operands[1], within), walk.lane(first, index)],
-                        )
-                    }
-                    Shape::Members => walk.reading.constant(scalar, members(first.ty) as u64),
-                    Shape::Shuffle => {
-                        let (choice, count) = (
-                            (walk.lane(operands[2], index), Scalar::U32),
-                            first.ty.rows() + operands[1].ty.rows(),
-                        );
-                        walk.pick(scalar, choice, count, |walk, member| walk.joined(operands, member))
-                    }
-                    Shape::Join => walk.joined(operands, index),
-                    Shape::Regroup => walk.regrouped(first, scalar, index),
-                }
-            },
+            |walk, index| walk.shape_lane(shape, operands, ty, index, &mut minors),
         )
+    }
+
+    #[inline(always)]
+    fn shape_lane(
+        &mut self,
+        shape: Shape,
+        operands: &[Lanes],
+        ty: Type,
+        index: usize,
+        minors: &mut Minors<R::Lane>,
+    ) -> R::Lane {
+        let (first, scalar, rows) = (operands[0], ty.scalar(), ty.rows());
+        let all: Kept = (1 << first.ty.rows()) - 1;
+        let (row, column) = if ty.columns() == 1 { (index, 0) } else { (index % rows, index / rows) };
+        match shape {
+            Shape::Sum => self.sum(scalar, first.ty.rows(), |walk, term| walk.lane(first, term)),
+            Shape::SumsBefore if index == 0 => self.reading.constant(scalar, 0),
+            Shape::SumsBefore => self.sum(scalar, index, |walk, term| walk.lane(first, term)),
+            Shape::Product => self.sum(scalar, first.ty.columns(), |walk, term| {
+                walk.same_type(
+                    Op::FMul,
+                    scalar,
+                    &[walk.at(first, row, term), walk.at(operands[1], term, column)],
+                )
+            }),
+            Shape::Outer => {
+                self.same_type(Op::FMul, scalar, &[self.lane(first, row), self.lane(operands[1], column)])
+            }
+            Shape::Transpose => self.at(first, column, row),
+            Shape::Rotate => self.lane(first, (index + 1) % rows),
+            Shape::Determinant => self.minor(first, all, all, minors),
+            Shape::Adjugate => {
+                let minor = self.minor(first, all & !(1 << column), all & !(1 << row), minors);
+                if (row + column) % 2 == 0 { minor } else { self.same_type(Op::FNegate, scalar, &[minor]) }
+            }
+            Shape::Member => {
+                let choice = (self.lane(operands[1], 0), operands[1].ty.scalar());
+                self.pick(scalar, choice, members(first.ty), |walk, member| {
+                    walk.lane(first, member * rows + index)
+                })
+            }
+            Shape::Replace => {
+                let (member, within) = if ty.columns() == 1 { (index, 0) } else { (column, row) };
+                let is_chosen = self.equals((self.lane(operands[2], 0), operands[2].ty.scalar()), member);
+                self.same_type(
+                    Op::Select,
+                    scalar,
+                    &[is_chosen, self.lane(operands[1], within), self.lane(first, index)],
+                )
+            }
+            Shape::Members => self.reading.constant(scalar, members(first.ty) as u64),
+            Shape::Shuffle => {
+                let (choice, count) =
+                    ((self.lane(operands[2], index), Scalar::U32), first.ty.rows() + operands[1].ty.rows());
+                self.pick(scalar, choice, count, |walk, member| walk.joined(operands, member))
+            }
+            Shape::Join => self.joined(operands, index),
+            Shape::Regroup => self.regrouped(first, scalar, index),
+        }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Prints the rows over whole float vectors and matrices as straight code, for the typed functions.
 
 use super::evaluators::expression;
-use super::rust::{array_type, camel_case, list, parameters, snake_case};
+use super::rust::{camel_case, list, parameters, snake_case, type_name};
 use super::table::{Row, Table};
 use crate::formula::check::{Callee, Node, Source};
 use crate::formula::form::Obedience;
@@ -38,7 +38,7 @@ fn grid_type(pattern: &Pattern) -> String {
         Size::Count(count) => count.to_string(),
         Size::Varying(letter) => letter.to_string(),
     });
-    format!("[[{}; {rows}]; {columns}]", array_type(&pattern.kind.into()))
+    format!("[[{}; {rows}]; {columns}]", type_name(pattern.kind))
 }
 
 /// How many of a grid's two dimensions a typed function leaves out.

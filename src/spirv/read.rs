@@ -298,7 +298,8 @@ impl Reader {
             return Err(module.invalid(inst, format!("%{id} is not a function")));
         }
         module.read_annotations()?;
-        module.has_marks = module.preamble_of(Opcode::String).count() > 0;
+        let has_strings = module.preamble_of(Opcode::String).next().is_some();
+        module.has_marks = has_strings;
         module.has_mixed_fast_math = module.decorations_used.any(Flags::FAST_MATH)
             && module
                 .preamble_of(Opcode::ExecutionModeId)

@@ -8,9 +8,21 @@ fn with_length(length: u32) -> Options {
     Options { spec: vec![format!("0={length}").parse().unwrap()], ..Options::default() }
 }
 
+/// What each stage declares first. `%n` is the length to specialize.
+const TYPES: &str = "%void = OpTypeVoid
+    %function = OpTypeFunction %void
+    %u32 = OpTypeInt 32 0
+    %n = OpSpecConstant %u32 1";
+
+/// These declarations, and an empty `%main`.
+fn with_main(declarations: &str) -> Vec<u32> {
+    let main = "%main = OpFunction %void None %function\n%entry = OpLabel\nOpReturn\nOpFunctionEnd";
+    assemble(&format!("{declarations}\n{main}"))
+}
+
 /// A stage whose `%array` of specializable length is at Location 0, and whose `%other` is at 2.
 fn stage(model: &str, modes: &str, class: &str, other_type: &str) -> Vec<u32> {
-    let words = assemble(&format!(
+    let words = with_main(&format!(
         "OpCapability Geometry
          OpMemoryModel Logical GLSL450
          OpEntryPoint {model} %main \"main\" %array %other
@@ -18,20 +30,13 @@ fn stage(model: &str, modes: &str, class: &str, other_type: &str) -> Vec<u32> {
          OpDecorate %n SpecId 0
          OpDecorate %array Location 0
          OpDecorate %other Location 2
-         %void = OpTypeVoid
-         %function = OpTypeFunction %void
-         %u32 = OpTypeInt 32 0
+         {TYPES}
          %f32 = OpTypeFloat 32
-         %n = OpSpecConstant %u32 1
          %list = OpTypeArray %f32 %n
          %array_pointer = OpTypePointer {class} %list
          %other_pointer = OpTypePointer {class} {other_type}
          %array = OpVariable %array_pointer {class}
-         %other = OpVariable %other_pointer {class}
-         %main = OpFunction %void None %function
-         %entry = OpLabel
-         OpReturn
-         OpFunctionEnd"
+         %other = OpVariable %other_pointer {class}"
     ));
     validate(&words).unwrap();
     words
@@ -47,7 +52,7 @@ fn an_array_may_grow_up_to_the_next_location_and_no_further() {
 
 #[test]
 fn the_members_of_a_block_keep_their_locations_too() {
-    let words = assemble(
+    let words = with_main(&format!(
         "OpCapability Shader
          OpMemoryModel Logical GLSL450
          OpEntryPoint Vertex %main \"main\" %outputs
@@ -55,19 +60,12 @@ fn the_members_of_a_block_keep_their_locations_too() {
          OpDecorate %block Block
          OpMemberDecorate %block 0 Location 0
          OpMemberDecorate %block 1 Location 2
-         %void = OpTypeVoid
-         %function = OpTypeFunction %void
-         %u32 = OpTypeInt 32 0
-         %n = OpSpecConstant %u32 1
+         {TYPES}
          %list = OpTypeArray %u32 %n
          %block = OpTypeStruct %list %u32
          %pointer = OpTypePointer Output %block
-         %outputs = OpVariable %pointer Output
-         %main = OpFunction %void None %function
-         %entry = OpLabel
-         OpReturn
-         OpFunctionEnd",
-    );
+         %outputs = OpVariable %pointer Output"
+    ));
     checked_fold(&words, &with_length(2)).unwrap();
     assert!(fold(&words, &with_length(3)).unwrap_err().to_string().contains("grows over Location 2"));
 }
@@ -87,32 +85,25 @@ fn neighbours(stage: &str, types: &str, next: u32) -> Vec<u32> {
     };
     // Names of each length end at another place in a word.
     let name = &"stage"[..1 + next as usize % 5];
-    assemble(&format!(
+    with_main(&format!(
         "OpMemoryModel Logical GLSL450
          OpEntryPoint {model} %main \"{name}\" %grown %other
          OpDecorate %n SpecId 0
          OpDecorate %grown Location 1
          OpDecorate %other Location {next}
          {patch}
-         %void = OpTypeVoid
-         %function = OpTypeFunction %void
-         %u32 = OpTypeInt 32 0
+         {TYPES}
          %f32 = OpTypeFloat 32
          %f64 = OpTypeFloat 64
          %f32x2 = OpTypeVector %f32 2
          %f64x3 = OpTypeVector %f64 3
          %f32x2x3 = OpTypeMatrix %f32x2 3
-         %n = OpSpecConstant %u32 1
          %three = OpConstant %u32 3
          %list = OpTypeArray %f32 %n
          {types}
          %pointer = OpTypePointer {class} %first
          %grown = OpVariable %pointer {class}
-         %other = OpVariable %pointer {class}
-         %main = OpFunction %void None %function
-         %entry = OpLabel
-         OpReturn
-         OpFunctionEnd"
+         %other = OpVariable %pointer {class}"
     ))
 }
 

@@ -40,27 +40,27 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
     };
 
     // Who reads or writes each file. Some file systems take names that differ in letter case for the same.
-    let key = |path: &Path| {
+    let key = |path: &Path| -> OsString {
         if cfg!(target_os = "linux") { path.into() } else { path.as_os_str().to_ascii_lowercase() }
     };
     let may_have_links = fs::read_dir(&absolute).is_ok_and(|mut entries| entries.next().is_some());
-    let target = |relative: &Path| {
-        if may_have_links { resolve(&absolute.join(relative)) } else { absolute.join(relative) }
+    let with_target = |found: Found| {
+        let target = absolute.join(&found.relative);
+        (found, key(&if may_have_links { resolve(&target) } else { target }))
     };
+    let found = Vec::from_iter(found.into_iter().map(|found| found.map(with_target)));
     let mut claims: HashMap<OsString, Vec<(usize, PathBuf)>> = HashMap::new();
-    for (index, found) in
+    for (index, (found, target)) in
         found.iter().enumerate().filter_map(|(index, found)| Some((index, found.as_ref().ok()?)))
     {
-        for path in [&found.absolute, &target(&found.relative)] {
-            claims.entry(key(path)).or_default().push((index, found.path.clone()));
+        for claimed in [key(&found.absolute), target.clone()] {
+            claims.entry(claimed).or_default().push((index, found.path.clone()));
         }
     }
-    let job = |(index, found): (usize, Result<Found>)| {
-        let Found { path, relative, .. } = found?;
+    let job = |(index, found): (usize, Result<(Found, OsString)>)| {
+        let (Found { path, relative, .. }, target) = found?;
         let output = folder.join(&relative);
-        if let Some((_, other)) =
-            claims.get(&key(&target(&relative))).into_iter().flatten().find(|(other, _)| *other != index)
-        {
+        if let Some((_, other)) = claims[&target].iter().find(|(other, _)| *other != index) {
             bail!(
                 "{}: it clashes with {} over the output {}",
                 path.display(),

@@ -23,6 +23,10 @@ fn options(choice: u32) -> Options {
     }
 }
 
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
 /// Ill-typed code may go in and come out, but an output has all its parts and defines every id before use.
 pub fn is_whole(output: &[u8]) -> Result<(), Error> {
     match fold(&words_from_bytes(output)?, &Options { skip: Pass::ALL.into(), ..Options::default() }) {
@@ -37,7 +41,7 @@ pub fn check(input: &[u8]) -> Result<(), String> {
     let options = options(words.get(2).copied().unwrap_or(0));
     let folded = fold(&words, &options).map_err(|error| error.to_string())?;
     assert!(folded.notes.iter().all(|note| !note.to_string().is_empty()));
-    assert_eq!(is_whole(&Vec::from_iter(folded.words.iter().flat_map(|word| word.to_le_bytes()))), Ok(()));
+    assert_eq!(is_whole(&bytes(&folded.words)), Ok(()));
     Ok(())
 }
 
@@ -79,5 +83,5 @@ pub fn damage(input: &mut Vec<u8>, random: &mut fastrand::Rng) {
         _ if at > one.start => words[at] = random.u32(..=words[3]),
         _ => {}
     }
-    *input = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    *input = bytes(&words);
 }

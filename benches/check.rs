@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use floatfold::allowed::{Declared, Judge, Rules, Specials};
-use floatfold::validate::Tally;
+use floatfold::report::Tally;
 use floatfold::{Batch, Column, ColumnMut, Element, Op, Rounding, Type, f16};
 
 const ROUNDS: usize = 5;

@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use floatfold::allowed::{Declared, Judge, Specials};
+use floatfold::device::Device;
+use floatfold::report::Tally;
 use floatfold::spirv::words_from_bytes;
-use floatfold::validate::{Tally, device::Device};
 use floatfold::{Batch, Controls, Op, Rounding, Scalar, f16};
 use rayon::prelude::*;
 

@@ -20,26 +20,38 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `sweep` | The module `sweep`: exhaustive runs, and proofs of rewrite rules |
-//! | `validate` | The module `validate`: result files, the Vulkan runner and reports |
-//! | `cli` (default) | The `floatfold` command, and both of the above |
+//! | `serde` | `Serialize` and `Deserialize` for opcodes, types and modes, and `Serialize` for values |
+//! | `sweep` | The modules `sweep`, `job` and `report`: exhaustive runs, and proofs of rewrite rules |
+//! | `check` | The modules `check` and `report`: judging result files |
+//! | `validate` | The modules `validate` and `device`, and all of the above: judging a Vulkan device |
+//! | `cli` (default) | The `floatfold` command, and all of the above |
 //! | `capi` | The C API |
 //! | `oracle` | The reference for the tests, which builds C code and links LGPL libraries |
 
 pub mod allowed;
 #[cfg(feature = "capi")]
 pub mod capi;
+#[cfg(feature = "check")]
+#[cfg_attr(not(feature = "validate"), allow(dead_code, reason = "`validate` also reads buffers as lanes"))]
+pub mod check;
+#[cfg(feature = "validate")]
+pub mod device;
 pub mod eval;
-// Public only for the command.
-#[cfg(any(feature = "oracle", feature = "validate"))]
-#[doc(hidden)]
+#[cfg(any(feature = "check", feature = "sweep"))]
 pub mod file;
 pub mod formula;
+#[cfg(feature = "sweep")]
+pub mod job;
 pub mod number;
 #[cfg(feature = "oracle")]
 pub mod oracle;
 pub mod passes;
 mod primitive;
+#[cfg(any(feature = "check", feature = "sweep"))]
+#[cfg_attr(not(feature = "validate"), allow(dead_code, unused_imports, reason = "only `validate` plots"))]
+pub mod report;
+#[cfg(feature = "serde")]
+mod serialize;
 pub mod spirv;
 #[cfg(feature = "sweep")]
 pub mod sweep;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
-use floatfold::validate::files::{Array, Numbers, Options, check_arrays, check_table, check_testfloat};
-use floatfold::validate::report::Report;
+use floatfold::check::{Array, Numbers, Options, check_arrays, check_table, check_testfloat};
+use floatfold::report::Report;
 use floatfold::{Op, Type};
 
 use crate::files::{is_standard, name, open};

@@ -7,8 +7,9 @@ use anyhow::{anyhow, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::file::statements;
 use floatfold::formula::FormulaError;
+use floatfold::job::{Shard, Units};
+use floatfold::report::junit;
 use floatfold::sweep::prove::{Claim, Ignored, Report, Suite};
-use floatfold::sweep::{Shard, Units, junit};
 use floatfold::{Level, Scalar};
 use serde_json::json;
 

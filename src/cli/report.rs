@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use floatfold::validate::report::{Baseline, Report};
+use floatfold::report::{Baseline, Report};
 
 use crate::files::{check_outputs, is_standard, read_text, write};
 use crate::output::{finding, print, say};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use floatfold::sweep::{Journal, Shard, Units};
+use floatfold::job::{Journal, Shard, Units};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Serialize, de::DeserializeOwned};
 

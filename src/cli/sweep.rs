@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use clap::Args;
-use floatfold::sweep::{self, Outcome, Selection, Sweep, Units};
+use floatfold::job::Units;
+use floatfold::sweep::{self, Outcome, Selection, Sweep};
 use floatfold::{Level, Op, Scalar};
 use serde_json::json;
 

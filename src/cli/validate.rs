@@ -10,9 +10,9 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use clap::Args;
 use floatfold::allowed::Specials;
-use floatfold::sweep::{Shard, Units};
-use floatfold::validate::device::{Device, Offer};
-use floatfold::validate::live::{self, Plan, Selection, Settings, Source, Target, Test, Unit};
+use floatfold::device::{Device, Offer};
+use floatfold::job::{Shard, Units};
+use floatfold::validate::{self, Plan, Selection, Settings, Source, Target, Test, Unit};
 use floatfold::{Denorm, Op, Rounding, Type, Value};
 use serde::{Deserialize, Serialize};
 
@@ -138,7 +138,7 @@ struct Job {
 impl Validate {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         if self.worker {
-            live::serve(self.device)?;
+            validate::serve(self.device)?;
             return Ok(ExitCode::SUCCESS);
         }
         self.reports

@@ -8,6 +8,8 @@
 pub(crate) mod batch;
 mod bindings;
 pub(crate) mod direct;
+#[cfg(any(feature = "check", feature = "sweep"))]
+pub(crate) mod fill;
 mod grid;
 pub(crate) mod lanes;
 mod op;

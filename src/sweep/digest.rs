@@ -5,17 +5,10 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use super::{SEGMENT, Sweep};
+use crate::job::mix;
 
 /// The first line of a digest file. Any change to the digest or to the inputs' order needs a new version.
 pub(super) const HEADER: &str = "floatfold sweep digests, version 1";
-
-/// A bijection that spreads every bit over the word: the finaliser of SplitMix64.
-#[inline(always)]
-pub(super) const fn mix(x: u64) -> u64 {
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
-}
 
 #[repr(align(64))]
 struct Keys([u64; SEGMENT]);

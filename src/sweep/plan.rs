@@ -2,7 +2,8 @@
 
 use std::{fmt, ops::Range};
 
-use super::{column::write, sample};
+use super::sample;
+use crate::eval::fill::fill;
 use crate::{
     eval::{Affected, Op},
     number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Value},
@@ -113,11 +114,11 @@ impl Sweep {
         let (start, size) = (segment * SEGMENT as u32, self.operands[position].size());
         assert_eq!(column.len(), SEGMENT * size, "a column holds one segment");
         if self.is_sampled() {
-            write(column, size, |lane| sample::operand(&self.operands, position, start + lane));
+            fill(column, size, |lane| sample::operand(&self.operands, position, start + lane));
         } else if self.shift(position) == 0 {
-            write(column, size, |lane| (start + lane).into());
+            fill(column, size, |lane| (start + lane).into());
         } else {
-            write(column, size, |_| (start >> 16).into());
+            fill(column, size, |_| (start >> 16).into());
         }
     }
 

@@ -5,10 +5,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::column::CachedColumn;
-use super::{Journal, JournalError, SEGMENT, Sweep, column_sum, plan, segment_digest};
+use super::{SEGMENT, Sweep, column_sum, plan, segment_digest};
 use crate::eval::program::Buffer;
 use crate::eval::{Batch, Op};
 use crate::formula::check::MAX_OPERANDS;
+use crate::job::{Journal, JournalError};
 use crate::number::cpu::on_level;
 use crate::number::{Denorm, Level, Rounding, Scalar, Type};
 

@@ -1,6 +1,6 @@
 //! Structured samples of the input spaces that are too large to sweep. Stored digests depend on them.
 
-use super::digest::mix;
+use crate::job::mix;
 use crate::number::Scalar;
 
 /// The number of inputs in a sample.

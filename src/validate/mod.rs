@@ -1,13 +1,25 @@
-//! Judging what a driver or another compiler computed.
+//! Testing a Vulkan device, or another compiler's folding, with shaders made from the opcode table.
+//!
+//! A [`Selection`] gives a [`Plan`], whose units run on a [`Target`]. Their outcomes make a report.
 
-pub mod device;
-pub mod files;
-mod lanes;
-pub mod live;
-mod name;
-mod rejection;
-pub mod report;
-mod tally;
+mod cases;
+mod compiler;
+mod folded;
+mod layout;
+mod needs;
+mod on_device;
+mod plan;
+mod process;
+mod run;
+mod scorer;
+mod shader;
+mod test;
+mod unit;
+mod values;
+mod worker;
 
-pub use rejection::Rejection;
-pub use tally::Tally;
+pub use plan::{Plan, Selection};
+pub use run::{RunError, Target};
+pub use test::{Source, Test, TestNameError};
+pub use unit::{Settings, Unit};
+pub use worker::serve;

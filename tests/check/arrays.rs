@@ -1,7 +1,7 @@
 //! NumPy and raw arrays.
 
-use floatfold::validate::files::{Array, FileError, Options, check_arrays};
-use floatfold::validate::report::Entry;
+use floatfold::check::{Array, FileError, Options, check_arrays};
+use floatfold::report::Entry;
 
 use crate::{assert_refused, counts, options, places};
 

@@ -7,9 +7,9 @@ mod common;
 mod table;
 mod testfloat;
 
-use floatfold::validate::Tally;
-use floatfold::validate::files::{FileError, Options};
-use floatfold::validate::report::Entry;
+use floatfold::check::{FileError, Options};
+use floatfold::report::Entry;
+use floatfold::report::Tally;
 
 /// The counts in the order allowed, rejected, deviations, unconstrained, undecided.
 fn counts(entries: &[Entry]) -> [u64; 5] {

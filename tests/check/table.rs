@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use floatfold::validate::files::{FileError, Numbers, Options, check_table};
-use floatfold::validate::report::Entry;
+use floatfold::check::{FileError, Numbers, Options, check_table};
+use floatfold::report::Entry;
 use floatfold::{Rounding, allowed::Declared};
 
 use crate::{assert_refused, counts, options, places};

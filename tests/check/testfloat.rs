@@ -1,6 +1,6 @@
 //! Berkeley TestFloat's lines.
 
-use floatfold::validate::files::{Options, check_testfloat};
+use floatfold::check::{Options, check_testfloat};
 
 use crate::{assert_refused, counts, options, places};
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
-use floatfold::sweep::Shard;
+use floatfold::job::Shard;
 use tempfile::{TempDir, tempdir};
 
 use crate::common::{command, output, refused};

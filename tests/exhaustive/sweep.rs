@@ -1,6 +1,7 @@
 //! Sweeps pass on every level, and fail where results are wrong.
 
-use floatfold::sweep::{self, Journal, Outcome, Selection, Sweep};
+use floatfold::job::Journal;
+use floatfold::sweep::{self, Outcome, Selection, Sweep};
 use floatfold::{Denorm, Level, Op, Rounding, Scalar};
 
 use crate::common::{output, refused};

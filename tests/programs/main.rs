@@ -11,10 +11,8 @@ mod reduce;
 
 use std::{env, fs, path::Path};
 
-use floatfold::{
-    passes::{Lowering, Options, Spec, SpecKey, SpecValue, fold},
-    validate::device::Device,
-};
+use floatfold::device::Device;
+use floatfold::passes::{Lowering, Options, Spec, SpecKey, SpecValue, fold};
 use pack::{Form, LANES, Pack, instructions, run_tool};
 use program::Program;
 

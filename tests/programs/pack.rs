@@ -10,7 +10,9 @@ use std::{
     time::Duration,
 };
 
-use floatfold::{number::Scalar, spirv::words_from_bytes, validate::device::Device};
+use floatfold::device::Device;
+use floatfold::number::Scalar;
+use floatfold::spirv::words_from_bytes;
 use spirv::{Decoration, Op};
 
 use crate::{

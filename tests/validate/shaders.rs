@@ -2,14 +2,10 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use floatfold::{
-    Denorm, Op, Rounding, Value,
-    allowed::Specials,
-    validate::{
-        device::Offer,
-        live::{Plan, Selection, Source, Test},
-    },
-};
+use floatfold::allowed::Specials;
+use floatfold::device::Offer;
+use floatfold::validate::{Plan, Selection, Source, Test};
+use floatfold::{Denorm, Op, Rounding, Value};
 
 /// A device with every feature but these.
 fn offer(without: &[&str]) -> Offer {

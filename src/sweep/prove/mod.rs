@@ -27,8 +27,8 @@ pub use suite::{Finished, Suite};
 
 use serde::{Deserialize, Serialize};
 
-use super::Journal;
 use crate::formula::FormulaError;
+use crate::job::Journal;
 use crate::number::{Denorm, Level, Rounding, Scalar};
 
 /// What a rule need not get right, as under fast-math flags.

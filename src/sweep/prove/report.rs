@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Counterexample;
 use crate::number::{Denorm, Mode, Rounding, Scalar, Value};
-use crate::sweep::junit::{Status, TestCase};
+use crate::report::junit::{Status, TestCase};
 
 /// What became of a rule under some modes.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! The inputs on which a rule is tried.
 
+use crate::eval::fill::fill;
+use crate::job::mix;
 use crate::number::{Scalar, Value};
 use crate::sweep::SEGMENT;
-use crate::sweep::column::write;
-use crate::sweep::digest::mix;
 
 /// Up to this many bits of input, every input is tried unasked.
 const EXHAUSTIVE_BITS: u32 = 32;
@@ -129,9 +129,9 @@ impl Space {
         let (size, mask, shift) = (axis.ty.size(), axis.ty.mask() as u32, axis.shift);
         let first = axis.value(start);
         match axis.values {
-            _ if 1 << shift >= SEGMENT as u64 => write(column, size, |_| first),
-            Values::All if shift == 0 => write(column, size, |lane| ((first as u32 | lane) & mask).into()),
-            _ => write(column, size, |lane| axis.value(start + u64::from(lane))),
+            _ if 1 << shift >= SEGMENT as u64 => fill(column, size, |_| first),
+            Values::All if shift == 0 => fill(column, size, |lane| ((first as u32 | lane) & mask).into()),
+            _ => fill(column, size, |lane| axis.value(start + u64::from(lane))),
         }
     }
 }

@@ -11,8 +11,8 @@ use super::space::{MAX_BITS, Space};
 use super::tester::{Tester, affected};
 use super::{Claim, Counterexample, Report, Verdict};
 use crate::formula::FormulaError;
+use crate::job::{Journal, JournalError, Shard};
 use crate::number::{Level, Mode};
-use crate::sweep::{Journal, JournalError, Shard};
 
 /// A unit has two to this power inputs, unless a space would then have more than 2^16 units.
 const UNIT_BITS: u32 = 24;
@@ -119,7 +119,7 @@ impl Suite {
         self.units.len()
     }
 
-    /// What tells its units apart, for [`Units::named`](crate::sweep::Units::named).
+    /// What tells its units apart, for [`Units::named`](crate::job::Units::named).
     pub fn unit_names(&self) -> impl Iterator<Item = String> {
         self.units.iter().map(|Unit { trial, space, inputs }| {
             let Trial { entry, modes, .. } = &self.trials[*trial];

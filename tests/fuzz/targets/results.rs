@@ -4,8 +4,8 @@
 use std::error::Error;
 
 use floatfold::allowed::Declared;
-use floatfold::validate::files::{Array, Options, check_arrays, check_table, check_testfloat};
-use floatfold::validate::report::{Baseline, Report};
+use floatfold::check::{Array, Options, check_arrays, check_table, check_testfloat};
+use floatfold::report::{Baseline, Report};
 
 fn options(words: &[&str]) -> Options {
     fn find<T: std::str::FromStr>(words: &[&str], index: usize) -> Option<T> {

@@ -3,16 +3,11 @@
 use half::f16;
 
 use super::{RunError, Settings, Source, Test};
-use crate::{
-    allowed::{Declared, Judge, Measure, Rules, Standard, Verdict},
-    eval::Column,
-    number::{Scalar, Value},
-    validate::{
-        Rejection, Tally,
-        lanes::Lanes,
-        report::{EXAMPLES, Finding, Outcome, Plot, Point},
-    },
-};
+use crate::allowed::{Declared, Judge, Measure, Rules, Standard, Verdict};
+use crate::check::lanes::Lanes;
+use crate::eval::Column;
+use crate::number::{Scalar, Value};
+use crate::report::{EXAMPLES, Finding, Outcome, Plot, Point, Rejection, Tally};
 
 /// The most results, and the most rejections, that are measured for a plot from one sample, and
 /// from one block of an exhaustive test.

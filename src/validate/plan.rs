@@ -5,15 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Source, Test, Unit, cases::PARTS, unit::Inputs};
-use crate::{
-    allowed::Specials,
-    eval::{Op, Signature},
-    number::{Denorm, Rounding, Scalar, Type, Value},
-    validate::{
-        device::Offer,
-        report::{Entry, Outcome, Report, Skipped},
-    },
-};
+use crate::allowed::Specials;
+use crate::device::Offer;
+use crate::eval::{Op, Signature};
+use crate::number::{Denorm, Rounding, Scalar, Type, Value};
+use crate::report::{Entry, Outcome, Report, Skipped};
 
 /// Which tests to run. An empty list or `None` leaves that choice open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::{
     text::{count, tests, verdicts},
     total,
 };
-use crate::sweep::junit::Escaped;
+use crate::report::junit::Escaped;
 
 const LEGEND: &str = r#"<p class="legend">The worst result in each range of inputs.
 <span><i class="error"></i>error</span> <span><i class="bound"></i>bound</span>

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::number::UnknownName;
+use crate::serialize::by_name;
 
 /// One of `count` even parts of a job, numbered from 1. It takes every `count`th unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,8 @@ impl Shard {
         unit < total && unit % self.count == self.index - 1
     }
 }
+
+by_name!(Shard);
 
 impl FromStr for Shard {
     type Err = UnknownName;

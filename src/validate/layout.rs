@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::check::lanes::{Lanes, components};
 use crate::number::{Scalar, Type};
-use crate::validate::lanes::{Lanes, components};
 
 /// The number of invocations in a workgroup.
 pub(super) const WORKGROUP: usize = 64;

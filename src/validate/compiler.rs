@@ -14,8 +14,8 @@ use super::{
     scorer::Scorer,
     shader::{self, Specialization},
 };
-use crate::validate::lanes::Lanes;
-use crate::validate::report::{FaultKind, Outcome};
+use crate::check::lanes::Lanes;
+use crate::report::{FaultKind, Outcome};
 
 /// Stand in the arguments for the two files. Without them, the module goes through standard input
 /// or output.

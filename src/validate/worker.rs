@@ -13,10 +13,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{RunError, Settings, Unit, on_device, process::last_words};
-use crate::validate::{
-    device::{Device, DeviceError},
-    report::{FaultKind, Outcome},
-};
+use crate::device::{Device, DeviceError};
+use crate::report::{FaultKind, Outcome};
 
 /// Starts every message, since drivers print on standard output too.
 const MARK: &str = "floatfold worker: ";
@@ -122,7 +120,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::validate::live::{Plan, Selection, Target};
+    use crate::validate::{Plan, Selection, Target};
 
     /// Runs the tests of IAdd on a shell script that plays the worker.
     fn run(script: &str) -> Result<Vec<Outcome>, RunError> {

@@ -1,13 +1,12 @@
 //! One component of many cases, packed as the evaluators and the judge take it.
 
 use crate::{
-    eval::Column,
+    eval::{Column, fill::fill},
     number::{Level, Scalar, Type, cpu::on_level},
-    sweep::column,
 };
 
 /// The type of each component of these values.
-pub(super) fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
+pub(crate) fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
     types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()))
 }
 
@@ -17,7 +16,7 @@ enum Storage<'a> {
     Owned(Vec<u64>),
 }
 
-pub(super) struct Lanes<'a> {
+pub(crate) struct Lanes<'a> {
     scalar: Scalar,
     count: usize,
     storage: Storage<'a>,
@@ -55,7 +54,7 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     fn fill(&mut self, bits: impl Fn(u32) -> u64) {
         let size = self.scalar.size();
-        column::write(self.bytes_mut(), size, bits);
+        fill(self.bytes_mut(), size, bits);
     }
 
     pub fn bytes(&self) -> &[u8] {

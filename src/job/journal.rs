@@ -13,8 +13,7 @@ use std::sync::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Shard;
-use super::digest::mix;
+use super::{Shard, mix};
 
 /// The format and its version.
 const FORMAT: &str = "floatfold journal 1";

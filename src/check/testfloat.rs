@@ -6,7 +6,7 @@ use super::group::Group;
 use super::lines::Lines;
 use super::{Cause, FileError, Options, choose_signature};
 use crate::number::Scalar;
-use crate::validate::report::Entry;
+use crate::report::Entry;
 
 /// The value of each hexadecimal digit, and 16 for any other byte.
 static DIGITS: [u8; 256] = {

@@ -9,12 +9,10 @@ use super::{
     unit::Inputs,
     worker::watched,
 };
+use crate::check::lanes::Lanes;
+use crate::device::{Device, DeviceError, Pipeline};
 use crate::number::Undefined;
-use crate::validate::{
-    device::{Device, DeviceError, Pipeline},
-    lanes::Lanes,
-    report::Outcome,
-};
+use crate::report::Outcome;
 
 /// The inputs that are judged at once: few enough to stay in cache, and one period of an f16 operand.
 const BLOCK: usize = 1 << 16;

@@ -5,7 +5,7 @@ use crate::eval::Op;
 use crate::number::Type;
 
 /// A name like `FConvert f64 -> f16 round=rte specials=strict`.
-pub(super) fn name(op: Op, operands: &[Type], results: &[Type], declared: Declared) -> String {
+pub(crate) fn name(op: Op, operands: &[Type], results: &[Type], declared: Declared) -> String {
     let modes = [
         declared.rounding.map(|rounding| format!(" round={rounding}")),
         declared.denorm.map(|denorm| format!(" denorm={denorm}")),

@@ -4,6 +4,7 @@ mod arrays;
 mod cells;
 mod error;
 mod group;
+pub(crate) mod lanes;
 mod lines;
 mod npy;
 mod rows;

@@ -2,12 +2,12 @@
 
 use super::Cause;
 use crate::allowed::{Judge, Rules, Verdict};
+use crate::check::lanes::{Lanes, components};
 use crate::eval::{Column, Op, Signature};
 use crate::number::{Scalar, Value};
-use crate::validate::lanes::{Lanes, components};
-use crate::validate::name::name;
-use crate::validate::report::{Entry, Finding, Outcome};
-use crate::validate::{Rejection, Tally};
+use crate::report::name::name;
+use crate::report::{Entry, Finding, Outcome};
+use crate::report::{Rejection, Tally};
 
 /// The cases that wait to be judged together.
 const BLOCK: usize = 2048;

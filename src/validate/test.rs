@@ -5,12 +5,10 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use spirv::Op as Core;
 
-use crate::{
-    allowed::{Declared, Specials},
-    eval::{Encoding, Op, Signature},
-    number::{Denorm, Rounding, Scalar, Type, UnknownName},
-    validate::name::name,
-};
+use crate::allowed::{Declared, Specials};
+use crate::eval::{Encoding, Op, Signature};
+use crate::number::{Denorm, Rounding, Scalar, Type, UnknownName};
+use crate::report::name::name;
 
 /// Where a shader gets its operands. Drivers compute each kind with different code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

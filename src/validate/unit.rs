@@ -9,7 +9,7 @@ use super::{
     cases::Cases,
     shader::{self, Specialization},
 };
-use crate::validate::report::{Fault, FaultKind, Outcome};
+use crate::report::{Fault, FaultKind, Outcome};
 
 /// A test and the inputs to run it on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

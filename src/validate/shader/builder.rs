@@ -3,11 +3,9 @@
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op, StorageClass};
 
-use crate::{
-    number::{Scalar, Type},
-    spirv::{encode, literal_words, string_words},
-    validate::live::{layout::WORKGROUP, needs::Need},
-};
+use crate::number::{Scalar, Type};
+use crate::spirv::{encode, literal_words, string_words};
+use crate::validate::{layout::WORKGROUP, needs::Need};
 
 /// SPIR-V 1.5, which every Vulkan 1.2 device takes.
 const VERSION: u32 = 0x0001_0500;

@@ -5,10 +5,10 @@ use std::io::{Chain, Cursor, Read};
 use super::group::Group;
 use super::npy::{Header, MAGIC};
 use super::{Cause, FileError, Options, choose_signature};
+use crate::check::lanes::Lanes;
 use crate::eval::{Op, Signature};
 use crate::number::{Scalar, Type};
-use crate::validate::lanes::Lanes;
-use crate::validate::report::Entry;
+use crate::report::Entry;
 
 /// The cases that are read at a time.
 const BLOCK: usize = 1 << 14;

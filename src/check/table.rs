@@ -13,7 +13,7 @@ use super::{Cause, FileError, Options};
 use crate::allowed::Rules;
 use crate::eval::{Op, Signature};
 use crate::number::{Component, Type, UnknownName, Value};
-use crate::validate::report::Entry;
+use crate::report::Entry;
 
 /// The spellings of settings that are remembered at a time.
 const MAX_SPELLINGS: usize = 1 << 12;

@@ -8,11 +8,9 @@ use super::{
     Source, Test,
     values::{self, Kind},
 };
-use crate::{
-    eval::{Batch, TypeError},
-    number::{Controls, Scalar, Undefined},
-    validate::lanes::{Lanes, components},
-};
+use crate::check::lanes::{Lanes, components};
+use crate::eval::{Batch, TypeError};
+use crate::number::{Controls, Scalar, Undefined};
 
 /// The number of units in an exhaustive test.
 pub(super) const PARTS: u32 = 64;

@@ -11,12 +11,10 @@ use super::{
     cases::{Cases, counter_fields},
     layout::{Layout, stored},
 };
-use crate::{
-    eval::Encoding,
-    number::{Scalar, Type},
-    spirv::literal_words,
-    validate::lanes::components,
-};
+use crate::check::lanes::components;
+use crate::eval::Encoding;
+use crate::number::{Scalar, Type};
+use crate::spirv::literal_words;
 
 /// The inputs in one dispatch of an exhaustive test: enough to hide its latency.
 pub(super) const DISPATCH: usize = 1 << 21;

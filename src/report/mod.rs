@@ -2,8 +2,12 @@
 
 mod baseline;
 mod html;
+pub mod junit;
+pub(crate) mod name;
 mod plot;
+mod rejection;
 mod svg;
+mod tally;
 mod text;
 
 use std::fmt;
@@ -13,9 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use baseline::{Baseline, BaselineError};
 pub use plot::Plot;
 pub(crate) use plot::Point;
+pub use rejection::Rejection;
+pub use tally::Tally;
 
-use super::{Rejection, Tally};
-use crate::sweep::junit::{Status, Suite, TestCase};
+use junit::{Status, Suite, TestCase};
 
 /// The most rejections, and the most deviations, that one entry describes.
 pub(crate) const EXAMPLES: usize = 3;

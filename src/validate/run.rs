@@ -12,10 +12,9 @@ use std::{
 };
 
 use super::{Plan, Settings, Unit, compiler, worker::Worker};
-use crate::{
-    eval::{ColumnError, TypeError},
-    validate::{device::DeviceError, report::Outcome},
-};
+use crate::device::DeviceError;
+use crate::eval::{ColumnError, TypeError};
+use crate::report::Outcome;
 
 /// What computes the results.
 #[derive(Clone, Debug)]

@@ -107,6 +107,11 @@ impl Format {
         power_of_two(self.exponents[0])
     }
 
+    /// The gap above 1, which bounds the relative error of one rounding.
+    pub fn epsilon(&self) -> f64 {
+        power_of_two(1 - self.precision)
+    }
+
     /// Vulkan's ULP: at a power of two the smaller gap, and past the greatest float the top gap.
     pub fn ulp(&self, x: f64) -> f64 {
         let exponent = (x.abs().to_bits().saturating_sub(1) >> 52) as i32 - 1023;

@@ -39,6 +39,8 @@ pub struct Graph {
     pub nodes: Vec<(Node, Scalar, Option<Exact>)>,
     /// The node of each component of the result.
     pub roots: Vec<NodeId>,
+    /// Whether the row lists one formula only, and so leaves out those with products multiplied out.
+    pub has_unlisted_forms: bool,
     known: FxHashMap<(Node, Scalar), NodeId>,
 }
 
@@ -71,7 +73,7 @@ pub fn scalar_bindings(op: Op, types: TypeArguments) -> Bindings {
 impl Graph {
     /// The formulas of `op` over `inputs` components of type `ty`.
     pub fn new(op: Op, bindings: &Bindings, ty: Scalar, inputs: usize) -> Self {
-        let mut graph = Self::default();
+        let mut graph = Self { has_unlisted_forms: op.row().allowed.inherits.len() == 1, ..Self::default() };
         let inputs: Vec<_> = (0..inputs).map(|index| graph.define(Node::Input(index), ty)).collect();
         graph.roots = graph.inherit(op, bindings, &inputs);
         graph

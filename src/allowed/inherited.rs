@@ -4,6 +4,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::distributed::Polynomial;
 use super::exact::{Arguments, Exact};
 use super::format::{Ends, Format, OUTWARD, hull, magnitude, sum};
 use super::graph::{Graph, MAX_TERMS, Node, NodeId};
@@ -95,8 +96,31 @@ impl<'a> Pass<'a> {
             }
             (Node::Step(..), None) => Span::Unbounded,
         };
+        let span = self.rearranged(id).map_or(span, |others| span.or(others));
         self.spans[id] = Some(span);
         span
+    }
+
+    /// What a node may come to with its products multiplied out or factored anew. That bound is not
+    /// sharp, so it counts only among the results that are in doubt.
+    fn rearranged(&mut self, id: NodeId) -> Option<Span> {
+        let terms = self.terms.filter(|terms| terms.lenient && self.graph.has_unlisted_forms)?;
+        self.arithmetic(id)?.span(Format::of(self.graph.nodes[id].1)?, terms)
+    }
+
+    /// A sum, product, quotient or negation of finite values, as a polynomial in the other nodes.
+    fn arithmetic(&mut self, id: NodeId) -> Option<Polynomial> {
+        let Node::Step(op, operands) = &self.graph.nodes[id].0 else { return None };
+        let mut polynomial = |id| self.arithmetic(id).or_else(|| self.span(id).finite().map(Polynomial::of));
+        let combine = match op {
+            Op::FAdd => Polynomial::plus,
+            Op::FMul => Polynomial::times,
+            Op::FNegate => return Some(polynomial(operands[0])?.negated()),
+            Op::FDiv => return polynomial(operands[0])?.over(self.span(operands[1]).finite()?),
+            _ => return None,
+        };
+        let first = polynomial(operands[0])?;
+        operands[1..].iter().try_fold(first, |total, &next| Some(combine(total, polynomial(next)?)))
     }
 
     fn flushed(&self, span: Span, ty: Scalar) -> Span {

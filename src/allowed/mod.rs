@@ -2,9 +2,11 @@
 //!
 //! The facts come from the rows of `opcodes.toml`. `scalar` turns them into the set of results of a
 //! componentwise row, from three kinds of error: correct rounding, and the ULP and absolute bounds
-//! of `tolerance`. `inherited` composes those over a formula, and `instruction` over vectors. For
-//! batches, `filter` first settles in SIMD the lanes that need no such set.
+//! of `tolerance`. `inherited` composes those over a formula, `distributed` bounds the formula's other
+//! arrangements, and `instruction` handles vectors. For batches, `filter` first settles in SIMD the
+//! lanes that need no such set.
 
+mod distributed;
 mod exact;
 mod filter;
 mod format;

@@ -86,6 +86,9 @@ impl<'a> Step<'a> {
     /// flushed, and a zero may lose its sign.
     fn gather(&self, mut words: Words, index: usize, set: &mut Allowed) -> Result<(), Freedom> {
         let Some(operand) = self.operands.get(index) else {
+            if self.terms.lenient && self.is_disputed(words) {
+                return Err(Freedom::Open);
+            }
             return match Format::of(self.ty) {
                 Some(format) if self.facts.precision == Precision::Bounded => {
                     self.bounded(words, format, set)
@@ -109,6 +112,19 @@ impl<'a> Step<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the specifications disagree on the result. GLSL.std.450 and IEEE 754 give a domain error
+    /// NaN, but Vulkan's error bounds make it poison.
+    fn is_disputed(&self, words: Words) -> bool {
+        let is_nan = |result: Component| {
+            Format::of(self.ty).zip(result.ok()).is_some_and(|(format, bits)| format.is_nan(bits))
+        };
+        let is_domain_error = matches!(self.facts.precision, Precision::Bounded | Precision::Inherited)
+            && !self.floats(words).any(|(format, word)| format.is_nan(word))
+            && is_nan(self.own(words, Rounding::Rte))
+            && self.facts.choices.iter().all(|form| is_nan(self.formula(form, words, Rounding::Rte)));
+        is_domain_error || self.holds(self.facts.disputed, words)
     }
 
     fn own(&self, words: Words, rounding: Rounding) -> Component {

@@ -200,7 +200,8 @@ impl Allowed {
         }
         if !terms.owes_specials {
             let infinities = [format.infinity_bits, format.sign_bit | format.infinity_bits];
-            if self.nan.is_some() || infinities.into_iter().any(|bits| self.contains(bits)) {
+            let is_special = self.nan.is_some() || infinities.into_iter().any(|bits| self.contains(bits));
+            if is_special && terms.voids_special_results {
                 return Self::anything(self.ty, Freedom::Specials);
             }
             let zeros = self.run(0, format.sign_bit);

@@ -1,11 +1,13 @@
 //! What the declared modes come to for one instruction.
 
+use std::collections::BTreeSet;
+
 use arrayvec::ArrayVec;
 
 use super::format::{Ends, Format, INWARD, OUTWARD};
 use super::{Rules, Specials, Standard};
-use crate::eval::Signature;
 use crate::eval::signature::Instance;
+use crate::eval::{Op, Signature};
 use crate::formula::form::Obedience;
 use crate::formula::precision::Obligation;
 use crate::number::{Controls, Denorm, Rounding, Scalar};
@@ -29,6 +31,9 @@ pub struct Terms {
     pub declared_rounding: Option<Rounding>,
     /// Whether NaN, infinity and the sign of zero are respected.
     pub owes_specials: bool,
+    /// Whether a NaN or infinite result is poison. The fields of a pack are bits of an integer, so
+    /// NotNaN and NotInf do not reach them.
+    pub voids_special_results: bool,
     /// Whether a flushed zero must keep its sign, which the specification leaves open.
     pub keeps_flushed_sign: bool,
     /// Whether to allow whatever is in doubt, where otherwise only what is certain is allowed.
@@ -39,14 +44,31 @@ pub struct Terms {
     decorations: Controls,
 }
 
+/// The type whose rounding mode governs an instruction: its result's, or that of the floats it packs.
+pub fn rounded_type(op: Op, signature: &Signature) -> Scalar {
+    if op.row().allowed.fields.is_some() { signature.operands[0] } else { signature.results[0] }.scalar()
+}
+
+/// The float types whose denorm modes govern an instruction: those of its operands and results, and
+/// of the halves that it packs or unpacks.
+pub fn denorm_widths(instance: &Instance, signature: &Signature) -> Vec<Scalar> {
+    let nodes = if instance.form.componentwise { &[] } else { instance.form.nodes };
+    let inner = nodes.iter().filter_map(|node| instance.bindings.resolve(node.ty));
+    let types = signature.operands.iter().chain(&signature.results).copied().chain(inner);
+    let floats: BTreeSet<_> = types.map(|ty| ty.scalar()).filter(|ty| ty.is_float()).collect();
+    floats.into_iter().collect()
+}
+
 impl Terms {
     pub fn new(instance: &Instance, signature: &Signature, rules: Rules) -> Self {
-        let (row, result) = (instance.op.row(), signature.results[0].scalar());
+        let row = instance.op.row();
         let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
         let declared = || types.clone().filter(|ty| ty.is_float()).map(|ty| rules.declared(ty));
 
         // The modes of a conversion's two widths may conflict. Then it may follow either.
-        let conflict = Denorm::ALL.iter().all(|&mode| declared().any(|width| width.denorm == Some(mode)));
+        let widths = denorm_widths(instance, signature);
+        let is_declared = |mode| widths.iter().any(|&ty| rules.declared(ty).denorm == Some(mode));
+        let conflict = Denorm::ALL.into_iter().all(is_declared);
         let flush = [rules.f16, rules.f32, rules.f64].map(|width| match (row.allowed.denorm, width.denorm) {
             (Obligation::Untouched, _) => Flush::Never,
             _ if conflict => Flush::May,
@@ -54,18 +76,21 @@ impl Terms {
             (Obligation::Both | Obligation::Preserve, Some(Denorm::Preserve)) => Flush::Never,
             _ => Flush::May,
         });
-        let own = rules.declared(result).rounding.filter(|_| row.controls == Obedience::Obeyed);
+        let own = rules.declared(rounded_type(instance.op, signature)).rounding;
+        let own = own.filter(|_| row.controls == Obedience::Obeyed);
         let other = declared().filter_map(|width| width.rounding).find(|&other| Some(other) != own);
         let roundings = own.map_or(OUTWARD.into(), |own| [own].into_iter().chain(other).collect());
 
         let needed = if row.allowed.preserves_specials { Specials::Preserve } else { Specials::Strict };
         let Rules { no_signed_wrap, no_unsigned_wrap, .. } =
             if instance.form.componentwise { rules } else { Rules::default() };
+        let owes_specials = declared().all(|width| width.specials >= needed);
         Self {
             flush,
             declared_rounding: own.filter(|_| other.is_none()),
             roundings,
-            owes_specials: declared().all(|width| width.specials >= needed),
+            owes_specials,
+            voids_special_results: !owes_specials && row.allowed.fields.is_none(),
             keeps_flushed_sign: false,
             lenient: false,
             standard: rules.standard,
@@ -81,7 +106,7 @@ impl Terms {
 
     /// The terms that a result must surely break to be a deviation.
     pub fn strict(&self) -> Self {
-        Self { owes_specials: true, keeps_flushed_sign: true, ..self.lenient() }
+        Self { owes_specials: true, voids_special_results: false, keeps_flushed_sign: true, ..self.lenient() }
     }
 
     /// Whether to allow what the letter leaves open and the conformance tests do not.

@@ -82,6 +82,8 @@ pub struct Facts {
     pub choices: &'static [Form],
     /// Where a row with a tolerance owes its own value exactly, if special values are owed.
     pub special: Option<&'static Form>,
+    /// Where the specifications disagree on whether it has a value.
+    pub disputed: Option<&'static Form>,
     /// Where it is poison without the maintenance8 feature.
     pub maintenance8: Option<&'static Form>,
     /// The fields of a packed result, which are judged one by one.

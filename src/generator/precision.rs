@@ -27,6 +27,7 @@ pub struct Keys {
     #[serde(default)]
     choices: Vec<String>,
     special: Option<String>,
+    disputed: Option<String>,
     maintenance8: Option<String>,
     fields: Option<Fields>,
 }
@@ -139,6 +140,7 @@ impl Keys {
             })?,
             choices: each(&self.choices)?,
             special: self.special.as_ref().map(|text| one(text, truth)).transpose()?,
+            disputed: self.disputed.as_ref().map(|text| one(text, truth)).transpose()?,
             maintenance8: self.maintenance8.as_ref().map(|text| one(text, truth)).transpose()?,
             fields: self.fields.as_ref().map(|fields| one(&fields.value, fields.ty.parse()?)).transpose()?,
         })
@@ -152,6 +154,7 @@ pub fn forms(facts: &Facts) -> impl Iterator<Item = &'static Form> {
         .iter()
         .chain(facts.choices)
         .chain(facts.special)
+        .chain(facts.disputed)
         .chain(facts.maintenance8)
         .chain(facts.fields)
 }
@@ -160,15 +163,16 @@ pub fn print(facts: &Facts) -> String {
     let Facts { precision, denorm, preserves_specials, associative, bounds: [f16, f32, f64], .. } = facts;
     let [inherits, choices] =
         [facts.inherits, facts.choices].map(|forms| String::from_iter(forms.iter().map(print_form)));
-    let [special, maintenance8, fields] = [facts.special, facts.maintenance8, facts.fields]
-        .map(|form| form.map_or("None".to_owned(), |form| format!("Some(&\n{})", print_form(form))));
+    let [special, disputed, maintenance8, fields] =
+        [facts.special, facts.disputed, facts.maintenance8, facts.fields]
+            .map(|form| form.map_or("None".to_owned(), |form| format!("Some(&\n{})", print_form(form))));
     format!(
         "Facts {{
             precision: Precision::{precision:?}, denorm: Obligation::{denorm:?},
             preserves_specials: {preserves_specials}, associative: {associative},
             bounds: [&{f16:?}, &{f32:?}, &{f64:?}],
             inherits: &[{inherits}], choices: &[{choices}],
-            special: {special}, maintenance8: {maintenance8}, fields: {fields},
+            special: {special}, disputed: {disputed}, maintenance8: {maintenance8}, fields: {fields},
         }}"
     )
 }

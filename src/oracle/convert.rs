@@ -37,8 +37,8 @@ pub(super) fn bitcast(value: &Value, to: Type) -> Value {
 /// What the fields of a packed 32-bit word stand for.
 #[derive(Clone, Copy)]
 pub(super) enum Packing {
-    /// Fractions of the largest integer of this type.
-    Norm(Scalar),
+    /// Fractions of the largest integer of this type, computed under this f32 mode.
+    Norm(Scalar, Mode),
     /// Half floats, which flush by these controls and round to nearest regardless.
     Half(Controls),
 }
@@ -46,7 +46,7 @@ pub(super) enum Packing {
 impl Packing {
     fn field(self) -> Scalar {
         match self {
-            Self::Norm(ty) => ty,
+            Self::Norm(ty, _) => ty,
             Self::Half(_) => Scalar::F16,
         }
     }
@@ -65,11 +65,11 @@ impl Packing {
         let single = Float::plain(Format::F32);
         match self {
             Self::Half(controls) => Ok(half(controls).narrow(single.widen(x))),
-            Self::Norm(_) if Format::F32.is_nan(x) => Ok(0),
-            Self::Norm(ty) => {
+            Self::Norm(..) if Format::F32.is_nan(x) => Ok(0),
+            Self::Norm(ty, mode) => {
                 let (field, sign, scale) = norm(ty);
-                let scaled = single.whole(single.mul(clamp_norm(ty, x)?, scale), Rounding::Rte);
-                float_to_integer(single, scaled, field, sign)
+                let product = Float { mode, ..single }.mul(clamp_norm(ty, x)?, scale);
+                float_to_integer(single, single.whole(product, Rounding::Rte), field, sign)
             }
         }
     }
@@ -78,9 +78,9 @@ impl Packing {
         let single = Float::plain(Format::F32);
         match self {
             Self::Half(controls) => Ok(single.narrow(half(controls).widen(bits))),
-            Self::Norm(ty) => {
+            Self::Norm(ty, mode) => {
                 let (field, sign, scale) = norm(ty);
-                clamp_norm(ty, single.div(single.integer(field.read(sign, bits)), scale))
+                clamp_norm(ty, Float { mode, ..single }.div(single.integer(field.read(sign, bits)), scale))
             }
         }
     }

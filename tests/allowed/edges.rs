@@ -265,7 +265,6 @@ fn special_values() {
          Log f16 0 strict => fc00
          Exp f16 -inf strict => 0000
          Sin f16 inf strict => nan
-         Tanh f16 -inf strict => bc00
          Atanh f16 1 strict => 7c00 nan
          Select f16 false nan 1 => 3c00",
     );
@@ -345,5 +344,70 @@ fn verdicts_beside_allowed_and_rejected() {
          FAbs f16 -1,nan szinp => 2,nan Undecided
          FAbs f16 -1,nan strict => 2,nan Rejected
          Bitcast f16 0x7c01 to=u16 strict => 0x7e01 Undecided",
+    );
+}
+
+#[test]
+fn norm_packs_round_their_product_by_the_f32_mode() {
+    // 255 times this is 129.5 - 2^-23.
+    assert_sets(
+        "PackUnorm4x8 f32 0x3f020202,0,0,1 rtz => 81; 00; 00; ff
+         PackUnorm4x8 f32 0x3f020202,0,0,1 rte => 81..82; 00; 00; ff
+         PackUnorm4x8 f32 0x3f020202,0,0,1 16:rtz => 81..82; 00; 00; ff
+         UnpackSnorm2x16 u32 0x80017fff => 3f7ffffe..3f800000; bf800000..bf7ffffe",
+    );
+    assert_verdicts(
+        "PackUnorm4x8 f32 0x3f020202,0,0,0 rtz => 129 Allowed
+         PackUnorm4x8 f32 0x3f020202,0,0,0 rtz => 130 Rejected
+         UnpackSnorm2x16 u32 0x7fff7fff => 1,0x3f800001 Rejected
+         UnpackSnorm4x8 u32 0x7f7f7f7f => 1,1,0x3f800001,1 Rejected
+         UnpackUnorm2x16 u32 0xffffffff => 1,0x3f800001 Allowed",
+    );
+}
+
+#[test]
+fn a_half_that_overflows_in_a_pack_is_no_poison() {
+    assert_sets("PackHalf2x16 f32 1.5,70000 => 3e00; 7bff..7c00");
+    assert_verdicts(
+        "PackHalf2x16 f32 1.5,70000 => 0x00003e00 Rejected
+         PackHalf2x16 f32 1.5,70000 => 0x7c003e01 Rejected
+         PackHalf2x16 f32 70000,-70000 => 0xfbff7c00 Allowed
+         PackHalf2x16 f32 70000,-70000 => 0xfc007c00 Allowed
+         PackHalf2x16 f32 1.5,inf => 0x7c003e00 Unconstrained
+         UnpackHalf2x16 u32 0x3c0003f0 16:flush => 0x387c0000,1 Rejected
+         UnpackHalf2x16 u32 0x3c0003f0 16:flush 32:keep => 0x387c0000,1 Allowed",
+    );
+}
+
+#[test]
+fn where_the_specifications_conflict_the_verdict_is_undecided() {
+    assert_verdicts(
+        "Ldexp f16 inf -31 strict => nan Undecided
+         Ldexp f32 -inf 0 strict => 0 Undecided
+         Ldexp f32 -inf 0 strict => -inf Allowed
+         Ldexp f32 nan 0 strict => 0 Rejected
+         Acosh f16 -32 strict => nan Allowed
+         Acosh f16 -32 strict => -inf Undecided
+         Acosh f16 -32 strict cts => -inf Undecided
+         Acosh f16 -6540 strict => inf Undecided
+         Acosh f16 -32 => -inf Unconstrained
+         Asin f32 2 strict => 1 Undecided
+         Acos f32 -2 strict => 1 Undecided
+         Atanh f32 2 strict => 1 Undecided
+         Sqrt f64 -1 strict => 1 Undecided
+         InverseSqrt f32 -1 strict => 1 Undecided
+         Log f32 -1 strict => -inf Undecided
+         Log2 f32 -inf strict => -inf Undecided
+         Sin f32 inf strict => 0 Undecided
+         Tan f32 inf strict => 0 Undecided
+         FDiv f32 0 0 szinp => 1 Undecided
+         Tanh f16 -inf strict => -1 Allowed
+         Tanh f32 inf strict => nan Undecided
+         Asinh f32 -inf strict => nan Undecided
+         Asinh f32 inf strict => nan Rejected
+         Log f32 0 strict => nan Rejected
+         Log f32 nan strict => 0 Rejected
+         FDiv f32 1 0 szinp => nan Rejected
+         FMul f32 inf 0 szinp => 0 Rejected",
     );
 }

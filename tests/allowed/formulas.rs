@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use floatfold::allowed::{Declared, Judge, Rules, Verdict};
 use floatfold::formula::{Expr, ExprKind, parse};
-use floatfold::{Denorm, Op, Rounding, Scalar, Value};
+use floatfold::{Denorm, Op, Rounding, Scalar, Type, Value, evaluate};
 
 /// The specification's formulas, and rearrangements of them, over scalars.
 const FORMULAS: &[(Op, &str)] = &[
@@ -78,6 +78,67 @@ fn any_legal_evaluation_of_a_formula_passes() {
                 allowed += usize::from(verdict == Verdict::Allowed);
             }
             assert!(allowed > cases / 10, "{text} on {ty} was hardly ever judged");
+        }
+    }
+}
+
+/// The first component of a row with its products multiplied out or factored anew. The variables are
+/// the components of the operands, which have these sizes.
+const DISTRIBUTED: &[(Op, &[usize], &str)] = &[
+    (Op::Reflect, &[2, 2], "FSub(FSub(a, FMul(FMul(FMul(2, c), c), a)), FMul(FMul(FMul(2, c), d), b))"),
+    (Op::Reflect, &[2, 2], "FSub(FMul(a, FSub(1, FMul(FMul(2, c), c))), FMul(FMul(FMul(2, c), d), b))"),
+    (
+        Op::Reflect,
+        &[3, 3],
+        "FSub(FSub(FSub(a, FMul(FMul(FMul(2, d), e), b)), FMul(FMul(FMul(2, d), f), c)),
+            FMul(FMul(FMul(2, d), d), a))",
+    ),
+    (Op::Distance, &[1, 1], "Sqrt(FSub(FAdd(FMul(a, a), FMul(b, b)), FMul(FMul(2, a), b)))"),
+    (
+        Op::SmoothStep,
+        &[1, 1, 1],
+        "FSub(FMul(3, FMul(T, T)), FMul(FMul(2, T), FMul(T, T)))
+            where FClamp(FSub(FDiv(c, FSub(b, a)), FDiv(a, FSub(b, a))), 0, 1)",
+    ),
+    (
+        Op::Refract,
+        &[1, 1, 1],
+        "FSub(FSub(FMul(c, a), FMul(FMul(FMul(b, b), c), a)), FMul(b, T))
+            where Sqrt(FAdd(FSub(1, FMul(c, c)), FMul(FMul(FMul(c, a), FMul(c, a)), FMul(b, b))))",
+    ),
+    (Op::Atanh, &[1], "FMul(Log(FAdd(FDiv(1, FSub(1, a)), FDiv(a, FSub(1, a)))), 0.5)"),
+    (Op::Tanh, &[1], "FSub(FDiv(Exp(a), T), FDiv(Exp(FNegate(a)), T)) where FAdd(Exp(a), Exp(FNegate(a)))"),
+];
+
+#[test]
+fn a_formula_with_its_products_distributed_is_not_rejected() {
+    let cases = if cfg!(debug_assertions) { 100 } else { 1500 };
+    for &(op, sizes, text) in DISTRIBUTED {
+        let (whole, part) = text.split_once("where").unwrap_or((text, ""));
+        let (formula, mut rng) = (parse(&whole.replace('T', part)).unwrap(), Rng::with_seed(3));
+        for (ty, one, binade) in [(Scalar::F16, 0x3c00, 1 << 10), (Scalar::F32, 0x3f80_0000, 1 << 23)] {
+            let types = Vec::from_iter(sizes.iter().map(|&rows| Type::new(ty, rows, 1).unwrap()));
+            let (mut judged, mut caught) = (0, 0);
+            for _ in 0..cases {
+                let rounding = rng.choice([None, Some(Rounding::Rte), Some(Rounding::Rtz)]).unwrap();
+                let rules = Declared { rounding, ..Declared::default() }.into();
+                let mut bits =
+                    || rng.u64(one - 3 * binade..one + binade) | u64::from(rng.bool()) << (ty.width() - 1);
+                let operands = Vec::from_iter(types.iter().map(|&ty| Value::from_fn(ty, |_| Ok(bits()))));
+                let components = operands.iter().flat_map(Value::components).flatten();
+                let scalars = Vec::from_iter(components.map(|bits| Value::from_bits(ty, bits)));
+                let Some(first) = extreme(&formula, &scalars, rules, &mut rng) else { continue };
+                let own = evaluate(op, &operands, None, rules.controls()).unwrap()[0];
+                let judge = Judge::new(op, &types, None, rules).unwrap();
+                let verdict = |first: Value| {
+                    let part = |index| if index == 0 { first } else { own }.component(index);
+                    judge.verdict(&operands, &[Value::from_fn(own.ty(), part)])
+                };
+                assert_ne!(verdict(first), Verdict::Rejected, "{op} of {operands:?} is {first}, {rules:?}");
+                judged += 1;
+                caught += usize::from(verdict(Value::from_bits(ty, one + 9 * binade)) == Verdict::Rejected);
+            }
+            assert!(judged > cases / 10 && caught > judged / 3, "{op} on {ty}: {caught} of {judged}");
         }
     }
 }

@@ -215,6 +215,7 @@ impl<'a> Plan<'a> {
             let settled = [doubtful, fragile, unflushed]
                 .into_iter()
                 .fold(fits, |fits, doubt| self.steps.unless(fits, doubt));
+            let special = special.filter(|_| terms.voids_special_results);
             let (free, void) = (
                 self.steps.or(special, special_operand).filter(|_| !terms.owes_specials),
                 self.steps.or(void, poison),

@@ -55,7 +55,17 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     eval::shield_negative_operands(&mut arguments);
-    let outcome = match Command::parse_from(arguments) {
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        // The message may quote an argument, such as a file's name.
+        Err(error) if error.use_stderr() => {
+            output::say(error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
+    floatfold::file::clean_up_on_signals();
+    let outcome = match command {
         Command::Fold(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Check(command) => command.run(),

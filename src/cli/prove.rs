@@ -7,16 +7,17 @@ use anyhow::{anyhow, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::file::statements;
 use floatfold::formula::FormulaError;
-use floatfold::job::{Shard, Units};
+use floatfold::job::Shard;
 use floatfold::report::junit;
 use floatfold::sweep::prove::{Claim, Ignored, Report, Suite};
 use floatfold::{Level, Scalar};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::files::{check_outputs, name, read_text, write};
+use crate::files::{check_outputs, check_writable, first_error, name, read_text, write};
 use crate::options::Modes;
 use crate::output::{JSON_VERSION, finding, print};
-use crate::sharding::{Sharding, label, progress_bar};
+use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
 
 /// Prove or refute rewrite rules by trying every input
 #[derive(Args)]
@@ -28,7 +29,7 @@ use crate::sharding::{Sharding, label, progress_bar};
   floatfold prove 'SDiv(x, 2) == ShiftRightArithmetic(x, 1) if SGreaterThan(x, 0)' --type i32
   floatfold prove --rules rules.txt --junit rules.xml")]
 pub struct Prove {
-    /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under MODE, ...] [ignoring WHAT, ...]
+    /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...] [sampled]
     rule: Option<String>,
     /// A file with one rule on each line, or - for standard input; # starts a comment
     #[arg(long, value_name = "FILE")]
@@ -44,6 +45,9 @@ pub struct Prove {
     /// Try every input even beyond 32 bits, up to 48
     #[arg(long, conflicts_with = "merge")]
     exhaustive: bool,
+    /// Pass a rule that has too many inputs to try, if a sample does not refute it
+    #[arg(long)]
+    sampled: bool,
     /// The instruction set: avx512, avx2, neon or portable
     #[arg(long, default_value_t)]
     level: Level,
@@ -64,22 +68,36 @@ enum Ignore {
     Inf,
 }
 
+/// What a journal describes its job with.
+#[derive(Serialize, Deserialize)]
+struct Claims(Vec<Claim>);
+
+impl PartialEq for Claims {
+    /// Accepting a sample does not change the work.
+    fn eq(&self, other: &Self) -> bool {
+        let work = |claim: &Claim| Claim { sampled: false, ..claim.clone() };
+        self.0.iter().map(work).eq(other.0.iter().map(work))
+    }
+}
+
 impl Prove {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let Sharding { journal, merge, .. } = &self.sharding;
         check_outputs(self.junit.iter().chain(journal), self.rules.iter().chain(merge))?;
+        check_writable(&self.junit)?;
         let lines = self.lines()?;
         let claims = Vec::from_iter(lines.iter().map(|(_, rule)| self.claim(rule)));
-        let plan = |claims: &Vec<Claim>| {
+        let plan = |Claims(claims): &Claims| {
             let mut suite = Suite::new(self.level);
             for (index, claim) in claims.iter().enumerate() {
                 let place = lines.get(index).map_or("", |line| &line.0);
+                let claim = &Claim { sampled: claim.sampled || self.sampled, ..claim.clone() };
                 suite.add(claim).map_err(|error| point_at(place, &claim.rule, &error))?;
             }
             Ok(suite)
         };
-        let (suite, journal) =
-            self.sharding.start(|| Ok(claims), plan, |suite| Units::named(suite.unit_names()))?;
+        let (_, suite, journal) = self.sharding.start(|| Ok(Claims(claims)), plan, Some(self.level))?;
+        let producers = producers(&journal, Some(self.level));
         let (shard, bar) = (journal.shard(), progress_bar(journal.pending().len() as u64));
         let reports = suite.run(journal, || bar.inc(1))?;
         bar.finish_and_clear();
@@ -88,23 +106,26 @@ impl Prove {
             "--round, --denorm and `under` leave no mode to try"
         );
 
-        let failed = reports.iter().filter(|report| !report.holds()).count();
-        if self.json {
+        let failed = reports.iter().filter(|report| report.failed()).count();
+        let attribution = attribution(&producers, Some(self.level));
+        let text = if self.json {
             let rules = Vec::from_iter(reports.iter().map(Report::json));
-            print(json!({ "version": JSON_VERSION, "shard": shard, "failed": failed, "rules": rules }))?;
+            json!({ "version": JSON_VERSION, "shard": shard, "producers": producers, "failed": failed, "rules": rules })
+                .to_string()
         } else {
-            reports.iter().try_for_each(print)?;
-            if reports.len() > 1 || shard != Shard::WHOLE {
-                print(format!("{}{} rule(s), {failed} failed", label(shard), reports.len()))?;
-            }
-        }
-        if let Some(path) = &self.junit {
-            let suite = junit::Suite {
-                name: "floatfold prove".to_owned(),
-                cases: reports.iter().map(Report::test_case).collect(),
-            };
-            write(path, suite.to_string())?;
-        }
+            let summary = format!("{}{} rule(s), {failed} failed", label(shard), reports.len());
+            let summary = (reports.len() > 1 || shard != Shard::WHOLE).then_some(summary);
+            Vec::from_iter(reports.iter().map(Report::to_string).chain(attribution.clone()).chain(summary))
+                .join("\n")
+        };
+        let junit = || junit::Suite {
+            name: attribution.iter().fold("floatfold prove".into(), |name, whose| format!("{name}, {whose}")),
+            cases: reports.iter().map(Report::test_case).collect(),
+        };
+        first_error([
+            print(text).map_err(Into::into),
+            self.junit.iter().try_for_each(|path| write(path, junit().to_string())),
+        ])?;
         Ok(finding(failed > 0))
     }
 
@@ -128,6 +149,7 @@ impl Prove {
             denorm: self.modes.denorm,
             ignored: Ignored { zero_sign, nan, inf },
             exhaustive: self.exhaustive,
+            sampled: self.sampled,
             ..Claim::new(rule, self.ty)
         }
     }

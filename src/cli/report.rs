@@ -1,13 +1,14 @@
 //! The options that turn a report into output and an exit status.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::Args;
+use floatfold::file;
 use floatfold::report::{Baseline, Report};
 
-use crate::files::{check_outputs, is_standard, read_text, write};
+use crate::files::{check_outputs, check_writable, decode, first_error, is_standard, read_text, write};
 use crate::output::{finding, print, say};
 
 #[derive(Args)]
@@ -27,7 +28,7 @@ pub struct ReportOptions {
     baseline: Option<PathBuf>,
     /// List this run's failures in the baseline, creating it if need be
     #[arg(long, requires = "baseline")]
-    update_baseline: bool,
+    pub update_baseline: bool,
 }
 
 impl ReportOptions {
@@ -39,38 +40,57 @@ impl ReportOptions {
     ) -> anyhow::Result<()> {
         let baseline = |is_written| self.baseline.iter().filter(move |_| self.update_baseline == is_written);
         let own = self.junit.iter().chain(&self.report).chain(baseline(true));
-        check_outputs(own.chain(outputs), baseline(false).chain(inputs))?;
-        self.read_baseline().map(drop)
+        check_outputs(own.clone().chain(outputs), baseline(false).chain(inputs))?;
+        self.read_baseline()?;
+        check_writable(own)
     }
 
     fn read_baseline(&self) -> anyhow::Result<Baseline> {
         match &self.baseline {
             // It is read before the run and again after it, in case another run has updated it.
-            Some(path) if is_standard(path) => bail!("the baseline must be a file"),
-            Some(path) if path.exists() || !self.update_baseline => {
-                read_text(path)?.parse().with_context(|| path.display().to_string())
+            Some(path) if is_standard(path) || file::require_regular(path).is_err() => {
+                bail!("{}: the baseline must be a file", path.display())
             }
+            Some(path) if path.exists() || !self.update_baseline => parse(&read_text(path)?, path),
             _ => Ok(Baseline::default()),
         }
     }
 
-    /// Writes every form of the report that was asked for.
+    /// The baseline after the run, updated with the report if that was asked for.
+    fn final_baseline(&self, report: &Report) -> anyhow::Result<Baseline> {
+        let Some(path) = self.baseline.as_ref().filter(|_| self.update_baseline) else {
+            return self.read_baseline();
+        };
+        let mut baseline = Baseline::default();
+        file::update(path, |old| {
+            baseline = old.map_or(Ok(Baseline::default()), |old| parse(&decode(old, path)?, path))?;
+            baseline.update(report);
+            anyhow::Ok(baseline.to_string().into_bytes())
+        })
+        .with_context(|| format!("cannot update {}", path.display()))?;
+        Ok(baseline)
+    }
+
+    /// Writes every form of the report that was asked for. One that fails does not stop the others.
     pub fn finish(&self, mut report: Report) -> anyhow::Result<ExitCode> {
-        let mut baseline = self.read_baseline()?;
-        if let Some(path) = self.baseline.as_ref().filter(|_| self.update_baseline) {
-            baseline.update(&report);
-            write(path, baseline.to_string())?;
-        }
-        for name in baseline.apply(&mut report) {
+        let fixed = self.final_baseline(&report).map(|baseline| baseline.apply(&mut report));
+        for name in fixed.iter().flatten() {
             say(format_args!("in the baseline, but no longer failing: {name}"));
         }
-        self.junit.iter().try_for_each(|path| write(path, report.junit().to_string()))?;
-        self.report.iter().try_for_each(|path| write(path, report.html().to_string()))?;
         let text = if self.json { serde_json::to_string(&report.json())? } else { report.to_string() };
-        print(text.trim_end())?;
+        first_error([
+            fixed.map(drop),
+            self.junit.iter().try_for_each(|path| write(path, report.junit().to_string())),
+            self.report.iter().try_for_each(|path| write(path, report.html().to_string())),
+            print(text.trim_end()).map_err(Into::into),
+        ])?;
         if let Some(why) = report.why_nothing_was_judged() {
             bail!("no result could be judged: {why}");
         }
         Ok(finding(report.entries.iter().any(|entry| entry.is_new_failure())))
     }
+}
+
+fn parse(text: &str, path: &Path) -> anyhow::Result<Baseline> {
+    text.parse().with_context(|| path.display().to_string())
 }

@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use floatfold::job::{Journal, Shard, Units};
+use floatfold::Level;
+use floatfold::job::{Journal, Producer, Shard, Shards, Units};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Serialize, de::DeserializeOwned};
+
+use crate::files::{is_standard, is_stdout};
+use crate::output::say;
 
 /// Splitting, resuming and merging a run.
 #[derive(Args)]
@@ -23,33 +27,62 @@ pub struct Sharding {
 }
 
 impl Sharding {
-    /// A job and its journal: those that are merged, or else the job that `describe` gives.
-    /// `plan` turns a job's description into the job itself, and `units` names that job's units.
-    pub fn start<D, J, R>(
+    /// A job's description, its units and its journal: those that are merged, or else those of the job that
+    /// `describe` gives. `plan` splits a job into units, and `level` is the one that this run computes on.
+    pub fn start<D, U, R>(
         &self,
         describe: impl FnOnce() -> anyhow::Result<D>,
-        plan: impl FnOnce(&D) -> anyhow::Result<J>,
-        units: impl FnOnce(&J) -> Units,
-    ) -> anyhow::Result<(J, Journal<R>)>
+        plan: impl FnOnce(&D) -> anyhow::Result<U>,
+        level: Option<Level>,
+    ) -> anyhow::Result<(D, U, Journal<R>)>
     where
-        D: Serialize + DeserializeOwned,
+        D: Serialize + DeserializeOwned + PartialEq,
+        U: Units,
         R: Serialize + DeserializeOwned,
     {
-        if self.merge.is_empty() {
-            let description = describe()?;
-            let job = plan(&description)?;
-            let units = units(&job);
-            let shard = self.shard.unwrap_or(Shard::WHOLE);
-            return Ok((job, Journal::open(self.journal.as_deref(), &description, units, shard)?));
+        if !self.merge.is_empty() {
+            let (job, shards) = Shards::read(&self.merge)?;
+            let units = plan(&job)?;
+            let journal = shards.join(&units)?;
+            return Ok((job, units, journal));
         }
-        let (description, journal) = Journal::merge(&self.merge)?;
-        let job = plan(&description)?;
+        let (job, shard) = (describe()?, self.shard.unwrap_or(Shard::WHOLE));
+        let units = plan(&job)?;
+        let Some(path) = &self.journal else {
+            let journal = Journal::of_shard(units.count(), shard);
+            return Ok((job, units, journal));
+        };
         anyhow::ensure!(
-            journal.is_of(units(&job)),
-            "this floatfold splits the job into other units: merge with the version that wrote the journals"
+            is_standard(path) || !is_stdout(path),
+            "{}: the journal is standard output",
+            path.display()
         );
-        Ok((job, journal))
+        let journal = Journal::open(path, &job, &units, shard, Producer::current(level))?;
+        if let Some(other) = journal.superseded() {
+            say(format_args!(
+                "{}: the results of {other} do not count for this run, and are computed again",
+                path.display()
+            ));
+        }
+        Ok((job, units, journal))
     }
+}
+
+/// What computed a journal's results, where this run computes on `level`.
+pub fn producers<R: Serialize + DeserializeOwned>(
+    journal: &Journal<R>,
+    level: Option<Level>,
+) -> Vec<Producer> {
+    match journal.merged_from() {
+        [] => vec![Producer::current(level)],
+        merged => merged.to_vec(),
+    }
+}
+
+/// Says whose results they are, unless all are from this version on `level`.
+pub fn attribution(producers: &[Producer], level: Option<Level>) -> Option<String> {
+    let names = Vec::from_iter(producers.iter().map(ToString::to_string));
+    (producers != [Producer::current(level)]).then(|| format!("results of {}", names.join(" and ")))
 }
 
 /// A bar on standard error, which shows only on a terminal and clears itself.

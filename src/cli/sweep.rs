@@ -5,14 +5,13 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use clap::Args;
-use floatfold::job::Units;
 use floatfold::sweep::{self, Outcome, Selection, Sweep};
 use floatfold::{Level, Op, Scalar};
 use serde_json::json;
 
 use crate::options::Modes;
 use crate::output::{JSON_VERSION, finding, print, say};
-use crate::sharding::{Sharding, label, progress_bar};
+use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
 
 /// Run every 16-bit input through the evaluators and compare with the oracle's digests
 #[derive(Args)]
@@ -57,10 +56,6 @@ fn select(selection: &Selection) -> anyhow::Result<Vec<Sweep>> {
     Ok(sweeps)
 }
 
-fn name_units(sweeps: &[Sweep]) -> Units {
-    Units::named(sweep::units(sweeps).into_iter().map(|(index, block)| format!("{} {block}", sweeps[index])))
-}
-
 impl SweepCommand {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let selection =
@@ -74,19 +69,34 @@ impl SweepCommand {
         }
 
         let start = Instant::now();
-        let (sweeps, journal) = self.sharding.start(|| Ok(selection), select, |sweeps| name_units(sweeps))?;
+        let (_, sweeps, journal) = self.sharding.start(|| Ok(selection), select, Some(self.level))?;
+        let (producers, retired) = (producers(&journal, Some(self.level)), journal.retired().to_vec());
+        let not_run = journal.missing().len() - journal.pending().len();
         let (shard, units, pending) = (journal.shard(), sweep::units(&sweeps), journal.pending());
         let bar = progress_bar(pending.iter().map(|&unit| sweeps[units[unit].0].block_inputs()).sum());
         let outcomes =
             sweep::run(&sweeps, self.level, journal, |sweep| advance(&bar, sweep, sweep.block_inputs()))?;
         bar.finish_and_clear();
 
-        let wrong = outcomes.iter().filter(|outcome| !outcome.wrong_blocks.is_empty()).count();
+        let wrong = outcomes.iter().filter(|outcome| !outcome.wrong_blocks.is_empty()).count()
+            + retired.iter().filter(|&&(_, matches): &&(_, bool)| !matches).count();
         if self.json {
             let sweeps = Vec::from_iter(outcomes.iter().map(|outcome| to_json(outcome, self.level)));
-            print(json!({ "version": JSON_VERSION, "shard": shard, "mismatches": wrong, "sweeps": sweeps }))?;
+            let retired = retired.iter().map(|(name, matches)| json!({ "name": name, "matches": matches }));
+            print(json!({
+                "version": JSON_VERSION, "shard": shard, "producers": producers, "mismatches": wrong,
+                "sweeps": sweeps, "retired": Vec::from_iter(retired), "not_run": not_run,
+            }))?;
         } else {
             outcomes.iter().try_for_each(|outcome| print(describe(outcome, self.level)))?;
+            for (name, matches) in &retired {
+                let verdict = if *matches { "ok" } else { "MISMATCH" };
+                print(format!("{verdict:10}{name}, which this version does not sweep"))?;
+            }
+            if not_run > 0 {
+                print(format!("not run   {not_run} block(s) that are newer than the journals"))?;
+            }
+            attribution(&producers, Some(self.level)).into_iter().try_for_each(print)?;
             let inputs: u64 = outcomes.iter().map(|outcome| outcome.inputs).sum();
             let part = label(shard);
             print(format!("{part}{} sweeps, {inputs} inputs, {wrong} with a mismatch", outcomes.len()))?;

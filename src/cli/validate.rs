@@ -11,14 +11,14 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use floatfold::allowed::Specials;
 use floatfold::device::{Device, Offer};
-use floatfold::job::{Shard, Units};
-use floatfold::validate::{self, Plan, Selection, Settings, Source, Target, Test, Unit};
+use floatfold::job::Shard;
+use floatfold::validate::{self, Plan, Selection, Settings, Source, Target, Test};
 use floatfold::{Denorm, Op, Rounding, Type, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::files::write;
 use crate::report::ReportOptions;
-use crate::sharding::{Sharding, progress_bar};
+use crate::sharding::{Sharding, attribution, producers, progress_bar};
 
 /// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
 #[derive(Args)]
@@ -135,6 +135,16 @@ struct Job {
     cts: bool,
 }
 
+impl PartialEq for Job {
+    /// Whether the same was asked of the same device. What else is known of the device depends on the version.
+    fn eq(&self, other: &Self) -> bool {
+        let asked = |Self { selection, test, case, offer, command, cts, .. }: &Self| {
+            serde_json::json!([selection, test, case, offer.as_ref().map(|offer| &offer.name), command, cts])
+        };
+        asked(self) == asked(other)
+    }
+}
+
 impl Validate {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         if self.worker {
@@ -143,12 +153,13 @@ impl Validate {
         }
         self.reports
             .check(self.sharding.journal.iter().chain(&self.single.save_module), &self.sharding.merge)?;
-        let plan = |job: &Job| Ok((job.clone(), job.plan()?));
-        let ((job, plan), journal) = self.sharding.start(
-            || self.job(),
-            plan,
-            |(_, plan)| Units::named(plan.units.iter().map(Unit::test)),
-        )?;
+        let (job, plan, journal) = self.sharding.start(|| self.job(), Job::plan, None)?;
+        let is_split = journal.shard() != Shard::WHOLE
+            && plan.units.iter().any(|unit| unit.test().source() == Source::Exhaustive);
+        ensure!(
+            !(is_split && self.reports.update_baseline),
+            "a shard sees only part of an exhaustive test: give --update-baseline to --merge instead"
+        );
         if let Some((path, unit)) = self.single.save_module.as_ref().zip(plan.units.first()) {
             write(path, bytemuck::cast_slice::<_, u8>(&unit.module()?))?;
         }
@@ -188,7 +199,8 @@ impl Validate {
         if journal.shard() != Shard::WHOLE {
             subject += &format!(", shard {}", journal.shard());
         }
-        self.reports.finish(plan.report(subject, journal.into_results()))
+        subject.extend(attribution(&producers(&journal, None), None).map(|whose| format!(", {whose}")));
+        self.reports.finish(plan.report_on(subject, journal))
     }
 
     fn job(&self) -> anyhow::Result<Job> {

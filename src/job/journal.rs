@@ -1,216 +1,112 @@
-//! Resumes a long run after an interruption, and merges its shards.
-//!
-//! A job is a numbered list of units of work. A journal is a file of JSON lines: a header that
-//! describes the job and the shard, then a line for each finished unit.
+//! Keeps the results of a long run, so that it resumes after an interruption.
 
-use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{File, TryLockError};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{Shard, mix};
-
-/// The format and its version.
-const FORMAT: &str = "floatfold journal 1";
-
-/// How a job is split into units. Any version of floatfold that splits it alike may use its journals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Units {
-    #[serde(rename = "units")]
-    count: usize,
-    #[serde(rename = "units_digest", skip_serializing_if = "Option::is_none")]
-    digest: Option<u32>,
-}
-
-impl Units {
-    /// Units that are known by their names, in order.
-    pub fn named(names: impl IntoIterator<Item = impl Display>) -> Self {
-        let (count, digest) = names.into_iter().fold((0, 0), |(count, digest), name| {
-            let add = |digest, byte| mix(digest ^ u64::from(byte));
-            (count + 1, format!("{name}\n").bytes().fold(digest, add))
-        });
-        Self { count, digest: Some(digest as u32) }
-    }
-
-    fn agree(self, other: Self) -> bool {
-        self.count == other.count && self.digest.zip(other.digest).is_none_or(|(one, other)| one == other)
-    }
-}
-
-impl From<usize> for Units {
-    /// Units that are known only by their number.
-    fn from(count: usize) -> Self {
-        Self { count, digest: None }
-    }
-}
-
-/// A journal that cannot be used, or a set of them that is not one whole job.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum JournalError {
-    /// A file could not be read or written.
-    #[error("{}: {cause}", path.display())]
-    Io {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A file is not what it should be: damaged, unfinished, or of another job or shard.
-    #[error("{}: {cause}", path.display())]
-    Unfit {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// No file holds this shard.
-    #[error("shard {0} is missing")]
-    Missing(Shard),
-}
-
-fn io_error(path: &Path) -> impl Fn(io::Error) -> JournalError {
-    move |cause| JournalError::Io { path: path.to_owned(), cause }
-}
-
-fn unfit(path: &Path, cause: impl ToString) -> JournalError {
-    JournalError::Unfit { path: path.to_owned(), cause: cause.to_string() }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    format: String,
-    /// The version of floatfold that began it.
-    version: String,
-    job: serde_json::Value,
-    #[serde(flatten)]
-    units: Units,
-    shard: Shard,
-}
-
-impl Header {
-    /// How the job differs from `other`'s, if it does.
-    fn difference(&self, other: &Self) -> Option<String> {
-        let (shards, other_shards) = (self.shard.count(), other.shard.count());
-        if self.job != other.job {
-            Some(format!("it is of another job: {}, not {}", self.job, other.job))
-        } else if !self.units.agree(other.units) {
-            let (version, other) = (&self.version, &other.version);
-            Some(format!("floatfold {version}, which wrote it, splits the job into other units than {other}"))
-        } else {
-            (shards != other_shards).then(|| format!("it is one of {shards} shards, not of {other_shards}"))
-        }
-    }
-}
+use super::error::{JournalError, io_error, unfit};
+use super::section::{Header, Section, digest, json_line, read, whole_lines};
+use super::{Producer, Shard, Units};
+use crate::file;
 
 /// The results of one shard's units so far, kept in a file if there is one.
 #[derive(Debug)]
 pub struct Journal<R> {
     shard: Shard,
-    units: Units,
-    file: Option<(PathBuf, File)>,
+    units: usize,
+    store: Store<R>,
     done: Mutex<BTreeMap<usize, R>>,
+}
+
+#[derive(Debug)]
+enum Store<R> {
+    Memory,
+    File { path: PathBuf, file: File, names: Vec<String>, superseded: Option<Producer> },
+    Merged { producers: Vec<Producer>, retired: Vec<(String, R)> },
 }
 
 impl<R: Serialize + DeserializeOwned> Journal<R> {
     /// A journal of a whole job that is kept nowhere.
     pub fn in_memory(units: usize) -> Self {
-        Self { shard: Shard::WHOLE, units: units.into(), file: None, done: Mutex::default() }
+        Self::of_shard(units, Shard::WHOLE)
+    }
+
+    /// A journal of one shard that is kept nowhere.
+    pub fn of_shard(units: usize, shard: Shard) -> Self {
+        Self { shard, units, store: Store::Memory, done: Mutex::default() }
+    }
+
+    pub(super) fn merged(
+        units: usize,
+        done: BTreeMap<usize, R>,
+        producers: Vec<Producer>,
+        retired: Vec<(String, R)>,
+    ) -> Self {
+        Self { shard: Shard::WHOLE, units, store: Store::Merged { producers, retired }, done: done.into() }
     }
 
     /// Starts a shard of the job that `job` describes, or resumes it if the file at `path` has begun it.
+    /// What another producer stored stays in the file, but its units are run again.
     ///
     /// # Errors
     /// If the file holds anything else, which is then left as it is, or another run is writing it.
-    pub fn open(
-        path: Option<&Path>,
-        job: &impl Serialize,
-        units: impl Into<Units>,
+    pub fn open<J: Serialize + DeserializeOwned + PartialEq>(
+        path: &Path,
+        job: &J,
+        units: &impl Units,
         shard: Shard,
+        producer: Producer,
     ) -> Result<Self, JournalError> {
-        let units = units.into();
-        let Some(path) = path else { return Ok(Self { shard, units, file: None, done: Mutex::default() }) };
-        let job = serde_json::to_value(job).map_err(|error| unfit(path, error))?;
-        let header =
-            Header { format: FORMAT.into(), version: env!("CARGO_PKG_VERSION").into(), job, units, shard };
-        // Windows cannot shorten a file that is opened to append.
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
-        let mut file = file.map_err(io_error(path))?;
-        // Some cluster file systems have no locks, which is no reason to refuse the work.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(unfit(path, "another run is writing it"));
+        let names = units.names();
+        let described = serde_json::to_value(job).map_err(|error| unfit(path, error))?;
+        let header = Header {
+            producer,
+            job: described,
+            units: names.len(),
+            units_digest: Some(digest(&names)),
+            shard,
+        };
+        let (mut file, text) = lock(path)?;
+        let mut sections = read::<R>(path, &text)?;
+        let last = sections.last();
+        if let Some(Section { header: found, .. }) = last {
+            if !found.is_of(job) {
+                return Err(unfit(path, format!("it is of another job: {}, not {}", found.job, header.job)));
+            } else if found.shard != shard {
+                return Err(unfit(path, format!("it holds shard {}, not {shard}", found.shard)));
+            }
         }
-        let mut text = Vec::new();
-        file.read_to_end(&mut text).map_err(io_error(path))?;
+        let counts = |section: &Section<R>| {
+            (&section.header.producer, &section.header.job) == (&header.producer, &header.job)
+        };
+        let superseded = last.filter(|last| !counts(last) && !last.results.is_empty());
+        let superseded = superseded.map(|last| last.header.producer.clone());
 
-        let first_line = json_line(&header).map_err(io_error(path))?;
-        let mut done = BTreeMap::new();
-        if !first_line.starts_with(&text) {
-            let found;
-            (found, done) = read(path, &text)?;
-            let other_shard =
-                (found.shard != shard).then(|| format!("it holds shard {}, not {shard}", found.shard));
-            if let Some(difference) = found.difference(&header).or(other_shard) {
-                return Err(unfit(path, difference));
-            }
+        let end = whole_lines(&text).len() as u64;
+        file.set_len(end).and_then(|()| file.seek(SeekFrom::End(0))).map_err(io_error(path))?;
+        let continued = sections.pop_if(|last| last.header == header);
+        if continued.is_none() {
+            json_line(&header).and_then(|line| file.write_all(&line)).map_err(io_error(path))?;
         }
-        let kept = whole_lines(&text).len();
-        file.set_len(kept as u64).and_then(|()| file.seek(SeekFrom::End(0))).map_err(io_error(path))?;
-        if kept == 0 {
-            file.write_all(&first_line).map_err(io_error(path))?;
-        }
-        Ok(Self { shard, units, file: Some((path.to_owned(), file)), done: Mutex::new(done) })
-    }
+        let done =
+            continued.into_iter().flat_map(|last| last.results).map(|(unit, (_, result))| (unit, result));
+        let store = Store::File { path: path.to_owned(), file, names, superseded };
+        let journal = Self { shard, units: header.units, store, done: Mutex::new(done.collect()) };
 
-    /// The job and all its results, from the journals of its shards in any order. Another version may
-    /// have written them: see [`is_of`](Self::is_of).
-    ///
-    /// # Errors
-    /// If a shard is missing, repeated or unfinished, or the journals are of different jobs.
-    pub fn merge<J: DeserializeOwned>(paths: &[PathBuf]) -> Result<(J, Self), JournalError> {
-        let (mut headers, mut done) = (Vec::<Header>::new(), BTreeMap::new());
-        for path in paths {
-            let (header, results) = read::<R>(path, &fs::read(path).map_err(io_error(path))?)?;
-            let surest = headers.iter().position(|other| other.units.digest.is_some()).unwrap_or(0);
-            if let Some(difference) = headers.get(surest).and_then(|other| header.difference(other)) {
-                let other = paths[surest].display();
-                return Err(unfit(path, format!("it does not belong with {other}: {difference}")));
+        // A merge reads only the last section, so results of earlier ones that still count are copied to it.
+        let mut earlier: HashMap<_, _> =
+            sections.into_iter().filter(counts).flat_map(|section| section.results.into_values()).collect();
+        if let Store::File { names, .. } = &journal.store {
+            for unit in journal.pending() {
+                earlier.remove(&names[unit]).map_or(Ok(()), |result| journal.record(unit, result))?;
             }
-            if let Some(twin) = headers.iter().position(|other| other.shard == header.shard) {
-                return Err(unfit(
-                    path,
-                    format!("shard {} is also in {}", header.shard, paths[twin].display()),
-                ));
-            }
-            if header.shard.units(header.units.count).any(|unit| !results.contains_key(&unit)) {
-                return Err(unfit(
-                    path,
-                    format!("shard {} is unfinished: run it again to resume", header.shard),
-                ));
-            }
-            headers.push(header);
-            done.extend(results);
         }
-        let first = headers.first().ok_or(JournalError::Missing(Shard::WHOLE))?;
-        let mut shards = first.shard.siblings();
-        if let Some(missing) = shards.find(|&shard| headers.iter().all(|header| header.shard != shard)) {
-            return Err(JournalError::Missing(missing));
-        }
-        let job = J::deserialize(&first.job)
-            .map_err(|_| unfit(&paths[0], "it is the journal of another command"))?;
-        let digest = headers.iter().find_map(|header| header.units.digest);
-        let units = Units { digest, ..first.units };
-        Ok((job, Self { shard: Shard::WHOLE, units, file: None, done: Mutex::new(done) }))
-    }
-
-    /// Whether its results are of these units.
-    pub fn is_of(&self, units: Units) -> bool {
-        self.units.agree(units)
+        Ok(journal)
     }
 
     /// The shard that it covers.
@@ -218,16 +114,32 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
         self.shard
     }
 
-    /// The number of units in the whole job.
-    pub fn units(&self) -> usize {
-        self.units.count
+    /// The shard's units that have no result, in order. After a merge, these are the units that the job
+    /// did not yet have in the version that wrote the journals.
+    pub fn missing(&self) -> Vec<usize> {
+        self.with_results(|done| {
+            self.shard.units(self.units).filter(|unit| !done.contains_key(unit)).collect()
+        })
     }
 
-    /// The shard's units that have no result yet, in order.
+    /// The units that are still to be run, in order. After a merge there are none.
     pub fn pending(&self) -> Vec<usize> {
-        self.with_results(|done| {
-            self.shard.units(self.units.count).filter(|unit| !done.contains_key(unit)).collect()
-        })
+        if matches!(self.store, Store::Merged { .. }) { Vec::new() } else { self.missing() }
+    }
+
+    /// The producer whose results the file ended with, if they do not count for this run.
+    pub fn superseded(&self) -> Option<&Producer> {
+        if let Store::File { superseded, .. } = &self.store { superseded.as_ref() } else { None }
+    }
+
+    /// The producers of the journals that were merged, each once.
+    pub fn merged_from(&self) -> &[Producer] {
+        if let Store::Merged { producers, .. } = &self.store { producers } else { &[] }
+    }
+
+    /// The merged results of units that this version's job no longer has, with their names.
+    pub fn retired(&self) -> &[(String, R)] {
+        if let Store::Merged { retired, .. } = &self.store { retired } else { &[] }
     }
 
     /// Keeps a unit's result. Units may finish in any order, on any thread.
@@ -236,8 +148,8 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
     /// If the file cannot be written.
     pub fn record(&self, unit: usize, result: R) -> Result<(), JournalError> {
         self.with_results(|done| {
-            if let Some((path, file)) = &self.file {
-                json_line(&(unit, &result))
+            if let Store::File { path, file, names, .. } = &self.store {
+                json_line(&(unit, &names[unit], &result))
                     .and_then(|line| Write::write_all(&mut &*file, &line))
                     .map_err(io_error(path))?;
             }
@@ -248,7 +160,7 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
 
     /// Looks at the results so far, by unit.
     pub(crate) fn with_results<T>(&self, work: impl FnOnce(&mut BTreeMap<usize, R>) -> T) -> T {
-        work(&mut self.done.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))
+        work(&mut self.done.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Every result, by unit.
@@ -257,28 +169,19 @@ impl<R: Serialize + DeserializeOwned> Journal<R> {
     }
 }
 
-fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    Ok((serde_json::to_string(value)? + "\n").into_bytes())
-}
-
-/// A run that was killed may have left part of a last line, even of a character.
-fn whole_lines(text: &[u8]) -> &[u8] {
-    &text[..text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)]
-}
-
-fn read<R: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<(Header, BTreeMap<usize, R>), JournalError> {
-    let mut lines = whole_lines(text).split_inclusive(|&byte| byte == b'\n');
-    let header = lines.next().and_then(|line| serde_json::from_slice(line).ok());
-    let header: Header = header
-        .filter(|header: &Header| header.format == FORMAT)
-        .ok_or_else(|| unfit(path, format!("it is not a {FORMAT} file")))?;
-    let mut done = BTreeMap::new();
-    for (line, number) in lines.zip(2..) {
-        let damaged = || unfit(path, format!("line {number} is damaged, or is of another command"));
-        let (unit, result) = serde_json::from_slice(line).map_err(|_| damaged())?;
-        if !header.shard.has(unit, header.units.count) || done.insert(unit, result).is_some() {
-            return Err(damaged());
-        }
+/// Opens a journal's file for this run alone, and reads it.
+fn lock(path: &Path) -> Result<(File, Vec<u8>), JournalError> {
+    file::require_regular(path).map_err(io_error(path))?;
+    if path.metadata().is_ok_and(|found| found.permissions().readonly()) {
+        return Err(unfit(path, "it is read-only"));
     }
-    Ok((header, done))
+    // Windows cannot shorten a file that is opened to append.
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
+    let (mut file, mut text) = (file.map_err(io_error(path))?, Vec::new());
+    // Some cluster file systems have no locks, which is no reason to refuse the work.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Err(unfit(path, "another run is writing it"));
+    }
+    file.read_to_end(&mut text).map_err(io_error(path))?;
+    Ok((file, text))
 }

@@ -6,7 +6,7 @@ use crate::number::UnknownName;
 use crate::serialize::by_name;
 
 /// One of `count` even parts of a job, numbered from 1. It takes every `count`th unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shard {
     index: usize,
     count: usize,

@@ -15,8 +15,6 @@ mod integer;
 mod lanes;
 mod moves;
 
-// For `examples/every_f32.rs`.
-#[doc(hidden)]
 pub use estimate::Transcendental;
 
 use crate::{

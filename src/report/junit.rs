@@ -72,7 +72,8 @@ impl fmt::Display for Escaped<'_> {
             '>' => f.write_str("&gt;"),
             '&' => f.write_str("&amp;"),
             '"' => f.write_str("&quot;"),
-            '\t' | '\n' | '\r' => f.write_char(character),
+            '\t' | '\n' => f.write_char(character),
+            '\r' | '\u{7f}'..='\u{9f}' => write!(f, "&#{};", u32::from(character)),
             // XML 1.0 has no way to write these.
             '\0'..' ' | '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
             _ => f.write_char(character),

@@ -4,6 +4,7 @@ mod column;
 #[cfg(feature = "oracle")]
 mod difference;
 mod digest;
+mod journal;
 mod plan;
 pub mod prove;
 #[cfg(feature = "oracle")]
@@ -13,12 +14,8 @@ mod sample;
 
 #[cfg(feature = "oracle")]
 pub use difference::Difference;
-// For the tests of the digests.
-#[doc(hidden)]
 pub use digest::{column_sum, segment_digest};
-#[doc(hidden)]
-pub use plan::SEGMENT;
-pub use plan::{Sweep, plan};
+pub use plan::{SEGMENT, Sweep, plan};
 #[cfg(feature = "oracle")]
 pub use regenerate::{RegenerateError, regenerate};
 pub use run::{Outcome, Selection, run, units};

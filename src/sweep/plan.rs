@@ -92,7 +92,6 @@ impl Sweep {
     /// The segments of a block. Segment `s` starts at input `s * SEGMENT`.
     ///
     /// The 256 inputs of an 8-bit operand repeat to fill one segment.
-    #[doc(hidden)]
     pub fn segments(&self, block: usize) -> Range<u32> {
         let count = self.inputs().div_ceil(SEGMENT as u64) as u32 / self.blocks() as u32;
         block as u32 * count..(block as u32 + 1) * count
@@ -108,7 +107,9 @@ impl Sweep {
     }
 
     /// Writes operand `position` of a segment's inputs, little-endian, into `SEGMENT` times its size in bytes.
-    #[doc(hidden)]
+    ///
+    /// # Panics
+    /// If the column has another length.
     #[inline(always)]
     pub fn fill(&self, position: usize, segment: u32, column: &mut [u8]) {
         let (start, size) = (segment * SEGMENT as u32, self.operands[position].size());

@@ -1,7 +1,8 @@
 //! The oracle's side of a sweep: its results, their digests, and the file that stores them.
 
 use std::{
-    fs,
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
@@ -45,7 +46,6 @@ impl Sweep {
     }
 
     /// The oracle's digest of one segment, computed as [`regenerate`] does.
-    #[doc(hidden)]
     pub fn expected_digest(&self, segment: u32) -> u64 {
         digests(&[self], segment..segment + 1)[0]
     }
@@ -55,7 +55,7 @@ impl Sweep {
 ///
 /// The file keeps the digests of other planned sweeps and loses those of no planned sweep. It is replaced
 /// only at the end. Until then finished work is saved beside it, with the extension `partial`, and a later
-/// call resumes from there. `progress` hears of each finished block: its sweep and its number of inputs.
+/// call from the same executable resumes from there. `progress` hears of each finished block: its sweep and its number of inputs.
 ///
 /// # Errors
 /// If a file cannot be read or written, or holds something other than digests.
@@ -64,9 +64,12 @@ pub fn regenerate(
     sweeps: &[Sweep],
     mut progress: impl FnMut(&Sweep, u64),
 ) -> Result<(), RegenerateError> {
-    let partial = path.with_extension("partial");
-    let (old, mut new) = (read(path)?, read(&partial)?);
-    write(&partial, &new)?;
+    let partial = Some(path.with_extension("partial")).filter(|partial| partial != path);
+    let partial = partial.unwrap_or_else(|| path.with_added_extension("partial"));
+    let (old, seal) = (read(path)?, Seal::of_this_program()?);
+    let mut new = seal.open(&read(&partial)?);
+    file::check_writable(path).map_err(io_error(path))?;
+    write(&partial, &seal.close(&new))?;
     let done = entries(&new).unwrap_or_default();
     let (done, missing): (Vec<_>, Vec<_>) =
         sweeps.iter().partition(|sweep| sweep.digests_in(&done).is_some());
@@ -82,14 +85,46 @@ pub fn regenerate(
         for (index, sweep) in family.iter().enumerate() {
             new += &line(sweep, blocks.iter().map(|digests| digests[index]));
         }
-        write(&partial, &new)?;
+        write(&partial, &seal.close(&new))?;
     }
 
     let sources = [&new, &old].map(|text| entries(text).unwrap_or_default());
     let stored =
         |sweep: &Sweep| Some(line(sweep, sources.iter().find_map(|entries| sweep.digests_in(entries))?));
     write(path, &format!("{HEADER}\n{}", plan().iter().filter_map(stored).collect::<String>()))?;
-    fs::remove_file(&partial).map_err(|cause| RegenerateError::Io { path: partial, cause })
+    fs::remove_file(&partial).map_err(io_error(&partial))
+}
+
+/// Marks each line of saved work as whole, and as computed by this build's oracle and no other.
+struct Seal(DefaultHasher);
+
+impl Seal {
+    fn of_this_program() -> Result<Self, RegenerateError> {
+        let program = env::current_exe().map_err(io_error(Path::new("this program")))?;
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&fs::read(&program).map_err(io_error(&program))?);
+        Ok(Self(hasher))
+    }
+
+    fn mark(&self, line: &str) -> String {
+        let mut hasher = self.0.clone();
+        line.hash(&mut hasher);
+        format!(" #{:016x}", hasher.finish())
+    }
+
+    /// The text of a digest file, with a mark on each line after the first.
+    fn close(&self, text: &str) -> String {
+        let lines = text.lines().skip(1).map(|line| format!("{line}{}\n", self.mark(line)));
+        format!("{HEADER}\n{}", String::from_iter(lines))
+    }
+
+    /// The text of a digest file with only those lines that bear the right mark.
+    fn open(&self, text: &str) -> String {
+        let lines = text.lines().filter_map(|line| Some(line.split_at(line.rfind(" #")?)));
+        let lines =
+            lines.filter(|(line, mark)| *mark == self.mark(line)).map(|(line, _)| format!("{line}\n"));
+        format!("{HEADER}\n{}", String::from_iter(lines))
+    }
 }
 
 /// The summed digests of some segments, for each of a family of sweeps that differ only in their controls.
@@ -134,14 +169,18 @@ fn line(sweep: &Sweep, digests: impl IntoIterator<Item = u64>) -> String {
 
 /// The text of a digest file. A missing file has no digests.
 fn read(path: &Path) -> Result<String, RegenerateError> {
-    match fs::read_to_string(path) {
+    match file::require_regular(path).and_then(|()| fs::read_to_string(path)) {
         Ok(text) if entries(&text).is_some() => Ok(text),
         Ok(_) => Err(RegenerateError::NotDigests(path.into())),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(format!("{HEADER}\n")),
-        Err(cause) => Err(RegenerateError::Io { path: path.into(), cause }),
+        Err(cause) => Err(io_error(path)(cause)),
     }
 }
 
 fn write(path: &Path, text: &str) -> Result<(), RegenerateError> {
-    file::write(path, text.as_bytes()).map_err(|cause| RegenerateError::Io { path: path.into(), cause })
+    file::write(path, text.as_bytes()).map_err(io_error(path))
+}
+
+fn io_error(path: &Path) -> impl Fn(io::Error) -> RegenerateError {
+    move |cause| RegenerateError::Io { path: path.into(), cause }
 }

@@ -30,6 +30,7 @@ pub(super) fn run(
 ) -> Result<Outcome, RunError> {
     let test = &unit.test;
     let mut cases = unit.cases()?;
+    let _cleanup = crate::file::Cleanup::new();
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("in.spv"), folder.path().join("out.spv"));
     fs::write(&input, bytemuck::cast_slice(&shader::of_cases(test, &cases, Specialization::Default).module))?;

@@ -5,6 +5,7 @@
 mod cases;
 mod compiler;
 mod folded;
+mod journal;
 mod layout;
 mod needs;
 mod on_device;

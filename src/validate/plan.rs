@@ -206,7 +206,7 @@ impl Plan {
     }
 }
 
-fn skip(skipped: &mut Vec<Skipped>, why: String, op: Op) {
+pub(super) fn skip(skipped: &mut Vec<Skipped>, why: String, op: impl ToString) {
     let index = skipped.iter().position(|each| each.why == why).unwrap_or_else(|| {
         skipped.push(Skipped { why, tests: 0, ops: Vec::new() });
         skipped.len() - 1

@@ -14,7 +14,7 @@ const QUOTED: u64 = 400;
 /// Waits for a child. One that takes too long is killed and has no status.
 pub(super) fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
-    while start.elapsed() < timeout {
+    while start.elapsed() < timeout && !crate::file::is_interrupted() {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }

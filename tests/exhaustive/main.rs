@@ -1,7 +1,8 @@
-//! `sweep` and `prove`, alone and in shards. The test script runs the whole sweep afterwards.
+//! `sweep` and `prove`, alone and in shards, and the files of all commands. The test script runs the whole sweep afterwards.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod files;
 mod folder_rules;
 mod prove;
 mod shards;

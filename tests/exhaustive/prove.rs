@@ -7,6 +7,7 @@ use floatfold::{Controls, Denorm, Mode, Op, Rounding, Scalar, f16};
 use serde_json::{Value, json};
 
 use crate::common::{output, refused};
+use crate::shards::path;
 
 /// The one verdict that all of a rule's modes share.
 fn verdict(rule: &str, ty: Scalar) -> Verdict {
@@ -26,7 +27,12 @@ fn input(rule: &str, ty: Scalar) -> Vec<u64> {
 
 fn holding_modes(rule: &str) -> Vec<Mode> {
     let verdicts = Claim::new(rule, Scalar::F16).prove().unwrap().verdicts;
-    verdicts.into_iter().filter(|(_, verdict)| verdict.holds()).flat_map(|(modes, _)| modes).collect()
+    verdicts
+        .into_iter()
+        .filter(|(_, verdict)| verdict.holds())
+        .flat_map(|(modes, _)| modes)
+        .map(|modes| modes.f16)
+        .collect()
 }
 
 #[test]
@@ -109,9 +115,120 @@ fn a_sample_is_never_a_proof() {
         Verdict::NotRefuted { .. }
     ));
     let rule = "Select(c, x, x) == x where c: bool";
-    assert!(output(0, &["prove", rule, "--type", "u32"]).contains("not refuted under every mode"));
+    assert!(output(1, &["prove", rule, "--type", "u32"]).contains("not refuted under every mode"));
     assert!(output(0, &["prove", rule, "--type", "u32", "--exhaustive"]).contains("proved under every mode"));
     refused(&["prove", "IAdd(x, y) == IAdd(y, x)", "--type", "i32", "--exhaustive"], "64 bits of input");
+}
+
+#[test]
+fn a_sample_passes_only_if_it_is_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let [junit, first, second] = ["junit", "1", "2"].map(|name| path(&folder, name));
+    let rule = "IAdd(x, y) == IAdd(y, x) where x: u32, y: u32";
+    let sampled = format!("{rule} sampled");
+    for (arguments, status, holds, mark) in [
+        (&[rule][..], 1, false, "<failure "),
+        (&[rule, "--sampled"], 0, true, r#""></testcase>"#),
+        (&[&sampled], 0, true, r#""></testcase>"#),
+        (&[rule, "--shard", "1/2", "--journal", &first], 0, false, "<skipped "),
+        (&[rule, "--shard", "2/2", "--journal", &second], 0, false, "<skipped "),
+        (&["--merge", &first, &second], 1, false, "<failure "),
+        (&["--merge", &first, &second, "--sampled"], 0, true, r#""></testcase>"#),
+    ] {
+        let printed = output(status, &[&["prove", "--json", "--junit", &junit], arguments].concat());
+        let report: Value = serde_json::from_str(&printed).unwrap();
+        assert_eq!(
+            [&report["failed"], &report["rules"][0]["holds"]],
+            [&json!(status), &json!(holds)],
+            "{arguments:?}"
+        );
+        assert!(fs::read_to_string(&junit).unwrap().contains(mark), "{arguments:?}");
+    }
+    assert!(!Claim::new(rule, Scalar::F16).prove().unwrap().holds());
+    assert!(
+        !Claim { denorm: Some(Denorm::Flush), ..Claim::new("x == x under preserve", Scalar::F16) }
+            .prove()
+            .unwrap()
+            .holds()
+    );
+}
+
+#[test]
+fn a_sample_has_the_rules_constants_and_their_neighbours() {
+    let bits = u64::from(1234.567f32.to_bits());
+    for (condition, breaking) in [
+        ("FOrdEqual(y, 1234.567)", bits),
+        ("FOrdEqual(FNegate(y), FMul(2, 617.2835))", bits | 1 << 31),
+        ("LogicalAnd(FOrdGreaterThan(y, 1234.567), FOrdLessThan(y, 1234.5673))", bits + 1),
+        ("FOrdEqual(FConvert<f64>(y), 0x1.34a4p10)", 0x449a_5200),
+        ("IEqual(Bitcast<u32>(y), 0x12345678)", 0x1234_5678),
+    ] {
+        let rule = format!("y == Select({condition}, x, y) under rte, preserve");
+        assert_eq!(input(&rule, Scalar::F32)[0], breaking, "{rule}");
+    }
+    let all_at_once = "LogicalAnd(LogicalAnd(IEqual(a, 123456789), IEqual(b, 987654321)), \
+                       LogicalAnd(IEqual(c, 55555), IEqual(d, 7777777))) == false";
+    assert_eq!(input(all_at_once, Scalar::U64), [123_456_789, 987_654_321, 55555, 7_777_777]);
+}
+
+#[test]
+fn a_sample_has_the_ties_of_each_conversion() {
+    // Rounding twice differs only just beside a tie of the narrower type.
+    for (rule, ty) in [
+        ("FConvert<f16>(FConvert<f32>(x)) == FConvert<f16>(x) if FOrdGreaterThan(x, 100)", Scalar::F64),
+        ("FConvert<f32>(ConvertUToF<f64>(x)) == ConvertUToF<f32>(x)", Scalar::U64),
+        ("FConvert<f32>(ConvertSToF<f64>(x)) == ConvertSToF<f32>(x) if SLessThan(x, 0)", Scalar::I64),
+    ] {
+        counterexample(&format!("{rule} under rte, preserve"), ty);
+    }
+    // Only the halves tell these apart.
+    counterexample(
+        "RoundEven(x) == Floor(FAdd(x, 0.5)) if FOrdGreaterThan(x, 1e6) under rte, preserve",
+        Scalar::F64,
+    );
+}
+
+#[test]
+fn each_width_has_its_own_mode() {
+    let rule = "FConvert<f16>(FAdd(FConvert<f32>(x), -0x1p-24)) == FAdd(x, -0x1p-24)";
+    let report = Claim::new(rule, Scalar::F16).prove().unwrap();
+    let mut mixed = Controls::default();
+    mixed.f16.rounding = Rounding::Rtz;
+    let verdict_under = |wanted: Controls| {
+        let is_wanted = |modes: &Controls| (modes.f16, modes.f32) == (wanted.f16, wanted.f32);
+        &report.verdicts.iter().find(|(modes, _)| modes.iter().any(is_wanted)).unwrap().1
+    };
+    assert!(matches!(verdict_under(mixed), Verdict::Refuted(_)) && !report.holds());
+    assert!(Mode::all().all(|mode| verdict_under(mode.into()).holds() || mode.denorm == Denorm::Flush));
+    assert_eq!(report.verdicts.iter().map(|(modes, _)| modes.len()).sum::<usize>(), 64);
+
+    let sum = "FConvert<f16>(FAdd(FConvert<f32>(x), FConvert<f32>(y))) == FAdd(x, y)";
+    let named =
+        format!("{sum} if LogicalAnd(FOrdEqual(x, 4), FOrdEqual(y, 0x8001)) under preserve, rte, f16=rtz");
+    let printed = output(1, &["prove", &named]);
+    for part in
+        ["refuted under f16 rtz preserve with f32 rte preserve:", "left is 0x4400 (4), right is 0x43ff"]
+    {
+        assert!(printed.contains(part), "{printed}");
+    }
+    let report: Value = serde_json::from_str(&output(1, &["prove", &named, "--json"])).unwrap();
+    let mode = |round| json!({ "round": round, "denorm": "preserve" });
+    let verdict = &report["rules"][0]["verdicts"][0];
+    assert_eq!(
+        [&verdict["modes"], &verdict["mixed_modes"]],
+        [&json!([]), &json!([{ "f16": mode("rtz"), "f32": mode("rte") }])]
+    );
+}
+
+#[test]
+fn a_name_that_spells_a_value_is_no_variable() {
+    assert_eq!(
+        verdict("Select(c, x, undef) == x where c: bool", Scalar::U8),
+        Verdict::Proved { compared: 256 }
+    );
+    assert_eq!(verdict("undef == UNDEF", Scalar::U8), Verdict::Vacuous);
+    assert_eq!(input("x == Select(c, x, undef) where c: bool", Scalar::U8), [0, 0]);
+    assert_eq!(verdict("FAbs(-inf) == Infinity", Scalar::F16), Verdict::Proved { compared: 1 });
 }
 
 #[test]
@@ -132,6 +249,9 @@ fn errors_point_at_their_place() {
         ("Dot(x, x) == x", 1, "Dot is not a scalar opcode"),
         ("FrexpStruct(x) == x", 1, "write FrexpStruct.0 or FrexpStruct.1"),
         ("x == x where y: f32", 14, "no variable `y`"),
+        ("x == x under f32=rtz", 14, "no value of type f32"),
+        ("x == x under u8=rtz", 14, "expected f16, f32 or f64"),
+        ("x == x under f16=rta", 18, "found `rta`"),
         ("x == x under rta", 14, "found `rta`"),
         ("x == \u{2212}x", 6, "found `\u{2212}`"),
         ("x ==\u{200b} x", 5, r"found `\u{200b}`"),

@@ -4,14 +4,17 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
+use floatfold::Level;
 use floatfold::job::Shard;
+use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use crate::common::{command, output, refused};
 
 const SMALL: &[&str] = &["sweep", "--op", "Sqrt", "--op", "Exp"];
+const FIRST: &str = r#"[0,"Sqrt(f16) -> f16 rte preserve block 0",true]"#;
 
-fn path(folder: &TempDir, name: &str) -> String {
+pub fn path(folder: &TempDir, name: &str) -> String {
     folder.path().join(name).display().to_string()
 }
 
@@ -64,7 +67,11 @@ fn a_resumed_run_takes_finished_units_from_its_journal() {
     let folder = tempdir().unwrap();
     let journal = path(&folder, "journal");
     output(0, &shard(SMALL, "1/1", &journal));
-    fs::write(&journal, fs::read_to_string(&journal).unwrap().replace("[0,true]", "[0,false]")).unwrap();
+    fs::write(
+        &journal,
+        fs::read_to_string(&journal).unwrap().replace(FIRST, &FIRST.replace("true", "false")),
+    )
+    .unwrap();
     let printed = output(1, &shard(SMALL, "1/1", &journal));
     assert!(
         printed.starts_with("MISMATCH  Sqrt(f16) -> f16 rte preserve: 1 wrong block(s), first block 0"),
@@ -86,14 +93,14 @@ fn merging_refuses_what_is_not_one_whole_job() {
     refused(&["sweep", "--merge", &a, &b, &a], "shard 1/2 is also in");
     refused(&["sweep", "--merge", &a, &third], "one of 3 shards, not of 2");
     refused(&["sweep", "--merge", &a, &other], "another job");
-    refused(&["sweep", "--merge", &a, &notes], "not a floatfold journal 1 file");
+    refused(&["sweep", "--merge", &a, &notes], "not a floatfold journal");
     refused(&["sweep", "--merge", &a, &b, "--round", "rtz"], "cannot be used with");
     refused(&["prove", "--merge", &a, &b], "another command");
 
     let before = fs::read(&a).unwrap();
     refused(&shard(SMALL, "2/2", &a), "it holds shard 1/2, not 2/2");
     refused(&shard(&["sweep", "--op", "Log"], "1/2", &a), "another job");
-    refused(&shard(SMALL, "1/2", &notes), "not a floatfold journal 1 file");
+    refused(&shard(SMALL, "1/2", &notes), "not a floatfold journal");
     assert_eq!((fs::read(&a).unwrap(), fs::read_to_string(&notes).unwrap().as_str()), (before, "my notes"));
 }
 
@@ -101,8 +108,6 @@ fn merging_refuses_what_is_not_one_whole_job() {
 fn only_a_run_that_did_work_says_how_long_it_took() {
     let folder = tempdir().unwrap();
     let journal = path(&folder, "journal");
-    let messages =
-        |arguments: &[&str]| String::from_utf8(command(arguments).output().unwrap().stderr).unwrap();
     assert!(messages(&shard(SMALL, "1/1", &journal)).starts_with("ran 16 block(s) in "));
     assert_eq!(messages(&shard(SMALL, "1/1", &journal)) + &messages(&["sweep", "--merge", &journal]), "");
 }
@@ -133,4 +138,91 @@ fn no_report_overwrites_another_file_of_its_run() {
         (fs::read_to_string(&kept).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()),
         ("x == x", 2)
     );
+}
+
+fn messages(arguments: &[&str]) -> String {
+    String::from_utf8(command(arguments).output().unwrap().stderr).unwrap()
+}
+
+#[test]
+fn a_stored_result_counts_only_for_its_level_and_version() {
+    let folder = tempdir().unwrap();
+    let (journal, fastest) = (path(&folder, "journal"), Level::default());
+    let version = env!("CARGO_PKG_VERSION");
+    let run = shard(SMALL, "1/1", &journal);
+    output(0, &run);
+    let message = messages(&[&run[..], &["--level", "portable"]].concat());
+    assert!(message.contains(&format!("floatfold {version} on {fastest} do not count")), "{message}");
+    assert!(message.contains("ran 16 block(s)"), "{message}");
+    let merged = output(0, &["sweep", "--merge", &journal]);
+    assert!(merged.contains(&format!("results of floatfold {version} on portable\n")), "{merged}");
+
+    // The first run's results are still in the file, and count again for its level.
+    assert!(!messages(&run).contains("ran "));
+    assert_eq!(output(0, &["sweep", "--merge", &journal]), output(0, SMALL));
+
+    fs::write(&journal, fs::read_to_string(&journal).unwrap().replace(version, "0.0.9")).unwrap();
+    let merged: Value = serde_json::from_str(&output(0, &["sweep", "--merge", &journal, "--json"])).unwrap();
+    assert_eq!(merged["producers"][0]["version"], "0.0.9");
+    assert!(messages(&run).contains("ran 16 block(s)"));
+}
+
+/// The shards of a journal, as a version would have written them whose units had been `change`d.
+fn rewritten(whole: &str, change: impl Fn(&mut Vec<Value>), shards: usize) -> Vec<String> {
+    let mut units = Vec::from_iter(whole.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let mut header = units.remove(0);
+    units.sort_by_key(|unit| unit[0].as_u64());
+    change(&mut units);
+    (header["units"], header["units_digest"]) = (json!(units.len()), json!(1));
+    let text = |index: usize| {
+        header["shard"] = json!(format!("{}/{shards}", index + 1));
+        let lines = units.iter().enumerate().skip(index).step_by(shards);
+        lines.fold(format!("{header}\n"), |text, (number, unit)| {
+            format!("{text}{}\n", json!([number, unit[1], unit[2]]))
+        })
+    };
+    (0..shards).map(text).collect()
+}
+
+#[test]
+fn units_are_matched_by_name_when_a_job_has_gained_or_lost_some() {
+    let folder = tempdir().unwrap();
+    let [whole, first, second] = ["whole", "1", "2"].map(|name| path(&folder, name));
+    output(0, &shard(SMALL, "1/1", &whole));
+    let whole = fs::read_to_string(whole).unwrap();
+    let change = |units: &mut Vec<Value>| {
+        units.remove(0);
+        units[0][2] = json!(false);
+        units.push(json!([0, "Gone(f16) -> f16 block 0", false]));
+    };
+    for (path, text) in [&first, &second].into_iter().zip(rewritten(&whole, change, 2)) {
+        fs::write(path, text).unwrap();
+    }
+    let merged = output(1, &["sweep", "--merge", &first, &second]);
+    assert!(merged.starts_with("MISMATCH  Sqrt(f16) -> f16 rte flush:"), "{merged}");
+    for part in ["MISMATCH  Gone(f16)", "not run   1 block(s)", "2 with a mismatch"] {
+        assert!(merged.contains(part), "{merged}");
+    }
+
+    // A resumed shard takes its share under today's numbering, which leaves a gap until the other does too.
+    output(0, &shard(SMALL, "1/2", &first));
+    refused(&["sweep", "--merge", &first, &second], "run shard 2/2 again with this version");
+    output(0, &shard(SMALL, "2/2", &second));
+    assert!(output(0, &["sweep", "--merge", &first, &second]).contains("16 sweeps"));
+}
+
+#[test]
+fn a_test_that_this_version_lacks_is_still_reported() {
+    let folder = tempdir().unwrap();
+    let journal = path(&folder, "journal");
+    command(&["validate", "--op", "FNegate", "--type", "f32", "--journal", &journal, "--", "cat"])
+        .output()
+        .unwrap();
+    let change = |units: &mut Vec<Value>| {
+        let crash = json!({ "fault": { "kind": "crash", "message": "gone", "reproduce": "" } });
+        units[0] = json!([0, "Gone f32 -> f32 source=constant", crash]);
+    };
+    fs::write(&journal, &rewritten(&fs::read_to_string(&journal).unwrap(), change, 1)[0]).unwrap();
+    let merged = output(1, &["validate", "--merge", &journal]);
+    assert!(merged.contains("Gone f32 -> f32") && merged.contains("did not run them"), "{merged}");
 }

@@ -1,6 +1,6 @@
 //! The sweep plan, the digest, and the oracle's bulk path against its plain one.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashSet, fs, panic::catch_unwind};
 
 use fastrand::Rng;
 use floatfold::{
@@ -140,17 +140,36 @@ fn regenerating_restores_lost_and_wrong_digests_and_drops_stale_ones() {
 }
 
 #[test]
-fn regenerating_resumes_from_saved_work() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("digests.txt");
-    // No oracle gives this digest, so it can only come from the saved work.
-    let saved = format!("{}\nNot(u16) -> u16: 0123456789abcdef\n", STORED.lines().next().unwrap());
-    fs::write(path.with_extension("partial"), &saved).unwrap();
-    regenerate(&path, &quick_sweeps(&[Op::Not, Op::SSign]), |_, _| ()).unwrap();
+fn every_stored_digest_of_up_to_16_bits_of_input_is_the_oracles() {
+    let check = |sweep: Sweep| {
+        let segments = sweep.segments(0).map(|segment| plain_digest(&sweep, segment));
+        (sweep.stored_digests() != Some(vec![segments.fold(0, u64::wrapping_add)])).then(|| sweep.to_string())
+    };
+    let small = plan().into_par_iter().filter(|sweep| sweep.inputs() <= 1 << 16);
+    assert_none(&small.filter_map(check).collect::<Vec<_>>());
+}
 
-    let text = fs::read_to_string(&path).unwrap();
-    let computed = STORED.lines().filter(|line| line.starts_with("SSign("));
-    assert_eq!(text.lines().collect::<HashSet<_>>(), saved.lines().chain(computed).collect());
+#[test]
+fn regenerating_resumes_only_from_its_own_saved_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, partial) = (folder.path().join("digests.txt"), folder.path().join("digests.partial"));
+    let [not, sign] = [Op::Not, Op::SSign].map(|op| quick_sweeps(&[op]).remove(0));
+    let interrupt = |sweep: &Sweep, _| assert_ne!(sweep.op, Op::SSign, "interrupted");
+    assert!(catch_unwind(|| regenerate(&path, &[not.clone(), sign.clone()], interrupt)).is_err());
+    let saved = fs::read_to_string(&partial).unwrap();
+
+    let stored = format!("{:016x}", not.stored_digests().unwrap()[0]);
+    let damaged = saved.replace(&stored, "0123456789abcdef");
+    let unmarked = format!("{}\n", damaged.split(" #").next().unwrap());
+    // Saved work is reported before any is computed.
+    for (text, first) in [(saved, Op::Not), (damaged, Op::SSign), (unmarked, Op::SSign)] {
+        fs::write(&partial, text).unwrap();
+        let mut order = Vec::new();
+        regenerate(&path, &[sign.clone(), not.clone()], |sweep, _| order.push(sweep.op)).unwrap();
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.lines().all(|line| STORED.lines().any(|stored| stored == line)), "{text}");
+        assert_eq!((order[0], text.lines().count()), (first, 3));
+    }
 }
 
 #[test]

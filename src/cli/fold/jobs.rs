@@ -5,7 +5,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use floatfold::file::require_regular;
 use walkdir::WalkDir;
 
 use crate::files::{is_standard, resolve};
@@ -68,6 +69,9 @@ pub fn plan(inputs: &[PathBuf], folder: Option<&Path>) -> Result<Vec<Result<Job>
                 output.display()
             );
         }
+        if may_have_links {
+            require_regular(&output).with_context(|| format!("cannot write {}", output.display()))?;
+        }
         Ok(Job { input: path, output: Some(output) })
     };
     Ok(found.into_iter().enumerate().map(job).collect())
@@ -97,6 +101,10 @@ fn find(input: &Path, output_folder: Option<&Path>) -> Vec<Result<Found>> {
         has_met_link |= entry.as_ref().is_ok_and(|entry| entry.path_is_symlink());
         match entry {
             Ok(entry) if entry.file_type().is_dir() || !is_module(entry.path()) => {}
+            // Opening a pipe would wait for a writer.
+            Ok(entry) if !entry.file_type().is_file() => {
+                found.push(Err(anyhow!("{}: it is not a regular file", entry.path().display())));
+            }
             Ok(entry) => {
                 let relative =
                     entry.path().strip_prefix(&absolute).expect("the walk stays in its folder").to_owned();

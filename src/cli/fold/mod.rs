@@ -3,7 +3,7 @@
 mod jobs;
 mod module;
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -15,8 +15,8 @@ use floatfold::{Denorm, Rounding, Scalar};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::files::{is_standard, name};
-use crate::output::{JSON_VERSION, say, unless_closed};
+use crate::files::{name, reserve};
+use crate::output::{JSON_VERSION, print, say};
 use jobs::Job;
 
 /// Fold the constants in SPIR-V modules, under each entry point's float controls
@@ -86,6 +86,7 @@ impl Fold {
         if contradict(&self.round) || contradict(&self.denorm) {
             bail!("two different modes are declared for the same type");
         }
+        self.output.iter().for_each(|output| reserve(output));
         let mut options = self.options();
         let jobs = match (&self.output, &self.out_dir, &self.inputs[..]) {
             (Some(output), _, [input]) if !input.is_dir() => {
@@ -117,7 +118,7 @@ impl Fold {
             failures += usize::from(outcome.is_err());
             message.into_iter().for_each(say);
         }
-        let explained = if options.explain { unless_closed(self.explain(&outcomes, is_one)) } else { Ok(()) };
+        let explained = if options.explain { self.explain(&outcomes, is_one) } else { Ok(()) };
         match failures {
             0 => explained.map(|()| ExitCode::SUCCESS).map_err(Into::into),
             _ if is_one => Ok(ExitCode::from(2)),
@@ -161,31 +162,22 @@ impl Fold {
     }
 
     fn explain(&self, outcomes: &[Result<(Vec<Note>, PathBuf)>], is_one: bool) -> io::Result<()> {
-        let mut out: BufWriter<Box<dyn Write>> =
-            BufWriter::new(match self.output.as_deref().is_some_and(is_standard) {
-                true => Box::new(io::stderr().lock()),
-                false => Box::new(io::stdout().lock()),
-            });
         let modules = outcomes.iter().flatten();
         if self.json {
             let module = |(notes, input): &(Vec<Note>, PathBuf)| {
                 let notes = Vec::from_iter(notes.iter().map(note_json));
                 json!({ "input": input.to_string_lossy(), "notes": notes })
             };
-            writeln!(
-                out,
-                "{:#}",
-                json!({ "version": JSON_VERSION, "modules": modules.map(module).collect::<Vec<_>>() })
-            )?;
-            return out.flush();
+            let modules = Vec::from_iter(modules.map(module));
+            return print(format_args!("{:#}", json!({ "version": JSON_VERSION, "modules": modules })));
         }
         for (notes, input) in modules {
             let prefix = if is_one { String::new() } else { format!("{}: ", input.display()) };
-            notes.iter().try_for_each(|note| writeln!(out, "{prefix}{note}"))?;
+            let lines = String::from_iter(notes.iter().map(|note| format!("{prefix}{note}\n")));
             let folded = notes.iter().filter(|note| matches!(note.outcome, Outcome::Folded(_))).count();
-            writeln!(out, "{prefix}{folded} folded, {} left", notes.len() - folded)?;
+            print(format_args!("{lines}{prefix}{folded} folded, {} left", notes.len() - folded))?;
         }
-        out.flush()
+        Ok(())
     }
 }
 

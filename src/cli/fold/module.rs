@@ -34,7 +34,7 @@ pub fn read(input: &Path) -> Result<Vec<u32>> {
 
 /// With `makes_folder`, the folder comes into being with its first module.
 pub fn write(output: &Path, words: &[u32], makes_folder: bool) -> Result<()> {
-    if is_standard(output) && io::stdout().is_terminal() {
+    if !makes_folder && io::stdout().is_terminal() && files::is_stdout(output) {
         bail!("standard output is a terminal, and a module is binary");
     }
     let write = || files::write(output, bytemuck::cast_slice::<_, u8>(words));

@@ -7,13 +7,16 @@
 //! let claim = Claim::new("FMul(x, 1) == x", Scalar::F16);
 //! for (modes, verdict) in claim.prove()?.verdicts {
 //!     let holds = matches!(verdict, Verdict::Proved { .. });
-//!     assert_eq!(holds, modes[0].denorm == Denorm::Preserve);
+//!     assert_eq!(holds, modes[0].f16.denorm == Denorm::Preserve);
 //! }
 //! # Ok::<(), floatfold::formula::FormulaError>(())
 //! ```
 
 mod counterexample;
 mod function;
+mod journal;
+mod modes;
+mod notable;
 mod report;
 mod rule;
 mod space;
@@ -28,7 +31,7 @@ pub use suite::{Finished, Suite};
 use serde::{Deserialize, Serialize};
 
 use crate::formula::FormulaError;
-use crate::job::Journal;
+use crate::job::{Journal, Units};
 use crate::number::{Denorm, Level, Rounding, Scalar};
 
 /// What a rule need not get right, as under fast-math flags.
@@ -45,19 +48,22 @@ pub struct Ignored {
 /// A rule, and how to try it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
-    /// `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, preserve, ...`
-    /// and `ignoring zero-sign, nan, inf`.
+    /// `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, f16=flush, ...`,
+    /// `ignoring zero-sign, nan, inf` and `sampled`.
     pub rule: String,
     /// The type of the variables that no `where` names.
     pub ty: Scalar,
-    /// The only rounding direction to try.
+    /// The only rounding direction to try, for every width.
     pub rounding: Option<Rounding>,
-    /// The only denorm mode to try.
+    /// The only denorm mode to try, for every width.
     pub denorm: Option<Denorm>,
     /// What to ignore, besides what the rule lists.
     pub ignored: Ignored,
     /// Whether to try every input even beyond 32 bits, up to 48.
     pub exhaustive: bool,
+    /// Whether the rule holds if it has too many inputs to try and a sample does not refute it.
+    #[serde(default)]
+    pub sampled: bool,
 }
 
 impl Claim {
@@ -70,6 +76,7 @@ impl Claim {
             denorm: None,
             ignored: Ignored::default(),
             exhaustive: false,
+            sampled: false,
         }
     }
 
@@ -80,7 +87,7 @@ impl Claim {
     pub fn prove(&self) -> Result<Report, FormulaError> {
         let mut suite = Suite::new(Level::default());
         suite.add(self)?;
-        let reports = suite.run(Journal::in_memory(suite.units()), || ());
+        let reports = suite.run(Journal::in_memory(suite.count()), || ());
         Ok(reports.expect("a journal in memory cannot fail").remove(0))
     }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde_json::json;
 
 use super::Counterexample;
-use crate::number::{Denorm, Mode, Rounding, Scalar, Value};
+use super::modes::{describe, uniform};
+use crate::number::{Controls, Mode, Scalar, Value};
 use crate::report::junit::{Status, TestCase};
 
 /// What became of a rule under some modes.
@@ -16,7 +17,7 @@ pub enum Verdict {
         /// The number of inputs on which the condition holds and the left side is defined.
         compared: u64,
     },
-    /// It holds on a sample, or on one shard's inputs.
+    /// It holds on a sample, or on one shard's inputs. It may still be false.
     NotRefuted {
         /// The number of those on which the condition holds and the left side is defined.
         compared: u64,
@@ -28,9 +29,9 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Whether the rule is proved, or not refuted.
+    /// Whether the rule is proved.
     pub fn holds(&self) -> bool {
-        matches!(self, Self::Proved { .. } | Self::NotRefuted { .. })
+        matches!(self, Self::Proved { .. })
     }
 
     fn name(&self) -> &'static str {
@@ -42,12 +43,19 @@ impl Verdict {
         }
     }
 
-    fn json(&self, modes: &[Mode]) -> serde_json::Value {
+    fn json(&self, modes: &[Controls], widths: &[Scalar]) -> serde_json::Value {
         let values = |named: &[(String, Value)]| {
             Vec::from_iter(named.iter().map(|(text, value)| json!({ "text": text, "value": value })))
         };
-        let modes = modes.iter().map(|mode| json!({ "round": mode.rounding, "denorm": mode.denorm }));
-        let mut entry = json!({ "modes": Vec::from_iter(modes), "verdict": self.name() });
+        let mode = |mode: Mode| json!({ "round": mode.rounding, "denorm": mode.denorm });
+        let by_width = |controls: &Controls| {
+            serde_json::Map::from_iter(
+                widths.iter().map(|&width| (width.to_string(), mode(controls.mode(width)))),
+            )
+        };
+        let mixed = Vec::from_iter(modes.iter().filter(|controls| uniform(controls).is_none()).map(by_width));
+        let modes = Vec::from_iter(modes.iter().filter_map(uniform).map(mode));
+        let mut entry = json!({ "modes": modes, "mixed_modes": mixed, "verdict": self.name() });
         match self {
             Self::Proved { compared } | Self::NotRefuted { compared } => entry["compared"] = json!(compared),
             Self::Refuted(example) => {
@@ -80,55 +88,52 @@ pub struct Report {
     pub rule: String,
     /// The type of the variables that the rule does not declare.
     pub ty: Scalar,
-    /// Each verdict, with the modes that share it. There is none if the claim leaves no mode to try.
-    pub verdicts: Vec<(Vec<Mode>, Verdict)>,
-}
-
-/// Some modes in few words.
-fn describe(modes: &[Mode]) -> String {
-    let with = |denorm| {
-        Vec::from_iter(
-            modes.iter().filter(|mode| mode.denorm == denorm).map(|mode| mode.rounding.to_string()),
-        )
-    };
-    let [preserve, flush] = Denorm::ALL.map(with);
-    if preserve == flush {
-        return if preserve.len() == Rounding::ALL.len() {
-            "every mode".to_owned()
-        } else {
-            preserve.join("/")
-        };
-    }
-    let parts = [preserve, flush].into_iter().zip(Denorm::ALL).filter_map(|(roundings, denorm)| {
-        match roundings.len() {
-            0 => None,
-            4 => Some(denorm.to_string()),
-            _ => Some(format!("{} {denorm}", roundings.join("/"))),
-        }
-    });
-    Vec::from_iter(parts).join(" and ")
+    /// The float types whose modes were varied, each on its own.
+    pub widths: Vec<Scalar>,
+    /// Each verdict, with the combinations of modes that share it. There is none if the claim leaves no mode
+    /// to try.
+    pub verdicts: Vec<(Vec<Controls>, Verdict)>,
+    /// Whether the claim or its rule says that a sample is enough.
+    pub accepts_sample: bool,
+    /// Whether only one shard of the work was done.
+    pub is_shard: bool,
 }
 
 impl Report {
-    /// Whether no mode refutes the rule or makes it vacuous.
+    /// Whether the rule is proved in every mode tried, or passed a sample that it asks for. One shard shows
+    /// neither, nor does a claim that leaves no mode to try.
     pub fn holds(&self) -> bool {
-        self.verdicts.iter().all(|(_, verdict)| verdict.holds())
+        !self.is_shard && !self.verdicts.is_empty() && !self.failed()
+    }
+
+    /// Whether the rule is refuted or vacuous in some mode, or was only sampled and does not ask for that.
+    pub fn failed(&self) -> bool {
+        self.verdicts.iter().any(|(_, verdict)| self.fails_by(verdict))
+    }
+
+    fn fails_by(&self, verdict: &Verdict) -> bool {
+        match verdict {
+            Verdict::NotRefuted { compared } => !(self.is_shard || self.accepts_sample && *compared > 0),
+            _ => !verdict.holds(),
+        }
     }
 
     /// The report as JSON.
     pub fn json(&self) -> serde_json::Value {
-        let verdicts = Vec::from_iter(self.verdicts.iter().map(|(modes, verdict)| verdict.json(modes)));
-        json!({ "rule": self.rule, "type": self.ty, "holds": self.holds(), "verdicts": verdicts })
+        let verdicts =
+            Vec::from_iter(self.verdicts.iter().map(|(modes, verdict)| verdict.json(modes, &self.widths)));
+        json!({ "rule": self.rule, "type": self.ty, "holds": self.holds(), "failed": self.failed(), "verdicts": verdicts })
     }
 
     /// The report as one JUnit test.
     pub fn test_case(&self) -> TestCase {
-        let status = match self.verdicts.iter().find(|(_, verdict)| !verdict.holds()) {
+        let status = match self.verdicts.iter().find(|(_, verdict)| self.fails_by(verdict)) {
             Some((modes, verdict)) => Status::Failed {
-                message: format!("{} under {}", verdict.name(), describe(modes)),
+                message: format!("{} under {}", verdict.name(), describe(modes, &self.widths)),
                 details: self.to_string(),
             },
             None if self.verdicts.is_empty() => Status::Skipped("no mode to try".to_owned()),
+            None if self.is_shard => Status::Skipped("not refuted by this shard".to_owned()),
             None => Status::Passed,
         };
         TestCase { group: self.ty.to_string(), name: self.rule.clone(), status }
@@ -144,7 +149,15 @@ impl fmt::Display for Report {
         self.verdicts.iter().try_for_each(|(modes, verdict)| {
             let opening = if let Verdict::Refuted(_) = verdict { "\n" } else { " " };
             let details = format!("{opening}{}", verdict.details()).replace('\n', "\n    ");
-            write!(f, "\n  {} under {}:{details}", verdict.name(), describe(modes))
-        })
+            write!(f, "\n  {} under {}:{details}", verdict.name(), describe(modes, &self.widths))
+        })?;
+        let is_open = |verdict: &Verdict| matches!(verdict, Verdict::NotRefuted { compared: 1.. });
+        let mut failures = self.verdicts.iter().filter(|(_, verdict)| self.fails_by(verdict));
+        if self.failed() && failures.all(|(_, verdict)| is_open(verdict)) {
+            f.write_str(
+                "\n  a sample is no proof: to accept one, end the rule with `sampled` or give --sampled",
+            )?;
+        }
+        Ok(())
     }
 }

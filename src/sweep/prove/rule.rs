@@ -1,21 +1,26 @@
 //! Reads a rule, checks its types, and runs it under a reading.
 
+use super::modes::{Under, WIDTHS, combinations};
 use super::{Claim, Ignored};
 use crate::eval::signature::Instance;
 use crate::eval::walk::{Reading, Walk};
-use crate::eval::{Op, TypeError};
+use crate::eval::{Affected, Op, TypeError};
 use crate::formula::check::{Callee, Checker, Function, Literal, Node, Scope, Source};
 use crate::formula::pattern::{Kind, Pattern};
 use crate::formula::{Expr, ExprKind, FormulaError, Parser};
-use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value};
+use crate::number::{Controls, Mode, Scalar, Type, Undefined, Value};
 
 /// The most variables in a rule.
 pub const MAX_VARIABLES: usize = 8;
+
+/// What stands for `undef` while a rule is checked. No other literal of a rule has this form.
+const UNDEFINED: Literal = Literal::WidthOf(Kind::Exactly(Scalar::Bool));
 
 /// How a value in a rule comes about.
 pub enum Origin {
     Variable(usize),
     Constant(u64),
+    Undefined,
     Call { instance: Instance, member: usize, operands: Vec<usize> },
 }
 
@@ -33,8 +38,13 @@ pub struct Rule {
     pub left: usize,
     pub right: usize,
     pub condition: Option<usize>,
-    pub modes: Vec<Mode>,
+    /// Its float widths, each with the parts of its mode that matter.
+    pub widths: Vec<(Scalar, Affected)>,
+    /// The combinations of those widths' modes to try.
+    pub modes: Vec<Controls>,
     pub ignored: Ignored,
+    /// Whether a sample is enough.
+    pub is_sampled: bool,
 }
 
 /// What may follow the two sides.
@@ -42,14 +52,16 @@ pub struct Rule {
 struct Clauses {
     condition: Option<Expr>,
     declared: Vec<(usize, String, Scalar)>,
-    roundings: Vec<Rounding>,
-    denorms: Vec<Denorm>,
+    under: Under,
+    /// Each width that `under` names, and where.
+    widths: Vec<(usize, Scalar)>,
     ignored: Ignored,
+    is_sampled: bool,
 }
 
 impl Clauses {
     fn read(parser: &mut Parser, ignored: Ignored) -> Result<Self, FormulaError> {
-        const KEYWORDS: &str = "`if`, `where`, `under`, `ignoring` or the end";
+        const KEYWORDS: &str = "`if`, `where`, `under`, `ignoring`, `sampled` or the end";
         let mut clauses = Self { ignored, ..Self::default() };
         while parser.end().is_err() {
             let at = parser.at();
@@ -63,6 +75,10 @@ impl Clauses {
                         at,
                         "a rule has one `if`: join conditions with LogicalAnd",
                     ));
+                }
+                "sampled" => {
+                    clauses.is_sampled = true;
+                    continue;
                 }
                 "where" => Self::declaration,
                 "under" => Self::mode,
@@ -94,10 +110,16 @@ impl Clauses {
 
     fn mode(&mut self, parser: &mut Parser) -> Result<(), FormulaError> {
         const MODES: &str = "rte, rtz, rtp, rtn, preserve or flush";
-        let (at, word) = (parser.at(), parser.word(MODES)?);
+        let (mut at, mut word, mut width) = (parser.at(), parser.word(MODES)?, None);
+        if parser.take("=") {
+            let unknown = || FormulaError::new(at, format!("expected f16, f32 or f64, found `{word}`"));
+            width = Some(word.parse().ok().filter(|ty| WIDTHS.contains(ty)).ok_or_else(unknown)?);
+            self.widths.extend(width.map(|width| (at, width)));
+            (at, word) = (parser.at(), parser.word(MODES)?);
+        }
         match (word.parse(), word.parse()) {
-            (Ok(rounding), _) => self.roundings.push(rounding),
-            (_, Ok(denorm)) => self.denorms.push(denorm),
+            (Ok(rounding), _) => self.under.roundings.push((width, rounding)),
+            (_, Ok(denorm)) => self.under.denorms.push((width, denorm)),
             _ => return Err(FormulaError::new(at, format!("expected {MODES}, found `{word}`"))),
         }
         Ok(())
@@ -116,9 +138,13 @@ impl Clauses {
     }
 }
 
-/// Adds the variables of `expr` to `found`, in the order of their first use.
-fn gather_variables(expr: &Expr, found: &mut Vec<String>) -> Result<(), FormulaError> {
-    match &expr.kind {
+/// Adds the variables of `expr` to `found`, in the order of their first use. A name that spells a value
+/// becomes a literal.
+fn gather_variables(expr: &mut Expr, found: &mut Vec<String>) -> Result<(), FormulaError> {
+    match &mut expr.kind {
+        ExprKind::Name(name) if Value::parse(name, Scalar::F32.into()).is_ok() => {
+            expr.kind = ExprKind::Literal(std::mem::take(name));
+        }
         ExprKind::Name(name) if found.contains(name) => {}
         ExprKind::Name(_) if found.len() == MAX_VARIABLES => {
             return Err(FormulaError::new(expr.at, format!("a rule has at most {MAX_VARIABLES} variables")));
@@ -126,7 +152,7 @@ fn gather_variables(expr: &Expr, found: &mut Vec<String>) -> Result<(), FormulaE
         ExprKind::Name(name) => found.push(name.clone()),
         ExprKind::Literal(_) => {}
         ExprKind::Call { arguments, .. } => {
-            arguments.iter().try_for_each(|argument| gather_variables(argument, found))?
+            arguments.iter_mut().try_for_each(|argument| gather_variables(argument, found))?
         }
     }
     Ok(())
@@ -135,15 +161,15 @@ fn gather_variables(expr: &Expr, found: &mut Vec<String>) -> Result<(), FormulaE
 impl Rule {
     pub fn read(claim: &Claim) -> Result<Self, FormulaError> {
         let mut parser = Parser::new(&claim.rule)?;
-        let left = parser.expr()?;
+        let mut left = parser.expr()?;
         parser.require("==")?;
-        let right = parser.expr()?;
-        let clauses = Clauses::read(&mut parser, claim.ignored)?;
+        let mut right = parser.expr()?;
+        let mut clauses = Clauses::read(&mut parser, claim.ignored)?;
 
         let mut names = Vec::new();
-        [&left, &right]
+        [&mut left, &mut right]
             .into_iter()
-            .chain(&clauses.condition)
+            .chain(&mut clauses.condition)
             .try_for_each(|side| gather_variables(side, &mut names))?;
         if let Some((at, name, _)) = clauses.declared.iter().find(|declared| !names.contains(&declared.1)) {
             return Err(FormulaError::new(*at, format!("the rule has no variable `{name}`")));
@@ -172,14 +198,20 @@ impl Rule {
         for (node, &at) in checker.nodes.iter().zip(&checker.places) {
             terms.push(Term::of(node, &terms, &names).map_err(|cause| FormulaError::new(at, cause))?);
         }
-        let is_tried = |mode: &Mode| {
+        let (ignored, is_sampled) = (clauses.ignored, clauses.is_sampled || claim.sampled);
+        let (widths, modes) = Default::default();
+        let mut rule = Self { variables, terms, left, right, condition, widths, modes, ignored, is_sampled };
+        rule.widths = rule.find_widths();
+        let widths = Vec::from_iter(rule.widths.iter().map(|&(width, _)| width));
+        if let Some((at, width)) = clauses.widths.iter().find(|(_, width)| !widths.contains(width)) {
+            return Err(FormulaError::new(*at, format!("the rule has no value of type {width}")));
+        }
+        rule.modes = combinations(&widths, |width, mode: Mode| {
             claim.rounding.is_none_or(|only| only == mode.rounding)
                 && claim.denorm.is_none_or(|only| only == mode.denorm)
-                && (clauses.roundings.is_empty() || clauses.roundings.contains(&mode.rounding))
-                && (clauses.denorms.is_empty() || clauses.denorms.contains(&mode.denorm))
-        };
-        let modes = Mode::all().filter(is_tried).collect();
-        Ok(Self { variables, terms, left, right, condition, modes, ignored: clauses.ignored })
+                && clauses.under.allows(width, mode)
+        });
+        Ok(rule)
     }
 
     /// The lane of each term, given those of the variables.
@@ -190,6 +222,11 @@ impl Rule {
             let mut lane = match &term.origin {
                 Origin::Variable(index) => inputs[*index],
                 Origin::Constant(bits) => walk.reading.constant(term.ty, *bits),
+                Origin::Undefined => {
+                    let [zero, always] =
+                        [(term.ty, 0), (Scalar::Bool, 1)].map(|(ty, bits)| walk.reading.constant(ty, bits));
+                    walk.reading.undefine(zero, always, Undefined::Operand)
+                }
                 Origin::Call { instance, member, operands } => {
                     let load =
                         |&operand: &usize| walk.build(self.terms[operand].ty.into(), |_, _| lanes[operand]);
@@ -217,6 +254,7 @@ impl Term {
         };
         let (text, origin) = match node.source {
             Source::Variable(index) => (names[usize::from(index)].clone(), Origin::Variable(index.into())),
+            Source::Constant(UNDEFINED) => ("undef".to_owned(), Origin::Undefined),
             Source::Constant(literal) => {
                 let bits = crate::formula::pattern::Bindings::default().literal(literal, ty);
                 (ty.decimal(bits), Origin::Constant(bits))
@@ -266,10 +304,6 @@ impl Scope for ScalarOpcodes {
         let twin = ty.with_sign(!ty.is_signed());
         let value =
             Value::parse(text, ty.into()).or_else(|error| Value::parse(text, twin.into()).map_err(|_| error));
-        value
-            .map_err(|error| error.to_string())?
-            .component(0)
-            .map(Literal::Word)
-            .map_err(|error| error.to_string())
+        Ok(value.map_err(|error| error.to_string())?.component(0).map_or(UNDEFINED, Literal::Word))
     }
 }

@@ -1,5 +1,9 @@
 //! The inputs on which a rule is tried.
 
+use std::sync::Arc;
+
+use super::notable::{as_type, surround};
+use super::rule::Rule;
 use crate::eval::fill::fill;
 use crate::job::mix;
 use crate::number::{Scalar, Value};
@@ -46,6 +50,10 @@ enum Values {
     Special([u64; 32]),
     /// Seeded by the whole index, and by this.
     Random(u64, [u64; 32]),
+    /// Those of a list in turn, again and again.
+    Listed(Arc<[u64]>),
+    /// One from a list, seeded as for `Random`.
+    Picked(u64, Arc<[u64]>),
 }
 
 /// One variable, and the bits of an input's index that choose its value.
@@ -90,9 +98,11 @@ impl Space {
         Self::grid(types, |_| false, 16 / types.len().max(1) as u32)
     }
 
-    /// What is tried after the special values, and whether that is every input. A sample has each
-    /// narrow variable in full against a grid of the others, and then random inputs.
-    pub fn plan(types: &[Scalar], exhaustive: bool) -> (Vec<Self>, bool) {
+    /// What is tried after the special values, and whether that is every input. A sample has each narrow
+    /// variable in full against a grid of the others, random inputs, and then the rule's notable values.
+    /// Journals know a space by its place here, so new ones go last.
+    pub fn plan(rule: &Rule, exhaustive: bool) -> (Vec<Self>, bool) {
+        let types = &rule.variables[..];
         let whole = Self::whole(types);
         if exhaustive || whole.bits <= EXHAUSTIVE_BITS {
             return (vec![whole], true);
@@ -101,14 +111,68 @@ impl Space {
         let mut spaces: Vec<_> = narrow
             .map(|full| Self::grid(types, |index| index == full, 10 / (types.len() as u32 - 1)))
             .collect();
-        let random = |(&ty, seed)| Axis {
-            ty,
-            values: Values::Random(seed, special_values(ty)),
-            shift: 0,
-            bits: SAMPLE_BITS,
-        };
-        spaces.push(Self { axes: types.iter().zip(1..).map(random).collect(), bits: SAMPLE_BITS });
+        spaces.push(Self::random(types, SAMPLE_BITS));
+        spaces.extend(Self::notable(rule));
         (spaces, false)
+    }
+
+    fn random(types: &[Scalar], bits: u32) -> Self {
+        let axis =
+            |(&ty, seed)| Axis { ty, values: Values::Random(seed, special_values(ty)), shift: 0, bits };
+        Self { axes: types.iter().zip(1..).map(axis).collect(), bits }
+    }
+
+    /// Every combination of a value from each variable's list, or random ones if those are too many.
+    fn listed(types: &[Scalar], lists: Vec<Vec<u64>>) -> Self {
+        let bits_of = |list: &Vec<u64>| list.len().next_power_of_two().ilog2();
+        let total: u32 = lists.iter().map(bits_of).sum();
+        let mut shift = total;
+        let axis = |((&ty, list), seed)| {
+            let bits = bits_of(&list);
+            shift -= bits;
+            match total {
+                ..=SAMPLE_BITS => Axis { ty, values: Values::Listed(list.into()), shift, bits },
+                _ => Axis { ty, values: Values::Picked(seed, list.into()), shift: 0, bits: SAMPLE_BITS },
+            }
+        };
+        Self { axes: types.iter().zip(lists).zip(1..).map(axis).collect(), bits: total.min(SAMPLE_BITS) }
+    }
+
+    /// The rule's constants in all variables at once, alone and then with their neighbours and special values.
+    /// Then, for each variable, those and the ties against special and against random values of the others.
+    fn notable(rule: &Rule) -> Vec<Self> {
+        let types = &rule.variables[..];
+        let (constants, ties) = (Vec::from_iter(types.iter().map(|&ty| rule.constants(ty))), rule.ties());
+        let near = |index: usize| surround(&constants[index], types[index], 2);
+        let special = |index: usize, count: usize| special_values(types[index])[..count.min(32)].to_vec();
+        let listed =
+            |list: &dyn Fn(usize) -> Vec<u64>| Self::listed(types, (0..types.len()).map(list).collect());
+
+        let mut spaces = Vec::new();
+        if constants.iter().any(|constants| !constants.is_empty()) {
+            spaces.push(listed(&|index| [&constants[index][..], &[0]].concat()));
+            spaces.push(listed(&|index| [near(index), special(index, 32)].concat()));
+        }
+        for (variable, &ty) in types.iter().enumerate() {
+            let values = [near(variable), surround(&as_type(&ties, ty), ty, 1)].concat();
+            if values.is_empty() {
+                continue;
+            }
+            let own_bits = values.len().next_power_of_two().ilog2();
+            let others = 1 << (SAMPLE_BITS.saturating_sub(own_bits) / (types.len() as u32 - 1).max(1));
+            spaces.push(listed(&|index| {
+                if index == variable { values.clone() } else { special(index, others) }
+            }));
+            let mut mixed = Self::random(types, own_bits.max(20));
+            mixed.axes[variable].values = Values::Listed(values.into());
+            spaces.push(mixed);
+        }
+        spaces
+    }
+
+    /// Whether it takes values from its rule.
+    pub fn has_listed_values(&self) -> bool {
+        self.axes.iter().any(|axis| matches!(axis.values, Values::Listed(_) | Values::Picked(..)))
     }
 
     /// The variables' values in one input.
@@ -147,6 +211,8 @@ impl Axis {
         match &self.values {
             Values::All => self.digit(index),
             Values::Special(special) => special[self.digit(index) as usize % 32],
+            Values::Listed(list) => list[(self.digit(index) as u32 % list.len() as u32) as usize],
+            Values::Picked(seed, list) => list[(mix(index << 4 | seed) as u32 % list.len() as u32) as usize],
             Values::Random(seed, special) => {
                 let (own, shared) = (mix(index << 4 | seed), mix(!index));
                 let (choice, step) = (mix(own), (own >> 8 & 7).wrapping_sub(3));

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::modes::WIDTHS;
 use super::rule::Rule;
 use super::space::{MAX_BITS, Space};
-use super::tester::{Tester, affected};
+use super::tester::Tester;
 use super::{Claim, Counterexample, Report, Verdict};
 use crate::formula::FormulaError;
 use crate::job::{Journal, JournalError, Shard};
-use crate::number::{Level, Mode};
+use crate::number::{Controls, Level, Scalar};
 
 /// A unit has two to this power inputs, unless a space would then have more than 2^16 units.
 const UNIT_BITS: u32 = 24;
@@ -27,38 +28,38 @@ pub struct Finished(Finding);
 enum Finding {
     Compared(u64),
     BrokenBy(Vec<u64>),
-    /// An earlier unit had broken the rule.
+    /// It was not run, as when an earlier unit had broken the rule.
     Skipped,
 }
 
-struct Entry {
+pub(super) struct Entry {
     claim: Claim,
-    rule: Rule,
-    spaces: Vec<Space>,
+    pub rule: Rule,
+    pub spaces: Vec<Space>,
     is_exhaustive: bool,
 }
 
-/// A rule under the modes that it cannot tell apart.
-struct Trial {
-    entry: usize,
-    modes: Vec<Mode>,
+/// A rule under the combinations of modes that it cannot tell apart.
+pub(super) struct Trial {
+    pub entry: usize,
+    pub modes: Vec<Controls>,
     /// Special values that break it. Every shard finds these for itself, and then it has no units.
     broken_by: Option<Vec<u64>>,
-    units: Range<usize>,
+    pub units: Range<usize>,
 }
 
-struct Unit {
-    trial: usize,
-    space: usize,
-    inputs: Range<u64>,
+pub(super) struct Unit {
+    pub trial: usize,
+    pub space: usize,
+    pub inputs: Range<u64>,
 }
 
 /// Claims that run together.
 pub struct Suite {
     level: Level,
-    entries: Vec<Entry>,
-    trials: Vec<Trial>,
-    units: Vec<Unit>,
+    pub(super) entries: Vec<Entry>,
+    pub(super) trials: Vec<Trial>,
+    pub(super) units: Vec<Unit>,
 }
 
 impl std::fmt::Debug for Suite {
@@ -80,7 +81,7 @@ impl Suite {
     /// If its rule has a syntax or type error, or has too many inputs to be as exhaustive as it asks.
     pub fn add(&mut self, claim: &Claim) -> Result<(), FormulaError> {
         let rule = Rule::read(claim)?;
-        let (spaces, is_exhaustive) = Space::plan(&rule.variables, claim.exhaustive);
+        let (spaces, is_exhaustive) = Space::plan(&rule, claim.exhaustive);
         if spaces[0].bits > MAX_BITS {
             let bits = spaces[0].bits;
             return Err(FormulaError::new(
@@ -88,15 +89,11 @@ impl Suite {
                 format!("the rule has {bits} bits of input; at most {MAX_BITS} can be tried in full"),
             ));
         }
-        let (affected, special) = (affected(&rule), Space::special(&rule.variables));
-        let as_seen = |mode: &Mode| {
-            (affected.rounding.then_some(mode.rounding), affected.denorm.then_some(mode.denorm))
-        };
-        let mut modes = rule.modes.clone();
-        modes.sort_by_key(as_seen);
-        for modes in modes.chunk_by(|a, b| as_seen(a) == as_seen(b)) {
+        let (special, mut modes) = (Space::special(&rule.variables), rule.modes.clone());
+        modes.sort_by_cached_key(|controls| rule.seen(controls));
+        for modes in modes.chunk_by(|a, b| rule.seen(a) == rule.seen(b)) {
             let broken_by =
-                Tester::new(&rule, modes[0].into(), self.level).search(&special, 0..1 << special.bits).err();
+                Tester::new(&rule, modes[0], self.level).search(&special, 0..1 << special.bits).err();
             let (trial, first) = (self.trials.len(), self.units.len());
             for (index, space) in spaces.iter().enumerate().filter(|_| broken_by.is_none()) {
                 let size: u64 = 1 << UNIT_BITS.max(space.bits.saturating_sub(16)).min(space.bits);
@@ -112,21 +109,6 @@ impl Suite {
         }
         self.entries.push(Entry { claim: claim.clone(), rule, spaces, is_exhaustive });
         Ok(())
-    }
-
-    /// The number of its units, for a [`Journal`].
-    pub fn units(&self) -> usize {
-        self.units.len()
-    }
-
-    /// What tells its units apart, for [`Units::named`](crate::job::Units::named).
-    pub fn unit_names(&self) -> impl Iterator<Item = String> {
-        self.units.iter().map(|Unit { trial, space, inputs }| {
-            let Trial { entry, modes, .. } = &self.trials[*trial];
-            let first = self.entries[*entry].spaces[*space].input(inputs.start);
-            let first = String::from_iter(first.iter().map(|bits| format!(" {bits:x}")));
-            format!("{entry} {} {}{first}", modes[0], inputs.end)
-        })
     }
 
     /// Runs the units that `journal` still lacks on all cores, and reports on each claim. `progress`
@@ -165,24 +147,25 @@ impl Suite {
             journal.record(number, Finished(finding))
         })?;
 
-        let (is_whole, done) = (journal.shard() == Shard::WHOLE, journal.into_results());
-        let report = |Entry { claim, .. }: &Entry| Report {
+        let (is_shard, done) = (journal.shard() != Shard::WHOLE, journal.into_results());
+        let report = |Entry { claim, rule, .. }: &Entry| Report {
             rule: claim.rule.trim().to_owned(),
             ty: claim.ty,
+            widths: rule.widths.iter().map(|&(width, _)| width).collect(),
             verdicts: vec![],
+            accepts_sample: rule.is_sampled,
+            is_shard,
         };
         let mut reports: Vec<_> = self.entries.iter().map(report).collect();
         for trial in &self.trials {
-            let verdict = self.verdict(
-                trial,
-                done.range(trial.units.clone()).map(|(_, finished)| &finished.0),
-                is_whole,
-            );
+            let findings =
+                trial.units.clone().map(|unit| done.get(&unit).map_or(&Finding::Skipped, |done| &done.0));
+            let verdict = self.verdict(trial, findings, !is_shard);
             let verdicts = &mut reports[trial.entry].verdicts;
             match verdicts.iter_mut().find(|(_, other)| *other == verdict) {
                 Some((modes, _)) => {
                     modes.extend(&trial.modes);
-                    modes.sort();
+                    modes.sort_by_key(|controls| WIDTHS.map(|width| controls.mode(width)));
                 }
                 None => verdicts.push((trial.modes.clone(), verdict)),
             }
@@ -191,7 +174,7 @@ impl Suite {
     }
 
     fn tester(&self, trial: &Trial) -> Tester {
-        Tester::new(&self.entries[trial.entry].rule, trial.modes[0].into(), self.level)
+        Tester::new(&self.entries[trial.entry].rule, trial.modes[0], self.level)
     }
 
     fn search(&self, unit: &Unit) -> Finding {
@@ -206,27 +189,32 @@ impl Suite {
         &self,
         trial: &Trial,
         findings: impl Iterator<Item = &'a Finding>,
-        is_whole: bool,
+        mut is_whole: bool,
     ) -> Verdict {
         let Entry { rule, is_exhaustive, .. } = &self.entries[trial.entry];
-        let (mut broken_by, mut compared, mut is_whole) = (trial.broken_by.as_ref(), 0u64, is_whole);
+        let mut compared = 0u64;
+        let refutation = |input: &Vec<u64>| {
+            // A journal is a file, and may be another version's, so its inputs are made to fit and tried again.
+            let fit = |(index, ty): (usize, &Scalar)| input.get(index).unwrap_or(&0) & ty.mask();
+            let (input, mut tester) =
+                (Vec::from_iter(rule.variables.iter().enumerate().map(fit)), self.tester(trial));
+            let is_broken = tester.is_broken_by(&input);
+            is_broken.then(|| {
+                Verdict::Refuted(Counterexample::new(rule, &mut tester, trial.modes[0], input).into())
+            })
+        };
+        if let Some(refuted) = trial.broken_by.as_ref().and_then(refutation) {
+            return refuted;
+        }
         for finding in findings {
             match finding {
                 Finding::Compared(count) => compared = compared.saturating_add(*count),
-                Finding::BrokenBy(input) => broken_by = broken_by.or(Some(input)),
+                Finding::BrokenBy(input) => match refutation(input) {
+                    Some(refuted) => return refuted,
+                    None => is_whole = false,
+                },
                 Finding::Skipped => is_whole = false,
             }
-        }
-        if let Some(input) = broken_by {
-            // A journal is a file, so its inputs are made to fit.
-            let input = rule
-                .variables
-                .iter()
-                .enumerate()
-                .map(|(index, ty)| input.get(index).unwrap_or(&0) & ty.mask());
-            let example =
-                Counterexample::new(rule, &mut self.tester(trial), trial.modes[0].into(), input.collect());
-            return Verdict::Refuted(example.into());
         }
         match compared {
             0 if is_whole => Verdict::Vacuous,

@@ -1,4 +1,4 @@
-//! A rule compiled for one mode, which looks for the first input that breaks it.
+//! A rule compiled for one combination of modes, which looks for the first input that breaks it.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use arrayvec::ArrayVec;
 
 use super::rule::{MAX_VARIABLES, Rule};
 use super::space::Space;
+use crate::eval::Op;
 use crate::eval::program::{Buffer, Program};
 use crate::eval::record::{Lane, Recorder};
 use crate::eval::walk::{Reading, Walk};
-use crate::eval::{Affected, Op};
 use crate::number::cpu::on_level;
 use crate::number::{Controls, Level, Scalar};
 use crate::sweep::SEGMENT;
@@ -52,21 +52,13 @@ impl Logic {
     }
 }
 
-/// A rule compiled for one mode.
+/// A rule compiled for one combination of modes.
 #[derive(Clone)]
 pub struct Tester {
     /// Gives both sides, if they are defined everywhere. Mostly their bytes are then simply equal.
     sides: Option<Program>,
     /// Gives where the rule is broken, and where it says anything.
     verdicts: Program,
-}
-
-/// The controls that can change either side of a rule or its condition.
-pub fn affected(rule: &Rule) -> Affected {
-    let mut recorder = Recorder::default();
-    let inputs: Vec<_> = rule.variables.iter().map(|&ty| recorder.input(ty)).collect();
-    rule.run(&mut recorder, &inputs, Recorder::REVEALING);
-    recorder.affected()
 }
 
 impl Tester {

@@ -108,6 +108,46 @@ fn files() {
     }
 }
 
+/// `check` on 2^24 products of f32, in each layout that is read differently.
+fn arrays() {
+    const SIDE: usize = 1 << 12;
+    let folder = tempfile::tempdir().unwrap();
+    let save = |name: &str, rows: usize, is_fortran: bool, value: &dyn Fn(usize, usize) -> f32| {
+        let order = if is_fortran { "True" } else { "False" };
+        let header = format!("{{'descr': '<f4', 'fortran_order': {order}, 'shape': ({rows}, {SIDE}), }}");
+        let mut file = BufWriter::new(File::create(folder.path().join(name)).unwrap());
+        file.write_all(&[b"\x93NUMPY\x01\0\x76\0", format!("{header:117}\n").as_bytes()].concat()).unwrap();
+        for at in 0..rows * SIDE {
+            let value = if is_fortran { value(at % rows, at / rows) } else { value(at / SIDE, at % SIDE) };
+            file.write_all(&value.to_le_bytes()).unwrap();
+        }
+    };
+    let (x, y) = (|row, column| (row * SIDE + column) as f32, |_, column| 0.1 + column as f32);
+    for (order, is_fortran) in [("c", false), ("f", true)] {
+        save(&format!("x{order}"), SIDE, is_fortran, &x);
+        save(&format!("y{order}"), SIDE, is_fortran, &y);
+        save(&format!("r{order}"), SIDE, is_fortran, &|row, column| x(row, column) * y(row, column));
+    }
+    save("row", 1, false, &y);
+    println!("\narrays                 ns a case   MB");
+    for (layout, [x, y, results]) in [
+        ("C order", ["xc", "yc", "rc"]),
+        ("Fortran order", ["xf", "yf", "rf"]),
+        ("a row, broadcast", ["xc", "row", "rc"]),
+        ("one in Fortran order", ["xf", "yc", "rc"]),
+    ] {
+        let [x, y, results] = [x, y, results].map(|name| folder.path().join(name));
+        let arguments =
+            format!("check - --op FMul --round rte --operand {} --operand {}", x.display(), y.display());
+        let cost = cost(env!("CARGO_BIN_EXE_floatfold"), &arguments, &results);
+        println!(
+            "{layout:<22} {:>9.1} {:>4.0}",
+            cost.seconds * 1e9 / (SIDE * SIDE) as f64,
+            cost.peak_megabytes
+        );
+    }
+}
+
 fn main() {
     let strict =
         Rules::from(Declared { rounding: Some(Rounding::Rte), denorm: None, specials: Specials::Strict });
@@ -124,5 +164,6 @@ fn main() {
         judging::<f32>(op, 1, Rules::default(), 1);
     }
     judging::<f32>(Op::Dot, 4, Rules::default(), 0);
+    arrays();
     files();
 }

@@ -22,13 +22,15 @@
 //! |---|---|
 //! | `serde` | `Serialize` and `Deserialize` for opcodes, types and modes, and `Serialize` for values |
 //! | `sweep` | The modules `sweep`, `job` and `report`: exhaustive runs, and proofs of rewrite rules |
-//! | `check` | The modules `check` and `report`: judging result files |
+//! | `check` | The modules `check`, `array` and `report`: judging result files |
 //! | `validate` | The modules `validate` and `device`, and all of the above: judging a Vulkan device |
 //! | `cli` (default) | The `floatfold` command, and all of the above |
 //! | `capi` | The C API |
 //! | `oracle` | The reference for the tests, which builds C code and links LGPL libraries |
 
 pub mod allowed;
+#[cfg(feature = "check")]
+pub mod array;
 #[cfg(feature = "capi")]
 pub mod capi;
 #[cfg(feature = "check")]

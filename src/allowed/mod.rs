@@ -9,7 +9,7 @@
 mod distributed;
 mod exact;
 mod filter;
-mod format;
+pub(crate) mod format;
 mod graph;
 mod inherited;
 mod instruction;

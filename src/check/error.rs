@@ -3,6 +3,7 @@
 use std::io;
 
 use super::lines::MAX_LINE;
+use crate::array::ArrayError;
 use crate::eval::{Op, OperandError, TypeError};
 use crate::number::{Scalar, Type, UnknownName, ValueError};
 
@@ -23,6 +24,8 @@ pub struct FileError {
 pub enum Cause {
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error("{0}")]
+    OtherFormat(&'static str),
     #[error("there are no cases")]
     NoCases,
     #[error("the row is longer than {MAX_LINE} bytes, or the file is not text")]
@@ -39,7 +42,7 @@ pub enum Cause {
     Value(#[from] ValueError),
 
     #[error(
-        "no header names the columns `a` and `result`, as in op,type,a,b,result; \
+        "no header names the columns `a` and `result`, as in op,type,a,b,result or header='a b result' for numpy.savetxt; \
          for other kinds of file, add --format testfloat or --operand"
     )]
     NoHeader,
@@ -53,14 +56,15 @@ pub enum Cause {
     OpenQuote,
     #[error("there are more cells than columns; put quotes around a vector, and write decimals with a point")]
     ExtraCells,
-    #[error("it is empty or missing")]
+    #[error("it is empty or missing; pandas writes NaN as an empty cell unless to_csv has na_rep='nan'")]
     EmptyCell,
     #[error("{0} has no second result")]
     StrayResult(Op),
     #[error("`{text}` is not of the result's type, {ty}")]
     ResultType { text: String, ty: Type },
     #[error(
-        "`{0}` could be hexadecimal bits or a decimal: write 0x{0}, or add --numbers hex or --numbers decimal"
+        "`{0}` could be hexadecimal bits or a decimal: write 0x{0}, or add --numbers hex or --numbers decimal, \
+         or --numbers bits if floats are written as their bits in decimal"
     )]
     HexOrDecimal(String),
     #[error("`{0}` looks like hexadecimal bits: write 0x{0}, or add --numbers hex")]
@@ -74,24 +78,60 @@ pub enum Cause {
          or give a vector its full type, such as f32x2"
     )]
     DecimalComma(String),
+    #[error(
+        "the result {text} is rejected, but the results have too few digits to tell one {ty} from the next: \
+         print them with %.{needed}g or as bits, or add --numbers decimal if they are meant as written"
+    )]
+    FewDigits { text: String, ty: Scalar, needed: usize },
+    #[error("`{text}` is no {ty}, and looks like the bits of one in decimal: {BITS_REMEDY}")]
+    DecimalBits { text: String, ty: Scalar },
+    #[error(
+        "the result is rejected, but is allowed if the whole numbers are the floats' bits in decimal: {BITS_REMEDY}"
+    )]
+    AllowedAsBits,
+    #[error("`{text}` is not the bits of an {ty} in decimal, as --numbers bits says")]
+    NotBits { text: String, ty: Scalar },
+    #[error("`{0}` is an integer written as a float, which may have lost its last digits: print it with %d")]
+    IntegerAsFloat(String),
 
     #[error("expected {expected}, in hexadecimal and then perhaps two digits of flags, but found `{found}`")]
     Fields { expected: String, found: String },
 
-    #[error("it is not a .npy file that can be read: {0}")]
-    Npy(&'static str),
+    #[error(transparent)]
+    Array(#[from] ArrayError),
+    #[error("{op} does not have {operands} operand(s) and {results} result(s); it is {}", op.describe_types())]
+    ArrayCount { op: Op, operands: usize, results: usize },
+    #[error("{op} does not take {found}: add --type {float} if these are the bits of floats")]
+    MaybeBits { op: Op, found: Scalar, float: Scalar },
     #[error("its values of type {found} cannot be taken as {wanted}")]
     ArrayType { found: Scalar, wanted: Scalar },
-    #[error("its shape {shape:?} does not hold values of type {ty}")]
+    #[error("its shape {} does not hold values of type {ty}", tuple(shape))]
     Shape { shape: Vec<u64>, ty: Type },
+    #[error(
+        "its shape {} does not end in a vector of 2 to 4 components, which {op} works on: \
+         move the components to the last axis, or add --type {scalar} if each value is a case",
+        tuple(shape)
+    )]
+    NotVectors { shape: Vec<u64>, op: Op, scalar: Scalar },
+    #[error(
+        "the shapes do not match: {}. Operands must broadcast to the shape of the results: \
+         transpose or reshape the array that differs",
+        Vec::from_iter(.0.iter().map(|(name, shape)| format!("{name} is {}", tuple(shape)))).join(", ")
+    )]
+    Shapes(Vec<(String, Vec<u64>)>),
     #[error("it ends after {cases} value(s), but {other} goes on")]
     ShortArray { cases: u64, other: String },
-    #[error("it ends in the middle of a value of type {0}")]
-    PartialValue(Type),
-    #[error("its header promises {promised} bytes of values, but it has {found}")]
-    Truncated { promised: u64, found: u64 },
-    #[error("it holds the byte {0}, which is not a truth")]
-    NotTruth(u8),
+    #[error("it holds {0:#x}, but a boolean is 0, 1 or all ones")]
+    NotBoolean(u64),
+}
+
+const BITS_REMEDY: &str = "write bits in hexadecimal with 0x, or add --numbers bits if all floats are written so, \
+                           or --numbers decimal if they are values";
+
+/// A shape as NumPy prints it.
+fn tuple(shape: &[u64]) -> String {
+    let sizes = Vec::from_iter(shape.iter().map(u64::to_string)).join(", ");
+    format!("({sizes}{})", if shape.len() == 1 { "," } else { "" })
 }
 
 fn with_remedy(error: &TypeError) -> String {

@@ -13,6 +13,16 @@ use crate::report::{Rejection, Tally};
 const BLOCK: usize = 2048;
 /// With fewer cases than this, compiling a batch would cost more than it saves.
 const FEW: usize = 64;
+/// The rejected cases that are kept at least, however few are described.
+const SAMPLE: usize = 20;
+
+/// A rejected case.
+pub struct Case {
+    pub number: u64,
+    pub operands: Vec<Value>,
+    pub results: Vec<Value>,
+    pub error_ulp: Option<f64>,
+}
 
 pub struct Group {
     pub judge: Judge,
@@ -26,6 +36,8 @@ pub struct Group {
     words: Vec<u64>,
     numbers: Vec<u64>,
     outcome: Outcome,
+    /// The first rejected cases.
+    pub rejected: Vec<Case>,
 }
 
 impl Group {
@@ -49,6 +61,7 @@ impl Group {
             words: Vec::new(),
             numbers: Vec::new(),
             outcome: Outcome::default(),
+            rejected: Vec::new(),
         })
     }
 
@@ -67,7 +80,7 @@ impl Group {
         }
     }
 
-    fn judge_waiting(&mut self) {
+    pub fn judge_waiting(&mut self) {
         let (mut words, mut numbers) = (std::mem::take(&mut self.words), std::mem::take(&mut self.numbers));
         let width = self.scalars.len();
         let column = |(index, &ty): (usize, &Scalar)| {
@@ -96,7 +109,7 @@ impl Group {
         let first_lanes = |wanted, count, kept: &[Finding]| {
             let lanes = verdicts.iter().enumerate().filter(move |found| *found.1 == wanted);
             lanes
-                .take((count as usize).min(self.examples - kept.len()))
+                .take((count as usize).min(self.examples.max(SAMPLE) - kept.len()))
                 .map(|(lane, &verdict)| (lane, verdict))
         };
         let rejected = first_lanes(Verdict::Rejected, tally.rejected, &self.outcome.rejections);
@@ -125,17 +138,21 @@ impl Group {
             Verdict::Deviation => &mut self.outcome.deviations,
             _ => return,
         };
-        if findings.len() < self.examples {
+        if findings.len() < self.examples.max(SAMPLE) {
             let place = Some(format!("{} {number}", self.unit));
-            findings.push(Finding {
-                case: Rejection { place, ..Rejection::new(&self.judge, operands, results) },
-                reproduce: None,
-            });
+            let case = Rejection { place, ..Rejection::new(&self.judge, operands, results) };
+            if verdict == Verdict::Rejected && self.rejected.len() < SAMPLE {
+                let (operands, results) = (operands.to_vec(), results.to_vec());
+                self.rejected.push(Case { number, operands, results, error_ulp: case.error_ulp });
+            }
+            findings.push(Finding { case, reproduce: None });
         }
     }
 
     pub fn finish(mut self) -> Entry {
         self.judge_waiting();
+        self.outcome.rejections.truncate(self.examples);
+        self.outcome.deviations.truncate(self.examples);
         Entry { op: self.judge.op().to_string(), name: self.name, known: false, outcome: self.outcome }
     }
 

@@ -1,28 +1,41 @@
 //! The lines of a text, however they end, through a buffer of fixed size.
 
-use std::io::Read;
+use std::io::{Chain, Cursor, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::{Cause, FileError};
+use super::{Cause, FileError, foreign};
 
 /// The most bytes in a line or a table's row.
 pub const MAX_LINE: usize = 1 << 16;
 
 pub struct Lines<R> {
-    source: DecodeReaderBytes<R, Vec<u8>>,
+    source: DecodeReaderBytes<Chain<Cursor<Vec<u8>>, R>, Vec<u8>>,
     buffer: Vec<u8>,
     /// The part of the buffer that has been read and not yet given out.
     unread: std::ops::Range<usize>,
+    /// Where the line that was given last starts.
+    last_start: usize,
     is_finished: bool,
     /// The number of the line that was given last.
     pub number: u64,
 }
 
 impl<R: Read> Lines<R> {
-    pub fn new(source: R) -> Self {
+    pub fn new(mut source: R) -> Result<Self, Cause> {
+        let mut start = Vec::new();
+        source.by_ref().take(foreign::START as u64).read_to_end(&mut start)?;
+        foreign::instead_of_text(&start).map_or(Ok(()), Err)?;
+        let source = Cursor::new(start).chain(source);
         let source = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        Self { source, buffer: vec![0; 2 * MAX_LINE], unread: 0..0, is_finished: false, number: 0 }
+        Ok(Self {
+            source,
+            buffer: vec![0; 2 * MAX_LINE],
+            unread: 0..0,
+            last_start: 0,
+            is_finished: false,
+            number: 0,
+        })
     }
 
     /// The next line, without its end.
@@ -41,10 +54,16 @@ impl<R: Read> Lines<R> {
             }
             self.refill()?;
         };
-        let start = self.unread.start;
+        self.last_start = self.unread.start;
         self.unread.start += length + end;
         self.number += 1;
-        Ok(Some(&self.buffer[start..start + length]))
+        Ok(Some(&self.buffer[self.last_start..][..length]))
+    }
+
+    /// Makes the line that was given last the next one again.
+    pub fn put_back(&mut self) {
+        self.unread.start = self.last_start;
+        self.number -= 1;
     }
 
     #[cold]

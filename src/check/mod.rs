@@ -1,20 +1,17 @@
-//! Judging files of results, streamed in constant memory. `docs/check.md` leads to the formats.
+//! Judging files of results. `docs/check.md` leads to the formats.
 
 mod arrays;
-mod cells;
 mod error;
+mod foreign;
 mod group;
 pub(crate) mod lanes;
 mod lines;
-mod npy;
-mod rows;
 mod table;
 mod testfloat;
 
-pub use arrays::{Array, check_arrays};
-pub use cells::Numbers;
+pub use arrays::check_arrays;
 pub use error::{Cause, FileError};
-pub use table::check_table;
+pub use table::{Numbers, check_table};
 pub use testfloat::check_testfloat;
 
 use crate::allowed::Rules;
@@ -33,7 +30,7 @@ pub struct Options {
     pub to: Option<Type>,
     /// The declared modes, and the reading.
     pub rules: Rules,
-    /// How a table's values without `0x` are read. If absent, one that could be either is an error.
+    /// How a table's values without `0x` are read. If absent, any doubt is an error.
     pub numbers: Option<Numbers>,
     /// The most rejections, and the most deviations, to describe for each opcode, type and mode.
     pub examples: usize,

@@ -31,7 +31,7 @@ pub fn check_testfloat(source: impl Read, options: &Options) -> Result<Vec<Entry
     let ty = options.ty.ok_or(Cause::NeedsOption { what: "type", option: "type" })?;
     let signature = choose_signature(op, ty, options.to, |_| true)?;
     let mut group = Group::new(op, &signature, options.rules, "line", options.examples)?;
-    let (scalars, mut lines) = (group.scalars.clone(), Lines::new(source));
+    let (scalars, mut lines) = (group.scalars.clone(), Lines::new(source)?);
     let mut words = vec![0; scalars.len()];
     while let Some(line) = lines.next()? {
         if read_fields(line, &scalars, &mut words).is_some() {

@@ -121,7 +121,9 @@ fn read_integer(text: &str, ty: Scalar) -> Result<u64, Fault> {
 
 fn read_float<F: Float>(text: &str, read_decimal: fn(&str) -> Option<F>) -> Result<u64, Fault> {
     let magnitude = match unsigned(text) {
-        "nan" => F::NAN_BITS,
+        // Microsoft's `printf` says which kind of NaN it has.
+        "nan" | "nan(ind)" => F::NAN_BITS,
+        "nan(snan)" => F::INFINITY_BITS | 1,
         "inf" | "infinity" => F::INFINITY_BITS,
         number if number.starts_with(['-', '+']) => return Err(Fault::Syntax),
         number => {

@@ -149,7 +149,17 @@ impl FromStr for Scalar {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        UnknownName::choose(name, "a type", &Self::ALL)
+        // NumPy and PyTorch spell `f32` as `float32`, with or without their own name before it.
+        let lower = name.trim().to_ascii_lowercase();
+        let bare = ["numpy.", "np.", "torch."]
+            .iter()
+            .find_map(|module| lower.strip_prefix(module))
+            .unwrap_or(&lower);
+        let short = [("float", 'f'), ("uint", 'u'), ("int", 'i')]
+            .iter()
+            .find_map(|(word, letter)| Some(format!("{letter}{}", bare.strip_prefix(word)?)));
+        UnknownName::choose(short.as_deref().unwrap_or(bare), "a type", &Self::ALL)
+            .map_err(|error| UnknownName { name: name.to_owned(), ..error })
     }
 }
 

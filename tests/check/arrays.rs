@@ -1,6 +1,9 @@
 //! NumPy and raw arrays.
 
-use floatfold::check::{Array, FileError, Options, check_arrays};
+use std::error::Error;
+
+use floatfold::array::Array;
+use floatfold::check::{Options, check_arrays};
 use floatfold::report::Entry;
 
 use crate::{assert_refused, counts, options, places};
@@ -16,11 +19,11 @@ pub fn singles(values: &[f32]) -> Vec<u8> {
 }
 
 /// The files are the operands and then `results` results, called `0`, `1` and so on.
-fn check(files: &[Vec<u8>], results: usize, options: &Options) -> Result<Vec<Entry>, FileError> {
+fn check(files: &[Vec<u8>], results: usize, options: &Options) -> Result<Vec<Entry>, Box<dyn Error>> {
     let arrays = files.iter().enumerate().map(|(index, file)| Array::new(index.to_string(), &file[..]));
     let mut operands = arrays.collect::<Result<Vec<_>, _>>()?;
     let results = operands.split_off(files.len() - results);
-    check_arrays(operands, results, options)
+    Ok(check_arrays(operands, results, options)?)
 }
 
 #[test]
@@ -72,9 +75,6 @@ fn headers_give_shapes_and_other_types() {
 #[test]
 fn faults_are_named_with_their_array() {
     let (two, three) = (singles(&[1.0; 2]), singles(&[1.0; 3]));
-    let mut fortran = npy("<f4", "2, 2", &singles(&[1.0; 4]));
-    let at = fortran.windows(5).position(|word| word == b"False").unwrap();
-    fortran[at..at + 5].copy_from_slice(b"True ");
     for (ty, files, cause) in [
         ("", [two.clone(), two.clone()], "add --type"),
         ("f32", [vec![], vec![]], "there are no cases"),
@@ -89,11 +89,11 @@ fn faults_are_named_with_their_array() {
         (
             "f32x2",
             [npy("<f4", "2, 3", &singles(&[1.0; 6])), two.clone()],
-            "0: its shape [2, 3] does not hold",
+            "0: its shape (2, 3) does not hold",
         ),
-        ("f32", [npy("<c8", "1,", &two), two.clone()], "0: it is not a .npy file that can be read"),
+        ("f32", [npy("<c8", "1,", &two), two.clone()], "its dtype is '<c8'"),
         ("f32", [npy("<f4", "2,", &two)[..40].to_vec(), two.clone()], "the header is cut short"),
-        ("f32", [fortran, two.clone()], "Fortran order"),
+        ("f32", [npy("<f4", "1,", &two), two.clone()], "0: it goes on after the 4 bytes"),
     ] {
         assert_refused(check(&files, 1, &options("FAbs", ty)), cause);
     }

@@ -4,10 +4,12 @@ mod arrays;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod numpy;
+mod printed;
 mod table;
 mod testfloat;
 
-use floatfold::check::{FileError, Options};
+use floatfold::check::Options;
 use floatfold::report::Entry;
 use floatfold::report::Tally;
 
@@ -28,7 +30,7 @@ fn options(op: &str, ty: &str) -> Options {
 }
 
 #[track_caller]
-fn assert_refused(outcome: Result<Vec<Entry>, FileError>, cause: &str) {
+fn assert_refused(outcome: Result<Vec<Entry>, impl std::fmt::Display>, cause: &str) {
     let message = outcome.expect_err(cause).to_string();
     assert!(message.contains(cause), "`{message}` should say `{cause}`");
 }

@@ -38,6 +38,8 @@ fn every_form_is_read() {
         ("0x0.0000000000001p-1022", Scalar::F64, 1),
         ("0x1.fffffffffffffp1023", Scalar::F64, f64::MAX.to_bits()),
         ("NaN", Scalar::F32, 0x7fc0_0000),
+        ("-nan(ind)", Scalar::F32, 0xffc0_0000),
+        ("nan(snan)", Scalar::F16, 0x7c01),
         ("-Infinity", Scalar::F16, 0xfc00),
         ("+2", Scalar::F64, 2f64.to_bits()),
         ("-128", Scalar::I8, 0x80),

@@ -78,6 +78,11 @@ fn result_files() {
         let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape}), }}\n");
         [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), &vec![0x3c; size]].concat()
     };
+    let fortran = |mut file: Vec<u8>| {
+        let at = file.windows(5).position(|word| word == b"False").unwrap();
+        file[at..at + 5].copy_from_slice(b"True ");
+        file
+    };
     let arrays = |first: &str, arrays: &[Vec<u8>]| [first.as_bytes(), &arrays.join(&b"\n--\n"[..])].concat();
     let table = format!("csv\n{}", include_str!("../../examples/results.csv"));
     let mut seeds = vec![
@@ -91,6 +96,10 @@ fn result_files() {
         arrays("arrays Sin\n", &[npy("<f2", "3,", 6), npy("<u2", "3,", 6)]),
         arrays("arrays Dot\n", &[npy(">f4", "2, 3", 24), npy(">f4", "2, 3", 24), npy("<f4", "2,", 8)]),
         arrays("arrays Determinant\n", &[npy("<f8", "1, 2, 2", 32), npy("<f8", "1,", 8)]),
+        arrays("arrays FMul\n", &[npy("<f8", "", 8), npy("<f2", "2, 1", 4), npy("<f2", "2, 3", 12)]),
+        arrays("arrays Length\n", &[fortran(npy("<f2", "2, 2, 3", 24)), fortran(npy("<f2", "2, 2", 8))]),
+        b"csv FAbs f32\n# a result\n-3.333333432674407959e-01 0.333333343\n-nan(ind) nan\n".into(),
+        b"csv FAbs float16 bits\na,result\n-17408,1.536000e+04\n".into(),
         arrays("arrays Pow f16 preserve\n", &[vec![0x3c; 8], vec![0x41; 8], vec![0x3d; 8]]),
     ];
     seeds.extend(instructions().zip(0..).map(|((op, Signature { operands, results }), index)| {

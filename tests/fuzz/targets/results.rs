@@ -4,7 +4,8 @@
 use std::error::Error;
 
 use floatfold::allowed::Declared;
-use floatfold::check::{Array, Options, check_arrays, check_table, check_testfloat};
+use floatfold::array::Array;
+use floatfold::check::{Options, check_arrays, check_table, check_testfloat};
 use floatfold::report::{Baseline, Report};
 
 fn options(words: &[&str]) -> Options {

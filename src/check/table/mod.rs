@@ -1,14 +1,24 @@
 //! The case table: CSV whose rows name an opcode, its modes, its operands and its result.
 
+mod cells;
+mod header;
+mod notation;
+mod precision;
+mod rows;
+mod splitter;
+
 use std::io::Read;
 use std::str::FromStr;
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
-use super::cells::{self, outline, split_prefix};
+pub use self::cells::Numbers;
+use self::cells::{outline, split_prefix};
+use self::header::Field;
+use self::notation::Notation;
+use self::rows::Rows;
 use super::group::Group;
-use super::rows::{Field, Rows};
 use super::{Cause, FileError, Options};
 use crate::allowed::Rules;
 use crate::eval::{Op, Signature};
@@ -27,6 +37,7 @@ pub fn check_table(source: impl Read, options: &Options) -> Result<Vec<Entry>, F
     let (mut groups, mut by_settings) = (Vec::new(), FxHashMap::default());
     let (mut by_spelling, mut spelling) = (FxHashMap::<Vec<u8>, usize>::default(), Vec::new());
     let (mut components, mut words) = (Vec::new(), Vec::new());
+    let mut notation = options.numbers.is_none().then(Notation::default);
     while rows.advance()? {
         spell(&rows, &mut spelling);
         let index = match by_spelling.get(&spelling) {
@@ -46,7 +57,7 @@ pub fn check_table(source: impl Read, options: &Options) -> Result<Vec<Entry>, F
             }
         };
         let group = &mut groups[index];
-        read_values(&rows, group.judge.signature(), options, &mut components)?;
+        read_values(&rows, group.judge.signature(), options, &mut notation, &mut components)?;
         words.clear();
         words.extend(components.iter().flatten());
         if words.len() == components.len() {
@@ -58,6 +69,8 @@ pub fn check_table(source: impl Read, options: &Options) -> Result<Vec<Entry>, F
             group.push_values(&operands, &results, rows.line);
         }
     }
+    groups.iter_mut().for_each(Group::judge_waiting);
+    notation.map_or(Ok(()), |notation| notation.check(&groups))?;
     groups.sort_by_key(|group| group.judge.op());
     if groups.is_empty() {
         Err(Cause::NoCases.into())
@@ -187,13 +200,21 @@ fn read_values(
     rows: &Rows<impl Read>,
     signature: &Signature,
     options: &Options,
+    notation: &mut Option<Notation>,
     components: &mut Vec<Component>,
 ) -> Result<(), FileError> {
     components.clear();
     let cells =
         signature.operands.iter().zip(Field::OPERANDS).chain(signature.results.iter().zip(Field::RESULTS));
     for (&ty, field) in cells {
-        cells::read(split_prefix(&rows.text(field)).1, ty, options.numbers, components)
+        let is_result = Field::RESULTS.contains(&field);
+        let take = |text: &str, component| {
+            if let (Some(notation), Ok(bits)) = (notation.as_mut(), component) {
+                notation.observe(text, ty.scalar(), bits, is_result, rows.line);
+            }
+            components.push(component);
+        };
+        cells::read(split_prefix(&rows.text(field)).1, ty, options.numbers, take)
             .map_err(|cause| rows.fault(field, cause))?;
     }
     Ok(())

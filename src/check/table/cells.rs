@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::{fmt, str::FromStr};
 
-use super::Cause;
+use crate::check::Cause;
 use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, ValueError};
 
 /// How to read a value that does not start with `0x`.
@@ -11,13 +11,15 @@ use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, Valu
 pub enum Numbers {
     /// As bits in hexadecimal.
     Hex,
-    /// As a decimal.
+    /// As a decimal, however few digits it has.
     Decimal,
+    /// A float as its bits in decimal, signed or unsigned.
+    Bits,
 }
 
 impl fmt::Display for Numbers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["hex", "decimal"][*self as usize])
+        f.pad(["hex", "decimal", "bits"][*self as usize])
     }
 }
 
@@ -25,7 +27,7 @@ impl FromStr for Numbers {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        UnknownName::choose(name, "a way to read numbers", &[Self::Hex, Self::Decimal])
+        UnknownName::choose(name, "a way to read numbers", &[Self::Hex, Self::Decimal, Self::Bits])
     }
 }
 
@@ -61,16 +63,16 @@ pub fn outline(text: &str) -> Cow<'static, str> {
     .into()
 }
 
-/// Reads the components of a cell without its prefix.
+/// Reads the components of a cell without its prefix, and hands each to `take` with its text.
 pub fn read(
     text: &str,
     ty: Type,
     numbers: Option<Numbers>,
-    components: &mut Vec<Component>,
+    mut take: impl FnMut(&str, Component),
 ) -> Result<(), Cause> {
+    let mut read = |text| read_component(text, ty.scalar(), numbers).map(|component| take(text, component));
     if ty.components() == 1 && !text.contains([',', ';']) {
-        components.push(read_component(text.trim(), ty.scalar(), numbers)?);
-        return Ok(());
+        return read(text.trim());
     }
     let parts = text.split([',', ';']);
     if parts.clone().count() != ty.components() {
@@ -81,21 +83,27 @@ pub fn read(
             ValueError::Components { text, ty }.into()
         });
     }
-    parts.into_iter().try_for_each(|part| {
-        read_component(part.trim(), ty.scalar(), numbers).map(|read| components.push(read))
-    })
+    parts.map(str::trim).try_for_each(read)
 }
 
 fn hex_bits(digits: &str, ty: Scalar) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= ty.mask() && !digits.starts_with('+'))
 }
 
-/// An integer as spreadsheets write them, `12.0` or `1.2E+01`, if no digit of it was dropped.
+/// An integer as spreadsheets and `numpy.savetxt` write them, `12.0` or `1.2E+01`, if no digit of it was dropped. From 2^53 up, the
+/// float that it went through may have dropped some.
 fn plain_integer(text: &str) -> Option<String> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.')?;
     let (moved, rest) = fraction.split_at_checked(exponent.parse().ok()?)?;
-    rest.bytes().all(|digit| digit == b'0').then(|| format!("{whole}{moved}"))
+    let plain = rest.bytes().all(|digit| digit == b'0').then(|| format!("{whole}{moved}"))?;
+    plain.parse::<i64>().is_ok_and(|whole| whole.unsigned_abs() < 1 << 53).then_some(plain)
+}
+
+/// The whole number in a text, if it could be the bits of this type as a signed or unsigned integer.
+pub fn decimal_bits(text: &str, ty: Scalar) -> Option<i128> {
+    let whole = plain_integer(text).as_deref().unwrap_or(text).parse().ok()?;
+    (-1 << (ty.width() - 1)..=ty.mask().into()).contains(&whole).then_some(whole)
 }
 
 fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Component, Cause> {
@@ -108,18 +116,34 @@ fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Co
     let as_hex = hex_bits(text, ty);
     let plain =
         if text.contains('\u{2212}') { text.replace('\u{2212}', "-").into() } else { Cow::from(text) };
-    let plain = ty.is_integer().then(|| plain_integer(&plain)).flatten().map_or(plain, Cow::from);
+    let plain = (!ty.is_float()).then(|| plain_integer(&plain)).flatten().map_or(plain, Cow::from);
     let as_written = Value::parse(&plain, ty.into()).map(|value| value.component(0));
     // Bits are written with all their digits. Any two digits fill a byte, so there only a zero in front tells.
     let is_full = text.len() * 4 == ty.width() as usize && (text.len() > 2 || text.starts_with('0'));
-    let is_decimal = text.parse::<f64>().is_ok() && text.contains(|letter: char| letter.is_ascii_digit());
+    let is_decimal = || text.parse::<f64>().is_ok() && text.contains(|letter: char| letter.is_ascii_digit());
+    let is_huge = |number: f64| number.abs() >= (1u64 << 53) as f64;
     match (numbers, as_hex, as_written) {
+        (Some(Numbers::Bits), ..) if ty.is_float() && is_decimal() => match decimal_bits(text, ty) {
+            Some(whole) => Ok(Ok(whole as u64 & ty.mask())),
+            None => Err(Cause::NotBits { text: text.to_owned(), ty }),
+        },
         (Some(Numbers::Hex), Some(bits), _) => Ok(Ok(bits)),
-        (Some(Numbers::Hex), None, _) if is_decimal => Err(Cause::NotHex(text.to_owned())),
+        (Some(Numbers::Hex), None, _) if is_decimal() => Err(Cause::NotHex(text.to_owned())),
         (None, Some(bits), Ok(value)) if is_full && value != Ok(bits) => {
             Err(Cause::HexOrDecimal(text.to_owned()))
         }
-        (None, Some(_), Err(_)) if is_full || !is_decimal => Err(Cause::BareHex(text.to_owned())),
+        (None, Some(_), Err(_)) if is_full || !is_decimal() => Err(Cause::BareHex(text.to_owned())),
+        (None, _, Err(ValueError::Range { .. })) if ty.is_float() && decimal_bits(text, ty).is_some() => {
+            Err(Cause::DecimalBits { text: text.to_owned(), ty })
+        }
+        (_, _, Err(_))
+            if ty.is_integer()
+                && ty.width() == 64
+                && text.parse::<f64>().is_ok_and(is_huge)
+                && text.contains('.') =>
+        {
+            Err(Cause::IntegerAsFloat(text.to_owned()))
+        }
         (_, _, as_written) => Ok(as_written?),
     }
 }

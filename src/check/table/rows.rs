@@ -1,0 +1,97 @@
+//! A table's rows as the cells of each field.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use super::header::{Field, Header, Places, places};
+use super::splitter::Splitter;
+use crate::check::lines::Lines;
+use crate::check::{Cause, FileError};
+
+/// The rows of a table, one at a time.
+pub struct Rows<R> {
+    lines: Lines<R>,
+    splitter: Splitter,
+    places: Places,
+    /// The number of columns.
+    width: usize,
+    /// Whether the header was written as a comment.
+    is_commented: bool,
+    /// The line on which the row starts.
+    pub line: u64,
+}
+
+impl<R: Read> Rows<R> {
+    pub fn new(source: R) -> Result<Self, FileError> {
+        let mut lines = Lines::new(source)?;
+        let Header { names, separator, is_comment, line } = Header::find(&mut lines)?;
+        Ok(Self {
+            lines,
+            splitter: Splitter::new(separator),
+            places: places(&names).map_err(|cause| cause.on_line(line))?,
+            width: names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1),
+            is_commented: is_comment,
+            line,
+        })
+    }
+
+    /// Moves to the next row that is not empty, a comment or the header again, if there is one.
+    pub fn advance(&mut self) -> Result<bool, FileError> {
+        while self.read_row()? {
+            let is_empty = Field::ALL.iter().all(|&field| self.cell(field).is_empty());
+            let is_header = self.cell(Field::Result).eq_ignore_ascii_case(b"result");
+            if is_header && places(&self.splitter.names()).ok() != Some(self.places) {
+                return Err(Cause::OtherHeader.on_line(self.line));
+            }
+            if is_empty || is_header {
+                continue;
+            }
+            let has_more =
+                (self.width..self.splitter.len()).any(|index| !self.splitter.cell(index).is_empty());
+            return if has_more { Err(Cause::ExtraCells.on_line(self.line)) } else { Ok(true) };
+        }
+        Ok(false)
+    }
+
+    fn read_row(&mut self) -> Result<bool, FileError> {
+        let mut is_open = false;
+        self.splitter.clear();
+        loop {
+            if !is_open {
+                self.line = self.lines.number + 1;
+            }
+            match self.lines.next()? {
+                None if is_open => return Err(Cause::OpenQuote.on_line(self.line)),
+                None => return Ok(false),
+                Some(comment @ [b'#', b' ', ..]) if !is_open => {
+                    // Another call of `numpy.savetxt` may have added rows with other columns.
+                    let header = self.is_commented.then(|| Header::parse(comment, self.line)).flatten();
+                    if header.is_some_and(|header| places(&header.names).ok() != Some(self.places)) {
+                        return Err(Cause::OtherHeader.on_line(self.line));
+                    }
+                }
+                Some(blank) if !is_open && blank.trim_ascii().is_empty() => {}
+                Some(line) => match self.splitter.feed(line) {
+                    Ok(true) => return Ok(true),
+                    Ok(false) => is_open = true,
+                    Err(cause) => {
+                        return Err(if is_open { Cause::OpenQuote } else { cause }.on_line(self.line));
+                    }
+                },
+            }
+        }
+    }
+
+    /// The bytes of a field's cell, which are none if the table lacks the column.
+    pub fn cell(&self, field: Field) -> &[u8] {
+        self.places[field as usize].map_or(&[], |index| self.splitter.cell(index))
+    }
+
+    pub fn text(&self, field: Field) -> Cow<'_, str> {
+        self.places[field as usize].map_or("".into(), |index| self.splitter.text(index))
+    }
+
+    pub fn fault(&self, field: Field, cause: impl Into<Cause>) -> FileError {
+        cause.into().at(format!("line {}, column `{}`", self.line, field.name()))
+    }
+}

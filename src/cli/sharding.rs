@@ -8,7 +8,7 @@ use floatfold::job::{Journal, Producer, Shard, Shards, Units};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::files::{is_standard, is_stdout};
+use crate::files::is_stdout;
 use crate::output::say;
 
 /// Splitting, resuming and merging a run.
@@ -53,8 +53,8 @@ impl Sharding {
             return Ok((job, units, journal));
         };
         anyhow::ensure!(
-            is_standard(path) || !is_stdout(path),
-            "{}: the journal is standard output",
+            !is_stdout(path),
+            "{}: the journal must be a file of its own, not standard output",
             path.display()
         );
         let journal = Journal::open(path, &job, &units, shard, Producer::current(level))?;

@@ -87,7 +87,9 @@ fn parallel_updates_of_a_baseline_keep_each_others_lines() {
     let folder = tempdir().unwrap();
     let baseline = path(&folder, "baseline");
     let ops = ["IAdd", "ISub", "IMul", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "UMin", "UMax"];
-    for (round, ty) in ["u8", "u16", "u32", "u64"].into_iter().enumerate() {
+    // The first round creates the file. Each adds lines that make the next one's updates slow enough to overlap.
+    const FILLER: usize = 20_000;
+    for (round, ty) in ["u8", "u16"].into_iter().enumerate() {
         let update = ["check", "-", "--baseline", &baseline, "--update-baseline"];
         let mut runs = ops.map(|_| spawn(&mut command(&update)));
         for (run, op) in runs.iter_mut().zip(ops) {
@@ -96,7 +98,10 @@ fn parallel_updates_of_a_baseline_keep_each_others_lines() {
         // Their inputs end together.
         runs.iter_mut().for_each(|run| drop(run.stdin.take()));
         assert!(runs.map(finish).iter().all(|run| run.status.success()));
-        assert_eq!(fs::read_to_string(&baseline).unwrap().lines().count(), 1 + (round + 1) * ops.len());
+        let text = fs::read_to_string(&baseline).unwrap();
+        assert_eq!(text.lines().count(), 1 + (round + 1) * ops.len() + round * FILLER);
+        let filler = (0..FILLER).map(|line| format!("test {round} {line}: crash\n"));
+        fs::write(&baseline, text + &String::from_iter(filler)).unwrap();
     }
     assert_eq!(names(&folder), ["baseline"]);
 }

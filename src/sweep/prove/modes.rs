@@ -89,15 +89,17 @@ impl Rule {
 pub fn describe(combinations: &[Controls], widths: &[Scalar]) -> String {
     let widths = if widths.is_empty() { &WIDTHS[..1] } else { widths };
     let rows = combinations.iter().map(|controls| widths.iter().map(|&width| controls.mode(width)).collect());
+    let products = products(rows.collect());
+    let is_one = products.len() == 1;
     let describe_product = |product: Vec<Vec<Mode>>| {
-        if product.iter().all(|modes| *modes == product[0]) {
+        if is_one && product.iter().all(|modes| *modes == product[0]) {
             return describe_modes(&product[0]);
         }
         let limited = product.iter().zip(widths).filter(|(modes, _)| modes.len() < Mode::all().count());
         Vec::from_iter(limited.map(|(modes, width)| format!("{width} {}", describe_modes(modes))))
             .join(" with ")
     };
-    Vec::from_iter(products(rows.collect()).into_iter().map(describe_product)).join(", or ")
+    Vec::from_iter(products.into_iter().map(describe_product)).join(", or ")
 }
 
 /// Splits rows that have a mode for each width into products, each of a set of modes for each width.
@@ -138,7 +140,7 @@ fn describe_modes(modes: &[Mode]) -> String {
     let parts = [preserve, flush].into_iter().zip(Denorm::ALL).filter_map(|(roundings, denorm)| {
         match roundings.len() {
             0 => None,
-            4 => Some(denorm.to_string()),
+            4 if modes.len() == 4 => Some(denorm.to_string()),
             _ => Some(format!("{} {denorm}", roundings.join("/"))),
         }
     });

@@ -1,5 +1,6 @@
 //! The inputs on which a rule is tried.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::notable::{as_type, surround};
@@ -192,9 +193,15 @@ impl Space {
         let axis = &self.axes[variable];
         let (size, mask, shift) = (axis.ty.size(), axis.ty.mask() as u32, axis.shift);
         let first = axis.value(start);
-        match axis.values {
+        match &axis.values {
             _ if 1 << shift >= SEGMENT as u64 => fill(column, size, |_| first),
             Values::All if shift == 0 => fill(column, size, |lane| ((first as u32 | lane) & mask).into()),
+            Values::Random(seed, special) => fill(
+                column,
+                size,
+                #[inline(always)]
+                |lane| axis.random(start + u64::from(lane), *seed, special),
+            ),
             _ => fill(column, size, |lane| axis.value(start + u64::from(lane))),
         }
     }
@@ -213,21 +220,27 @@ impl Axis {
             Values::Special(special) => special[self.digit(index) as usize % 32],
             Values::Listed(list) => list[(self.digit(index) as u32 % list.len() as u32) as usize],
             Values::Picked(seed, list) => list[(mix(index << 4 | seed) as u32 % list.len() as u32) as usize],
-            Values::Random(seed, special) => {
-                let (own, shared) = (mix(index << 4 | seed), mix(!index));
-                let (choice, step) = (mix(own), (own >> 8 & 7).wrapping_sub(3));
-                let sign = (choice >> 8 & 1) << (self.ty.width() - 1);
-                let bits = match choice % 8 {
-                    0 => special[own as usize % 32].wrapping_add(step),
-                    // Beside another variable, or beside its negation.
-                    1 | 2 => shared.wrapping_add(step) ^ sign,
-                    // Floats from 1/2 to 2 in magnitude, and integers of every length.
-                    3 | 4 if self.ty.is_float() => (special[5] + own % (special[3] - special[5])) ^ sign,
-                    3 | 4 => (own & self.ty.mask()) >> ((choice >> 16) as u32 % self.ty.width()),
-                    _ => own,
-                };
-                bits & self.ty.mask()
-            }
+            Values::Random(seed, special) => self.random(index, *seed, special),
         }
+    }
+
+    /// It computes every kind of value and selects one, since a branch on random bits cannot be predicted.
+    #[inline(always)]
+    fn random(&self, index: u64, seed: u64, special: &[u64; 32]) -> u64 {
+        let (own, shared) = (mix(index << 4 | seed), mix(!index));
+        let (choice, step) = (mix(own), (own >> 8 & 7).wrapping_sub(3));
+        let (width, mask) = (self.ty.width(), self.ty.mask());
+        let sign = (choice >> 8 & 1) << (width - 1);
+        let near_special = special[own as usize % 32].wrapping_add(step);
+        // Beside another variable, or beside its negation.
+        let near_other = shared.wrapping_add(step) ^ sign;
+        // Floats from 1/2 to 2 in magnitude, and integers of every length. Both ranges are powers of two.
+        let moderate = match self.ty.is_float() {
+            true => (special[5] + (own & (special[3] - special[5]).wrapping_sub(1))) ^ sign,
+            false => (own & mask) >> ((choice >> 16) as u32 & (width - 1)),
+        };
+        let kind = choice % 8;
+        let first = select_unpredictable(kind == 0, near_special, near_other);
+        select_unpredictable(kind < 3, first, select_unpredictable(kind < 5, moderate, own)) & mask
     }
 }

@@ -33,6 +33,7 @@ provide() {
 }
 provide spirv spirv-tools=2026.4
 provide vulkan glslang=16.6 mesa-lavapipe=26.2
+provide layer vulkan-validation-layers=1.4.341
 export PATH=$tools/spirv/bin:$tools/vulkan/bin:$PATH
 export VK_DRIVER_FILES=$tools/vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json
 export VK_ICD_FILENAMES=$VK_DRIVER_FILES
@@ -77,4 +78,6 @@ step "$floatfold" sweep
 if grep -qw avx512f /proc/cpuinfo; then
   step "$floatfold" sweep --level avx2 --op FAdd,FMul,FDiv,Fma,Sqrt --denorm preserve
 fi
-step "$floatfold" validate --baseline tests/validate/lavapipe.baseline
+step scripts/validate-under-layer.sh "$floatfold" "$tools/layer" "$VK_DRIVER_FILES" tests/validate/lavapipe.baseline
+swiftshader=${FLOATFOLD_SWIFTSHADER:-/usr/lib/chromium/vk_swiftshader_icd.json}
+step scripts/validate-under-layer.sh "$floatfold" "$tools/layer" "$swiftshader" tests/validate/swiftshader.baseline

@@ -80,6 +80,11 @@ impl Judge {
         Ok(Self { instruction, terms, filter: None })
     }
 
+    /// A judge that lets no subnormal be flushed, so that its bounds are those of the arithmetic alone.
+    pub fn without_flushing(&self) -> Self {
+        Self { instruction: self.instruction.clone(), terms: self.terms.without_flushing(), filter: None }
+    }
+
     /// The opcode.
     pub fn op(&self) -> Op {
         self.instruction.instance.op

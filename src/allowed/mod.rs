@@ -18,7 +18,7 @@ mod offence;
 mod rules;
 mod scalar;
 mod set;
-mod terms;
+pub(crate) mod terms;
 mod tolerance;
 
 pub use judge::{Judge, Verdict};

@@ -63,7 +63,12 @@ impl Judge {
 
     /// The error of the first component of a result, if it and the exact value are finite floats.
     pub fn measure(&self, operands: &[Value], results: &[Value]) -> Option<Measure> {
-        self.measure_part(operands, 0, results[0].component(0), &self.allowed(operands)[0])
+        self.measure_component(operands, results, 0)
+    }
+
+    /// The same for any component of the first result.
+    pub fn measure_component(&self, operands: &[Value], results: &[Value], index: usize) -> Option<Measure> {
+        self.measure_part(operands, index, results[0].component(index), self.allowed(operands).get(index)?)
     }
 
     fn measure_part(

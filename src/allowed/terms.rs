@@ -104,6 +104,11 @@ impl Terms {
         Self { lenient: true, ..self.clone() }
     }
 
+    /// The same, but keeping every subnormal.
+    pub fn without_flushing(&self) -> Self {
+        Self { flush: self.flush.map(|_| Flush::Never), ..self.clone() }
+    }
+
     /// The terms that a result must surely break to be a deviation.
     pub fn strict(&self) -> Self {
         Self { owes_specials: true, voids_special_results: false, keeps_flushed_sign: true, ..self.lenient() }

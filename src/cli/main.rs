@@ -1,6 +1,7 @@
 //! The `floatfold` command: arguments and printing only.
 
 mod check;
+mod devices;
 mod eval;
 mod files;
 mod fold;

@@ -16,7 +16,7 @@ use crate::output::{finding, print, say};
 pub struct ReportOptions {
     /// Print JSON instead of the summary
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Write JUnit XML
     #[arg(long, value_name = "FILE.xml")]
     junit: Option<PathBuf>,
@@ -58,7 +58,9 @@ impl ReportOptions {
 
     /// The baseline after the run, updated with the report if that was asked for.
     fn final_baseline(&self, report: &Report) -> anyhow::Result<Baseline> {
-        let Some(path) = self.baseline.as_ref().filter(|_| self.update_baseline) else {
+        // A test that ran only in part may have failures still to come.
+        let is_updated = self.update_baseline && report.unfinished.is_empty();
+        let Some(path) = self.baseline.as_ref().filter(|_| is_updated) else {
             return self.read_baseline();
         };
         let mut baseline = Baseline::default();
@@ -84,10 +86,14 @@ impl ReportOptions {
             self.report.iter().try_for_each(|path| write(path, report.html().to_string())),
             print(text.trim_end()).map_err(Into::into),
         ])?;
+        let has_failure = report.entries.iter().any(|entry| entry.is_new_failure());
+        if let Some(why) = report.why_unfinished().filter(|_| !has_failure) {
+            bail!(why);
+        }
         if let Some(why) = report.why_nothing_was_judged() {
             bail!("no result could be judged: {why}");
         }
-        Ok(finding(report.entries.iter().any(|entry| entry.is_new_failure())))
+        Ok(finding(has_failure))
     }
 }
 

@@ -1,5 +1,6 @@
 //! `floatfold validate`
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,12 +11,14 @@ use std::{env, thread};
 use anyhow::{Context, ensure};
 use clap::Args;
 use floatfold::allowed::Specials;
-use floatfold::device::{Device, Offer};
-use floatfold::job::Shard;
+use floatfold::device::{Offer, PhysicalDevice};
+use floatfold::job::{Journal, Shard};
+use floatfold::report::{DeviceIdentity, EXAMPLES, Origin, Outcome};
 use floatfold::validate::{self, Plan, Selection, Settings, Source, Target, Test};
 use floatfold::{Denorm, Op, Rounding, Type, Value};
 use serde::{Deserialize, Serialize};
 
+use crate::devices;
 use crate::files::write;
 use crate::report::ReportOptions;
 use crate::sharding::{Sharding, attribution, producers, progress_bar};
@@ -24,13 +27,17 @@ use crate::sharding::{Sharding, attribution, producers, progress_bar};
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold validate --report driver.html
+  floatfold validate --list-devices
   floatfold validate --op Log --type f32 --exhaustive
   floatfold validate --baseline known-failures.txt --junit results.xml
   floatfold validate -- spirv-opt -O {in} -o {out}")]
 pub struct Validate {
-    /// The device's number in the Vulkan loader's list
-    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "command")]
-    device: usize,
+    /// The device's number in --list-devices [default: a discrete GPU, another GPU, or else a CPU]
+    #[arg(long, value_name = "N", conflicts_with = "command")]
+    device: Option<usize>,
+    /// List the Vulkan devices, and test none
+    #[arg(long, conflicts_with_all = ["command", "device", "choice", "test", "merge"])]
+    list_devices: bool,
     /// Judge this command's folding instead of a device. {in} and {out} stand for the modules; without
     /// them it reads standard input or writes standard output
     #[arg(last = true, conflicts_with = "merge")]
@@ -41,7 +48,7 @@ pub struct Validate {
     /// The seed of the random inputs
     #[arg(long, default_value_t = 0, conflicts_with = "merge")]
     seed: u64,
-    /// How long the driver or command may take over one shader before that counts as a hang
+    /// How long the driver or command may take over one call before that counts as a hang
     #[arg(long, value_name = "SECONDS", default_value = "60")]
     timeout: NonZero<u32>,
     /// The number of processes at a time [default: one for each core]
@@ -93,6 +100,10 @@ struct Choice {
 #[derive(Args)]
 #[command(next_help_heading = "Reproducing a finding")]
 struct Single {
+    /// Describe so many rejections and deviations of each test, or `all` [default: 3, and the first of
+    /// each opcode in the summary]
+    #[arg(long, value_name = "N", value_parser = count_or_all, conflicts_with = "merge")]
+    findings: Option<usize>,
     /// Run the one test with this name
     #[arg(long, value_name = "NAME", conflicts_with_all = ["choice", "merge"])]
     test: Option<Test>,
@@ -123,6 +134,11 @@ fn vulkan_rounding(name: &str) -> Result<Declared<Rounding>, &'static str> {
     declared.ok_or("a Vulkan shader can declare `rte`, `rtz` or `none`")
 }
 
+fn count_or_all(text: &str) -> Result<usize, &'static str> {
+    let count = text.parse().map(NonZero::get).map_err(|_| "expected a positive number or `all`");
+    if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { count }
+}
+
 /// What decides a run's results, and so must agree among its shards.
 #[derive(Clone, Serialize, Deserialize)]
 struct Job {
@@ -131,8 +147,14 @@ struct Job {
     case: Option<String>,
     /// The device, unless there is a command.
     offer: Option<Offer>,
+    /// Absent from the journals of 0.1.0.
+    identity: Option<DeviceIdentity>,
+    /// The device's number, and whether it is the default. Another machine may number it otherwise.
+    #[serde(skip)]
+    place: (usize, bool),
     command: Vec<String>,
     cts: bool,
+    findings: Option<usize>,
 }
 
 impl PartialEq for Job {
@@ -148,7 +170,11 @@ impl PartialEq for Job {
 impl Validate {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         if self.worker {
-            validate::serve(self.device)?;
+            validate::serve()?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if self.list_devices {
+            devices::list(self.timeout(), self.reports.json)?;
             return Ok(ExitCode::SUCCESS);
         }
         self.reports
@@ -161,62 +187,112 @@ impl Validate {
             "a shard sees only part of an exhaustive test: give --update-baseline to --merge instead"
         );
         if let Some((path, unit)) = self.single.save_module.as_ref().zip(plan.units.first()) {
-            write(path, bytemuck::cast_slice::<_, u8>(&unit.module()?))?;
+            write(path, bytemuck::cast_slice::<_, u8>(&unit.module(job.offer.as_ref())?))?;
         }
 
-        let command = shlex::try_join(job.command.iter().map(String::as_str))?;
-        let device = format!("--device={}", self.device);
-        let (target, tail) = if let [program, arguments @ ..] = &job.command[..] {
-            (
-                Target::Compiler { program: program.into(), arguments: arguments.to_vec() },
-                format!(" -- {command}"),
-            )
-        } else {
-            let tail = if self.device == 0 { String::new() } else { format!(" {device}") };
-            let arguments = vec!["validate".into(), "--worker".into(), device];
-            (Target::Device { program: env::current_exe()?.into(), arguments }, tail)
-        };
-        let settings = Settings {
-            like_cts: job.cts,
-            maintenance8: job.offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
-            // A page may be made later, when the journals are merged.
-            plots: self.reports.report.is_some() || self.sharding.journal.is_some(),
-            timeout: Duration::from_secs(self.timeout.get().into()),
-            command_tail: if job.cts { format!(" --cts{tail}") } else { tail },
-        };
+        let unfinished = self.run_units(&job, &plan, &journal)?;
 
-        let pending = journal.pending();
-        let bar = progress_bar(pending.len() as u64);
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        plan.run(&pending, &target, &settings, jobs, |index, outcome| {
-            bar.set_message(plan.units[index].test().to_string());
-            bar.inc(1);
-            anyhow::Ok(journal.record(index, outcome)?)
-        })?;
-        bar.finish_and_clear();
-
-        let mut subject = job.offer.map_or(command, |offer| offer.name);
+        let mut subject = job.offer.map_or_else(|| quote(&job.command), |offer| offer.name);
         if journal.shard() != Shard::WHOLE {
             subject += &format!(", shard {}", journal.shard());
         }
         subject.extend(attribution(&producers(&journal, None), None).map(|whose| format!(", {whose}")));
-        self.reports.finish(plan.report_on(subject, journal))
+        let mut report = plan.report_on(subject, journal);
+        let arguments =
+            Vec::from_iter(env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+        report.origin = Some(Origin::now(format!("floatfold {}", quote(&arguments)), job.identity));
+        report.unfinished = plan.unfinished(unfinished);
+        report.lists_every_finding = job.findings.is_some();
+        report.keep_findings(job.findings.unwrap_or(EXAMPLES));
+        self.reports.finish(report)
+    }
+
+    /// Runs the units that the journal lacks. Returns why those that it still lacks gave no result.
+    fn run_units(
+        &self,
+        job: &Job,
+        plan: &Plan,
+        journal: &Journal<Outcome>,
+    ) -> anyhow::Result<BTreeMap<usize, String>> {
+        let (target, tail) = job.target()?;
+        let settings = Settings {
+            like_cts: job.cts,
+            maintenance8: job.offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
+            findings: job.findings.unwrap_or(EXAMPLES),
+            // A page may be made later, when the journals are merged.
+            plots: self.reports.report.is_some() || self.sharding.journal.is_some(),
+            timeout: self.timeout(),
+            command_tail: if job.cts { format!(" --cts{tail}") } else { tail },
+        };
+        let (pending, mut reasons) = (journal.pending(), BTreeMap::new());
+        let bar = progress_bar(pending.len() as u64);
+        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let ended = plan.run(&pending, &target, &settings, jobs, |index, outcome| {
+            bar.set_message(plan.units[index].test().to_string());
+            bar.inc(1);
+            match outcome {
+                Ok(outcome) => journal.record(index, outcome)?,
+                Err(why) => _ = reasons.insert(index, why),
+            }
+            anyhow::Ok(())
+        });
+        bar.finish_and_clear();
+        if let Err(error) = ended {
+            let left = journal.pending();
+            // A command that cannot even start leaves nothing to report.
+            if job.offer.is_none() && left.len() == pending.len() {
+                return Err(error);
+            }
+            for index in left {
+                reasons.entry(index).or_insert_with(|| format!("{error:#}"));
+            }
+        }
+        Ok(reasons)
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.get().into())
     }
 
     fn job(&self) -> anyhow::Result<Job> {
-        let device = self.command.is_empty().then(|| Device::open(self.device)).transpose()?;
-        Ok(Job {
-            selection: self.choice.selection(self.seed, device.is_some()),
+        let mut job = Job {
+            selection: self.choice.selection(self.seed, self.command.is_empty()),
             test: self.single.test.clone(),
             case: self.single.case.clone(),
-            offer: device.map(|device| device.offer().clone()),
+            offer: None,
+            identity: None,
+            place: (0, true),
             command: self.command.clone(),
             cts: self.cts,
-        })
+            findings: self.single.findings,
+        };
+        if self.command.is_empty() {
+            let all = devices::worker()?.devices(self.timeout())?;
+            let device = PhysicalDevice::choose(&all, self.device)?;
+            job.place = (device.number, PhysicalDevice::choose(&all, None)? == device);
+            (job.offer, job.identity) = (Some(device.offer.clone()), Some(device.identity.clone()));
+        }
+        Ok(job)
     }
 }
 
+/// Words as a shell reads them back. Arguments never hold the one byte that it cannot.
+fn quote(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
 impl Job {
+    /// What runs the tests, and how a command that reproduces a finding names it.
+    fn target(&self) -> anyhow::Result<(Target, String)> {
+        if let [program, arguments @ ..] = &self.command[..] {
+            let target = Target::Compiler { program: program.into(), arguments: arguments.to_vec() };
+            return Ok((target, format!(" -- {}", quote(&self.command))));
+        }
+        let ((number, is_default), name) = (self.place, self.offer.clone().unwrap_or_default().name);
+        let option = if is_default { String::new() } else { format!(" --device={number}") };
+        Ok((Target::Device { worker: devices::worker()?, number, name }, option))
+    }
+
     fn plan(&self) -> anyhow::Result<Plan> {
         let offer = self.offer.as_ref();
         let plan = match (&self.test, &self.case) {

@@ -60,7 +60,7 @@ fn memory_type(memory: &vk::PhysicalDeviceMemoryProperties, allowed: u32) -> Res
     let mappable = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
     with(mappable | Memory::HOST_CACHED)
         .or_else(|| with(mappable))
-        .ok_or(DeviceError::Lacks("mappable memory"))
+        .ok_or_else(|| DeviceError::Lacks("mappable memory".into()))
 }
 
 impl Drop for Buffer {

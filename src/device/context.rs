@@ -2,67 +2,11 @@
 
 use ash::vk;
 
-use super::{DeviceError, Offer, failed, offer};
-
-struct Instance {
-    handle: ash::Instance,
-    /// Keeps the loader in memory.
-    _entry: ash::Entry,
-}
-
-impl Instance {
-    fn new() -> Result<Self, DeviceError> {
-        // SAFETY: this is the system's Vulkan loader, which outlives everything made with it.
-        let entry =
-            unsafe { ash::Entry::load() }.map_err(|error| DeviceError::NoLoader(error.to_string()))?;
-        let application =
-            vk::ApplicationInfo::default().application_name(c"floatfold").api_version(vk::API_VERSION_1_2);
-        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-        // SAFETY: the loader is open.
-        let known = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
-        // The loader hides drivers such as MoltenVK on macOS unless it is asked for them.
-        let portability = [vk::KHR_PORTABILITY_ENUMERATION_NAME.as_ptr()];
-        if offer::is_listed(&known, vk::KHR_PORTABILITY_ENUMERATION_NAME) {
-            info = info.enabled_extension_names(&portability);
-            info.flags = vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
-        }
-        // SAFETY: no layer is asked for, and only an extension that the loader has.
-        match unsafe { entry.create_instance(&info, None) } {
-            Ok(handle) => Ok(Self { handle, _entry: entry }),
-            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(DeviceError::NoDevice),
-            Err(result) => Err(failed("vkCreateInstance")(result)),
-        }
-    }
-
-    /// A physical device with Vulkan 1.2, and its first queue family that computes.
-    fn choose(&self, index: usize) -> Result<(vk::PhysicalDevice, u32), DeviceError> {
-        // SAFETY: the instance is alive.
-        let all = unsafe { self.handle.enumerate_physical_devices() }.unwrap_or_default();
-        // SAFETY: it is only called with the instance's own devices.
-        let properties = |&physical| unsafe { self.handle.get_physical_device_properties(physical) };
-        let Some(physical) = all.get(index) else {
-            let name = |physical| offer::text(properties(physical).device_name_as_c_str());
-            let names: Vec<_> =
-                all.iter().enumerate().map(|(at, each)| format!("{at}: {}", name(each))).collect();
-            let wrong_number = DeviceError::NoSuchDevice { index, devices: names.join("; ") };
-            return Err(if all.is_empty() { DeviceError::NoDevice } else { wrong_number });
-        };
-        if properties(physical).api_version < vk::API_VERSION_1_2 {
-            return Err(DeviceError::Lacks("Vulkan 1.2"));
-        }
-        // SAFETY: as above.
-        let families = unsafe { self.handle.get_physical_device_queue_family_properties(*physical) };
-        let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
-        Ok((*physical, family.ok_or(DeviceError::Lacks("a compute queue"))? as u32))
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        // SAFETY: the context that owns it has destroyed its device.
-        unsafe { self.handle.destroy_instance(None) };
-    }
-}
+use super::{
+    DeviceError, Offer, PhysicalDevice, failed,
+    instance::{Instance, no_such_device},
+    offer,
+};
 
 pub(super) struct Context {
     pub device: ash::Device,
@@ -83,8 +27,11 @@ const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 impl Context {
     pub fn open(index: usize) -> Result<Self, DeviceError> {
         let instance = Instance::new()?;
-        let (physical, family) = instance.choose(index)?;
-        // SAFETY: `choose` checked the device and the family.
+        let Some(&physical) = instance.physical_devices()?.get(index) else {
+            return Err(no_such_device(&PhysicalDevice::all()?, index));
+        };
+        let family = instance.compute_family(physical).map_err(|lacks| DeviceError::Lacks(lacks.into()))?;
+        // SAFETY: the device has Vulkan 1.2 and the family.
         let mut context = unsafe {
             let (device, offer) = offer::create_device(&instance.handle, physical, family)?;
             Self {
@@ -101,11 +48,11 @@ impl Context {
                 _instance: instance,
             }
         };
-        context.create_objects(family).map_err(failed("setting up the device"))?;
+        context.create_objects(family)?;
         Ok(context)
     }
 
-    fn create_objects(&mut self, family: u32) -> Result<(), vk::Result> {
+    fn create_objects(&mut self, family: u32) -> Result<(), DeviceError> {
         let bindings = [0, 1].map(|binding| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(binding)
@@ -118,19 +65,26 @@ impl Context {
         // SAFETY: each object is made from ones that this device has just made.
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            self.set_layout = device.create_descriptor_set_layout(&info, None)?;
+            self.set_layout = device
+                .create_descriptor_set_layout(&info, None)
+                .map_err(failed("vkCreateDescriptorSetLayout"))?;
             let layouts = [self.set_layout];
             let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts);
-            self.pipeline_layout = device.create_pipeline_layout(&info, None)?;
+            self.pipeline_layout =
+                device.create_pipeline_layout(&info, None).map_err(failed("vkCreatePipelineLayout"))?;
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-            self.set_pool = device.create_descriptor_pool(&info, None)?;
+            self.set_pool =
+                device.create_descriptor_pool(&info, None).map_err(failed("vkCreateDescriptorPool"))?;
             let info =
                 vk::DescriptorSetAllocateInfo::default().descriptor_pool(self.set_pool).set_layouts(&layouts);
-            self.set = device.allocate_descriptor_sets(&info)?[0];
+            self.set = device.allocate_descriptor_sets(&info).map_err(failed("vkAllocateDescriptorSets"))?[0];
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
-            self.command_pool = device.create_command_pool(&info, None)?;
+            self.command_pool =
+                device.create_command_pool(&info, None).map_err(failed("vkCreateCommandPool"))?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(self.command_pool);
-            self.commands = device.allocate_command_buffers(&info.command_buffer_count(1))?[0];
+            self.commands = device
+                .allocate_command_buffers(&info.command_buffer_count(1))
+                .map_err(failed("vkAllocateCommandBuffers"))?[0];
         }
         Ok(())
     }
@@ -158,20 +112,23 @@ impl Context {
         let (device, commands, compute) = (&self.device, self.commands, vk::PipelineBindPoint::COMPUTE);
         let submitted = [commands];
         // SAFETY: the caller vouches for the handles, and the last dispatch has finished.
-        let run = || unsafe {
-            device.reset_command_pool(self.command_pool, Default::default())?;
+        unsafe {
+            device
+                .reset_command_pool(self.command_pool, Default::default())
+                .map_err(failed("vkResetCommandPool"))?;
             device.update_descriptor_sets(&writes, &[]);
-            device.begin_command_buffer(commands, &Default::default())?;
+            device
+                .begin_command_buffer(commands, &Default::default())
+                .map_err(failed("vkBeginCommandBuffer"))?;
             device.cmd_bind_pipeline(commands, compute, pipeline);
             device.cmd_bind_descriptor_sets(commands, compute, self.pipeline_layout, 0, &[self.set], &[]);
             device.cmd_dispatch(commands, groups, 1, 1);
             device.cmd_pipeline_barrier(commands, shader, host, Default::default(), &[barrier], &[], &[]);
-            device.end_command_buffer(commands)?;
+            device.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
             let submit = vk::SubmitInfo::default().command_buffers(&submitted);
-            device.queue_submit(self.queue, &[submit], vk::Fence::null())?;
-            device.queue_wait_idle(self.queue)
-        };
-        run().map_err(failed("the dispatch"))
+            device.queue_submit(self.queue, &[submit], vk::Fence::null()).map_err(failed("vkQueueSubmit"))?;
+            device.queue_wait_idle(self.queue).map_err(failed("vkQueueWaitIdle"))
+        }
     }
 }
 

@@ -5,6 +5,8 @@
 
 mod buffer;
 mod context;
+mod identity;
+mod instance;
 mod offer;
 mod pipeline;
 
@@ -14,7 +16,8 @@ use ash::vk;
 
 use buffer::Buffer;
 use context::Context;
-pub use offer::Offer;
+pub use instance::PhysicalDevice;
+pub use offer::{Independence, Offer};
 pub use pipeline::Pipeline;
 
 /// What to do on a machine that has no Vulkan device.
@@ -41,15 +44,36 @@ pub enum DeviceError {
     },
     /// The device lacks something that every shader needs.
     #[error("the device lacks {0}")]
-    Lacks(&'static str),
+    Lacks(String),
     /// A Vulkan command failed.
-    #[error("{command} failed with VkResult {code}")]
+    #[error("{command} failed with {}", result_name(*code))]
     Failed {
         /// The command's name.
         command: &'static str,
         /// Its `VkResult`.
         code: i32,
     },
+}
+
+impl DeviceError {
+    /// Whether the host or the device ran out of memory, which says nothing about the driver.
+    pub fn is_out_of_memory(&self) -> bool {
+        let shortages = [
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            vk::Result::ERROR_MEMORY_MAP_FAILED,
+            vk::Result::ERROR_TOO_MANY_OBJECTS,
+        ];
+        matches!(self, Self::Failed { code, .. } if shortages.contains(&vk::Result::from_raw(*code)))
+    }
+}
+
+fn result_name(code: i32) -> String {
+    match format!("{:?}", vk::Result::from_raw(code)) {
+        // ash prints the number of a result that it does not know.
+        name if name == code.to_string() => format!("VkResult {code}"),
+        name => format!("VK_{name}"),
+    }
 }
 
 fn failed(command: &'static str) -> impl FnOnce(vk::Result) -> DeviceError {
@@ -73,7 +97,7 @@ impl Device {
     /// The byte that fills the output wherever the shader does not write.
     pub const UNWRITTEN: u8 = 0xa5;
 
-    /// Opens the device with this number in the loader's list.
+    /// Opens the device with this number in [the loader's list](PhysicalDevice::all).
     ///
     /// # Errors
     /// If there is no loader or no such device, or the device lacks Vulkan 1.2 or a compute queue.

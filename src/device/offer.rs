@@ -2,39 +2,78 @@
 
 use std::{
     collections::BTreeSet,
-    ffi::{CStr, FromBytesUntilNulError, c_void},
+    ffi::{CStr, c_char, c_void},
     ptr,
 };
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceError, failed};
+use super::{DeviceError, failed, identity, instance::API_VERSION};
 
 /// A device's name and numeric features.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offer {
     /// The device and its driver's version.
     pub name: String,
     /// The features and properties that are true, as Vulkan spells them: `shaderFloat16`,
     /// `shaderRoundingModeRTZFloat32`.
     pub features: BTreeSet<String>,
+    /// Its `roundingModeIndependence`.
+    #[serde(default)]
+    pub rounding_independence: Independence,
+    /// Its `denormBehaviorIndependence`.
+    #[serde(default)]
+    pub denorm_independence: Independence,
 }
 
-/// Feature structures: the extension, unless Vulkan 1.2 has it; the `sType`; the leading members.
-const STRUCTURES: [(Option<&CStr>, i32, &[&str]); 8] = [
-    (None, 1_000_082_000, &["shaderFloat16", "shaderInt8"]),
-    (None, 1_000_083_000, &["storageBuffer16BitAccess"]),
-    (None, 1_000_177_000, &["storageBuffer8BitAccess"]),
-    (Some(c"VK_KHR_shader_integer_dot_product"), 1_000_280_000, &["shaderIntegerDotProduct"]),
-    (Some(c"VK_KHR_shader_float_controls2"), 1_000_528_000, &["shaderFloatControls2"]),
-    (Some(c"VK_KHR_maintenance8"), 1_000_574_000, &["maintenance8"]),
+/// Which float widths may declare a mode that the others do not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Independence {
+    /// Each of them.
+    #[default]
+    All,
+    /// 32 bits. The modes of 16 and 64 bits must agree.
+    #[serde(rename = "32_bit_only")]
+    Only32,
+    /// None.
+    None,
+}
+
+impl Independence {
+    fn of(property: vk::ShaderFloatControlsIndependence) -> Self {
+        match property {
+            vk::ShaderFloatControlsIndependence::ALL => Self::All,
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => Self::Only32,
+            _ => Self::None,
+        }
+    }
+
+    /// Whether two widths must declare the same mode.
+    pub fn ties(self, one: u32, other: u32) -> bool {
+        one == other || self == Self::None || self == Self::Only32 && one != 32 && other != 32
+    }
+}
+
+/// The minor version of Vulkan 1 for a feature that is in no core version yet.
+const NOT_CORE: u32 = u32::MAX;
+
+/// Feature structures: the extension; the minor version that made it core; the `sType`; the leading members.
+const STRUCTURES: [(&CStr, u32, i32, &[&str]); 8] = [
+    (c"VK_KHR_shader_float16_int8", 2, 1_000_082_000, &["shaderFloat16", "shaderInt8"]),
+    (c"VK_KHR_16bit_storage", 1, 1_000_083_000, &["storageBuffer16BitAccess"]),
+    (c"VK_KHR_8bit_storage", 2, 1_000_177_000, &["storageBuffer8BitAccess"]),
+    (c"VK_KHR_shader_integer_dot_product", 3, 1_000_280_000, &["shaderIntegerDotProduct"]),
+    (c"VK_KHR_shader_float_controls2", 4, 1_000_528_000, &["shaderFloatControls2"]),
+    (c"VK_KHR_maintenance8", NOT_CORE, 1_000_574_000, &["maintenance8"]),
     (
-        Some(c"VK_KHR_shader_fma"),
+        c"VK_KHR_shader_fma",
+        NOT_CORE,
         1_000_579_000,
         &["shaderFmaFloat16", "shaderFmaFloat32", "shaderFmaFloat64"],
     ),
-    (Some(c"VK_KHR_maintenance9"), 1_000_584_000, &["maintenance9"]),
+    (c"VK_KHR_maintenance9", NOT_CORE, 1_000_584_000, &["maintenance9"]),
 ];
 
 /// The layout that all of those share. The newest are not in ash.
@@ -54,16 +93,38 @@ pub(super) unsafe fn create_device(
     physical: vk::PhysicalDevice,
     family: u32,
 ) -> Result<(ash::Device, Offer), DeviceError> {
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+    let create = |offer, features: &vk::PhysicalDeviceFeatures2, extensions: &[_]| {
+        let mut info =
+            vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(extensions);
+        info.p_next = ptr::from_ref(features).cast();
+        // SAFETY: only what the device reported is turned on.
+        let device = unsafe { instance.create_device(physical, &info, None) };
+        Ok((device.map_err(failed("vkCreateDevice"))?, offer))
+    };
     // SAFETY: the caller vouches for the handles.
-    let (mut offer, known) =
+    unsafe { with_features(instance, physical, create) }?
+}
+
+/// Calls `then` with a device's offer, and with the features and extensions that turn it on.
+///
+/// # Safety
+/// `physical` must belong to `instance` and support Vulkan 1.2.
+pub(super) unsafe fn with_features<T>(
+    instance: &ash::Instance,
+    physical: vk::PhysicalDevice,
+    then: impl FnOnce(Offer, &vk::PhysicalDeviceFeatures2, &[*const c_char]) -> T,
+) -> Result<T, DeviceError> {
+    // SAFETY: the caller vouches for the handles.
+    let ((mut offer, minor), known) =
         unsafe { (properties(instance, physical), instance.enumerate_device_extension_properties(physical)) };
     let known = known.map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
     let is_known = |name| is_listed(&known, name);
-    let present: Vec<_> =
-        STRUCTURES.iter().filter(|(extension, ..)| extension.is_none_or(is_known)).collect();
+    // A driver need not list an extension that its version of Vulkan has absorbed.
+    let present: Vec<_> = STRUCTURES.iter().filter(|row| row.1 <= minor || is_known(row.0)).collect();
 
     let structure = |kind| Structure { kind, next: ptr::null_mut(), members: [vk::FALSE; 4] };
-    let mut chain: Vec<_> = present.iter().map(|row| structure(vk::StructureType::from_raw(row.1))).collect();
+    let mut chain: Vec<_> = present.iter().map(|row| structure(vk::StructureType::from_raw(row.2))).collect();
     let mut features = vk::PhysicalDeviceFeatures2::default();
     for link in &mut chain {
         link.next = features.p_next;
@@ -78,29 +139,23 @@ pub(super) unsafe fn create_device(
 
     // A device that offers the portability subset must have it turned on.
     let subset = Some(vk::KHR_PORTABILITY_SUBSET_NAME).filter(|&name| is_known(name));
-    let extensions: Vec<_> = present.iter().filter_map(|row| row.0).chain(subset).map(CStr::as_ptr).collect();
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-    let mut info =
-        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
-    info.p_next = ptr::from_ref(&features).cast();
-    // SAFETY: only what the device reported is turned on.
-    let device =
-        unsafe { instance.create_device(physical, &info, None) }.map_err(failed("vkCreateDevice"))?;
+    let extensions = present.iter().filter(|row| row.1 > minor).map(|row| row.0);
+    let extensions: Vec<_> = extensions.chain(subset).map(CStr::as_ptr).collect();
 
-    let chained = present.iter().zip(&chain).flat_map(|(row, link)| row.2.iter().copied().zip(link.members));
+    let chained = present.iter().zip(&chain).flat_map(|(row, link)| row.3.iter().copied().zip(link.members));
     let core =
         [("shaderFloat64", shader_float64), ("shaderInt16", shader_int16), ("shaderInt64", shader_int64)];
     offer.features.extend(chained.chain(core).filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name.into()));
-    Ok((device, offer))
+    Ok(then(offer, &features, &extensions))
 }
 
-/// The name and the float controls.
-unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Offer {
+/// The name and the float controls, and the minor version of Vulkan 1 at which the device is used.
+unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> (Offer, u32) {
     let mut all = vk::PhysicalDeviceVulkan12Properties::default();
     let mut core = vk::PhysicalDeviceProperties2::default().push_next(&mut all);
-    // SAFETY: as for `create_device`.
+    // SAFETY: as for `with_features`.
     unsafe { instance.get_physical_device_properties2(physical, &mut core) };
-    let device = text(core.properties.device_name_as_c_str());
+    let minor = vk::api_version_minor(core.properties.api_version.min(API_VERSION));
     let controls = [
         ("RoundingModeRTE", 16, all.shader_rounding_mode_rte_float16),
         ("RoundingModeRTE", 32, all.shader_rounding_mode_rte_float32),
@@ -119,16 +174,16 @@ unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> 
         ("SignedZeroInfNanPreserve", 64, all.shader_signed_zero_inf_nan_preserve_float64),
     ];
     let offered = controls.into_iter().filter(|&(.., on)| on == vk::TRUE);
-    Offer {
-        name: format!("{device}, {}", text(all.driver_info_as_c_str())),
+    let offer = Offer {
+        // SAFETY: as above.
+        name: unsafe { identity::read(instance, physical) }.0,
         features: offered.map(|(mode, width, _)| format!("shader{mode}Float{width}")).collect(),
-    }
+        rounding_independence: Independence::of(all.rounding_mode_independence),
+        denorm_independence: Independence::of(all.denorm_behavior_independence),
+    };
+    (offer, minor)
 }
 
 pub(super) fn is_listed(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
-}
-
-pub(super) fn text(field: Result<&CStr, FromBytesUntilNulError>) -> String {
-    field.unwrap_or_default().to_string_lossy().into_owned()
 }

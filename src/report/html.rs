@@ -3,17 +3,19 @@
 use std::fmt::{self, Formatter};
 
 use super::{
-    Entry, Report,
+    Entry, Outcome, Report, Skipped,
     svg::Svg,
-    text::{count, tests, verdicts},
+    text::{count, tests, verdicts, worst_errors},
     total,
+    worst::Ulp,
 };
 use crate::report::junit::Escaped;
 
-const LEGEND: &str = r#"<p class="legend">The worst result in each range of inputs.
+const LEGEND: &str = r#"<p class="legend">In each range of inputs, the result that uses most of its bound.
 <span><i class="error"></i>error</span> <span><i class="bound"></i>bound</span>
 <span><i class="h0"></i><i class="h1"></i><i class="h2"></i><i class="h3"></i><i class="h4"></i>exact to the full bound</span>
-<span><i class="rejected"></i>rejected</span> <span><i class="free"></i>unconstrained</span></p>"#;
+<span><i class="rejected"></i>rejected</span> <span><i class="flushed"></i>a subnormal was flushed, which is legal</span>
+<span><i class="free"></i>unconstrained or undecided</span></p>"#;
 
 pub(super) struct Page<'a>(pub &'a Report);
 
@@ -23,6 +25,7 @@ fn status(entries: &[Entry]) -> &'static str {
         _ if entries.iter().any(Entry::is_new_failure) => "failed",
         _ if entries.iter().any(|entry| entry.known) => "known",
         tally if tally.judged() == 0 => "unjudged",
+        tally if tally.deviations > 0 => "deviates",
         _ => "passed",
     }
 }
@@ -34,8 +37,10 @@ impl fmt::Display for Page<'_> {
         writeln!(f, r#"<!DOCTYPE html><html lang="en"><meta charset="utf-8">"#)?;
         writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
         writeln!(f, "<title>floatfold: {subject}</title><style>\n{}</style>", include_str!("page.css"))?;
-        let (overall, conclusion) = (status(&report.entries), report.conclusion());
-        writeln!(f, r#"<h1>{subject}</h1><p id="conclusion" class="{overall}">{conclusion}</p><dl>"#)?;
+        let overall = if report.unfinished.is_empty() { status(&report.entries) } else { "failed" };
+        writeln!(f, r#"<h1>{subject}</h1><dl id="run">"#)?;
+        report.facts().try_for_each(|(label, fact)| writeln!(f, "<dt>{label}<dd>{}", Escaped(&fact)))?;
+        writeln!(f, r#"</dl><p id="conclusion" class="{overall}">{}</p><dl>"#, report.conclusion())?;
         for (name, number) in verdicts(report.tally()) {
             writeln!(f, r#"<div><dt>{name}</dt><dd id="{name}">{}</dd></div>"#, count(number))?;
         }
@@ -45,35 +50,63 @@ impl fmt::Display for Page<'_> {
             writeln!(f, r##"<a class="{status}" title="{status}" href="#{op}">{op}</a>"##)?;
         }
         writeln!(f, "</nav>")?;
-        if !report.skipped.is_empty() {
-            let skipped = tests(report.skipped.iter().map(|skipped| skipped.tests).sum());
-            writeln!(f, "<details><summary><h2>Skipped</h2> {skipped}</summary><ul>")?;
-            report
-                .skipped
-                .iter()
-                .try_for_each(|each| writeln!(f, "<li>{}</li>", Escaped(&each.to_string())))?;
-            writeln!(f, "</ul></details>")?;
-        }
-        let (failed, others): (Vec<_>, Vec<_>) =
-            report.by_opcode().partition(|each| status(each) == "failed");
-        failed.into_iter().chain(others).try_for_each(|entries| opcode(f, entries))?;
+        left_out(f, "<details open><summary><h2>Unfinished</h2>", &report.unfinished)?;
+        left_out(f, "<details><summary><h2>Skipped</h2>", &report.skipped)?;
+        let mut opcodes = Vec::from_iter(report.by_opcode());
+        opcodes.sort_by_key(|entries| (status(entries) != "failed", total(entries).deviations == 0));
+        opcodes.into_iter().try_for_each(|entries| opcode(f, entries))?;
         writeln!(f, "</html>")
     }
 }
 
+fn left_out(f: &mut Formatter<'_>, opening: &str, groups: &[Skipped]) -> fmt::Result {
+    if groups.is_empty() {
+        return Ok(());
+    }
+    writeln!(f, "{opening} {}</summary><ul>", tests(groups.iter().map(|each| each.tests).sum()))?;
+    groups.iter().try_for_each(|each| writeln!(f, "<li>{}</li>", Escaped(&each.to_string())))?;
+    writeln!(f, "</ul></details>")
+}
+
 fn opcode(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
-    let (op, status) = (Escaped(&entries[0].op), status(entries));
+    let (op, status, tally) = (Escaped(&entries[0].op), status(entries), total(entries));
     let open = if status == "failed" { " open" } else { "" };
-    let size = format!("{}, {} results", tests(entries.len()), count(total(entries).total()));
-    writeln!(
-        f,
-        r#"<details{open}><summary><h2>{op}</h2> <b class="{status}">{status}</b> {size}</summary>"#
-    )?;
+    let number = |is: fn(&Entry) -> bool| entries.iter().filter(|entry| is(entry)).count();
+    let all = tests(entries.len());
+    let verdict = match status {
+        "failed" => format!("{} of {all} failed", number(Entry::is_new_failure)),
+        "known" => format!("{} of {all} failed as the baseline says", number(|entry| entry.known)),
+        "unjudged" => format!("{all} with nothing to judge"),
+        _ => format!("{all} passed"),
+    };
+    write!(f, r#"<details{open}><summary><h2>{op}</h2> <b class="{status}">{verdict}</b>"#)?;
+    write!(f, "; {} results", count(tally.total()))?;
+    if tally.deviations > 0 {
+        write!(f, r#", <b class="deviates">deviations: {}</b>"#, count(tally.deviations))?;
+    }
     // A link to something inside `details` opens it.
-    writeln!(f, r#"<section id="{op}">"#)?;
+    writeln!(f, r#"</summary><section id="{op}">"#)?;
+    for (_, worst) in worst_errors(entries) {
+        let (ty, text) = (Escaped(&worst.ty), worst.to_string());
+        writeln!(f, r#"<p class="worst">The worst {ty} error is {}.</p>"#, Escaped(&text))?;
+    }
     plots(f, entries)?;
     table(f, entries)?;
     writeln!(f, "</section></details>")
+}
+
+/// A test's failure, deviations and worst error in full.
+fn findings(outcome: &Outcome) -> String {
+    let failure =
+        outcome.failed().then(|| format!("{}\n{}", outcome.headline(), outcome.details(usize::MAX)));
+    let deviations = (outcome.tally.deviations > 0).then(|| {
+        let each = outcome.deviations.iter().map(|finding| format!("\n{finding}"));
+        outcome.deviation_headline() + &String::from_iter(each)
+    });
+    let worst = outcome.worst.as_ref().map(|worst| {
+        format!("worst error: {worst}\n  result   {}\nreproduce: {}", worst.result, worst.reproduce)
+    });
+    Vec::from_iter([failure, deviations, worst].into_iter().flatten()).join("\n\n")
 }
 
 fn plots(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
@@ -97,15 +130,11 @@ fn table(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
     };
     write!(f, "<table><thead><tr><th>test<th>status")?;
     columns(&entries[0]).try_for_each(|(name, _)| write!(f, "<th>{name}"))?;
-    writeln!(f, "<tbody>")?;
+    let has_errors = entries.iter().any(|entry| entry.outcome.worst.is_some());
+    writeln!(f, "{}<tbody>", if has_errors { "<th>worst ULP" } else { "" })?;
     for entry @ Entry { name, outcome, .. } in entries {
         let (name, status) = (Escaped(name), status(std::slice::from_ref(entry)));
-        let headline = if outcome.failed() || outcome.tally.deviations > 0 {
-            outcome.headline() + "\n"
-        } else {
-            String::new()
-        };
-        match (headline + &outcome.details(usize::MAX)).as_str() {
+        match findings(outcome).as_str() {
             "" => write!(f, "<tr><td>{name}")?,
             more => {
                 write!(f, "<tr><td><details><summary>{name}</summary><pre>{}</pre></details>", Escaped(more))?
@@ -114,7 +143,10 @@ fn table(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
         let word = outcome.fault.as_ref().map_or(status.into(), |fault| fault.kind.to_string());
         write!(f, r#"<td><b class="{status}">{word}</b>"#)?;
         columns(entry).try_for_each(|(_, number)| write!(f, "<td>{}", count(number)))?;
-        writeln!(f)?;
+        match &outcome.worst {
+            Some(worst) => writeln!(f, "<td>{}", Ulp(worst.error_ulp))?,
+            None => writeln!(f, "{}", if has_errors { "<td>" } else { "" })?,
+        }
     }
     writeln!(f, "</table>")
 }

@@ -4,36 +4,49 @@ mod baseline;
 mod html;
 pub mod junit;
 pub(crate) mod name;
+mod origin;
 mod plot;
 mod rejection;
 mod svg;
 mod tally;
 mod text;
+mod worst;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{Baseline, BaselineError};
+pub use origin::{DeviceIdentity, DeviceKind, Origin};
 pub use plot::Plot;
 pub(crate) use plot::Point;
 pub use rejection::Rejection;
 pub use tally::Tally;
+pub use worst::WorstError;
 
 use junit::{Status, Suite, TestCase};
 
-/// The most rejections, and the most deviations, that one entry describes.
-pub(crate) const EXAMPLES: usize = 3;
+/// The most rejections, and the most deviations, that one entry describes by default.
+pub const EXAMPLES: usize = 3;
 
 /// The results of a run. `Display` writes the summary for a terminal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     /// The device, command or file that was judged.
     pub subject: String,
+    /// The run that made it.
+    #[serde(rename = "run", skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     /// The tests, with those of one opcode next to each other.
     pub entries: Vec<Entry>,
     /// What could not be tested.
     pub skipped: Vec<Skipped>,
+    /// What should have run but gave no result. A report that has any is no pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unfinished: Vec<Skipped>,
+    /// Whether the summary has every finding, and not only the first of each opcode.
+    #[serde(skip)]
+    pub lists_every_finding: bool,
 }
 
 /// One opcode with given types and modes.
@@ -69,12 +82,15 @@ pub struct Outcome {
     pub tally: Tally,
     /// The cases that a compiler did not fold.
     pub unfolded: u64,
-    /// The first few rejected results.
+    /// The first rejected results.
     pub rejections: Vec<Finding>,
-    /// The first few results that are legal only for want of strict float controls.
+    /// The first results that are legal only for want of strict float controls.
     pub deviations: Vec<Finding>,
     /// What kept the test from ending.
     pub fault: Option<Fault>,
+    /// The largest error of a float result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst: Option<WorstError>,
     /// The message with which a compiler declined the module. A report lists it as skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
@@ -132,39 +148,35 @@ impl Outcome {
     pub fn absorb(&mut self, later: Self) {
         self.tally += later.tally;
         self.unfolded += later.unfolded;
-        for (all, more) in
-            [(&mut self.rejections, later.rejections), (&mut self.deviations, later.deviations)]
-        {
-            all.extend(more);
-            all.truncate(EXAMPLES);
-        }
+        self.rejections.extend(later.rejections);
+        self.deviations.extend(later.deviations);
         self.fault = self.fault.take().or(later.fault);
+        self.worst = [self.worst.take(), later.worst].into_iter().flatten().reduce(WorstError::worse);
         self.refusal = self.refusal.take().or(later.refusal);
         self.plot = [self.plot.take(), later.plot].into_iter().flatten().reduce(Plot::merged);
     }
 
-    /// One line on a failure, or else on the deviations.
+    /// One line on its failure.
     fn headline(&self) -> String {
-        let share = |part| format!("{} of {} results", text::count(part), text::count(self.tally.total()));
         match &self.fault {
             Some(fault) => format!("{}: {}", fault.kind, fault.message),
-            None if self.failed() => share(self.tally.rejected) + " rejected",
-            None => share(self.tally.deviations) + " legal only without strict float controls",
+            None => self.share(self.tally.rejected) + " rejected",
         }
     }
 
-    /// The rejections, or else the deviations.
-    fn findings(&self) -> &[Finding] {
-        if self.failed() { &self.rejections } else { &self.deviations }
+    /// One line on its deviations.
+    fn deviation_headline(&self) -> String {
+        self.share(self.tally.deviations) + " legal only without strict float controls"
     }
 
-    /// The first `examples` findings in full.
+    fn share(&self, part: u64) -> String {
+        format!("{} of {} results", text::count(part), text::count(self.tally.total()))
+    }
+
+    /// How to reproduce its fault, and its first `examples` rejections in full.
     fn details(&self, examples: usize) -> String {
         let fault = self.fault.iter().map(|fault| format!("reproduce: {}", fault.reproduce));
-        fault
-            .chain(self.findings().iter().take(examples).map(Finding::to_string))
-            .collect::<Vec<_>>()
-            .join("\n")
+        Vec::from_iter(fault.chain(self.rejections.iter().take(examples).map(Finding::to_string))).join("\n")
     }
 }
 
@@ -203,6 +215,24 @@ impl Report {
         }
     }
 
+    /// Keeps so many rejections, and so many deviations, of each test.
+    pub fn keep_findings(&mut self, most: usize) {
+        for Entry { outcome, .. } in &mut self.entries {
+            outcome.rejections.truncate(most);
+            outcome.deviations.truncate(most);
+        }
+    }
+
+    /// Why the run is not complete, if some tests gave no result.
+    pub fn why_unfinished(&self) -> Option<String> {
+        let tests = text::tests(self.unfinished.iter().map(|each| each.tests).sum());
+        self.unfinished.first().map(|first| format!("{tests} did not finish: {}", first.why))
+    }
+
+    fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.origin.iter().flat_map(Origin::facts)
+    }
+
     fn by_opcode(&self) -> impl Iterator<Item = &[Entry]> {
         self.entries.chunk_by(|a, b| a.op == b.op)
     }
@@ -222,13 +252,16 @@ impl Report {
     }
 
     /// The report as JUnit tests. Known failures, and tests that judged nothing, count as skipped.
+    /// Those that did not finish count as failed.
     pub fn junit(&self) -> Suite {
+        let facts = String::from_iter(self.facts().map(|(label, fact)| format!("\n{label}: {fact}")));
         let tested = self.entries.iter().map(|Entry { op, name, known, outcome }| {
             let status = match outcome.tally.judged() {
                 _ if *known => Status::Skipped(format!("known failure: {}", outcome.headline())),
-                _ if outcome.failed() => {
-                    Status::Failed { message: outcome.headline(), details: outcome.details(usize::MAX) }
-                }
+                _ if outcome.failed() => Status::Failed {
+                    message: outcome.headline(),
+                    details: outcome.details(usize::MAX) + &facts,
+                },
                 0 => Status::Skipped("no result could be judged".into()),
                 _ => Status::Passed,
             };
@@ -239,7 +272,12 @@ impl Report {
             name: skipped.why.clone(),
             status: Status::Skipped(skipped.to_string()),
         });
-        Suite { name: self.subject.clone(), cases: tested.chain(skipped).collect() }
+        let unfinished = self.unfinished.iter().map(|each| TestCase {
+            group: "unfinished".into(),
+            name: each.why.clone(),
+            status: Status::Failed { message: each.to_string(), details: facts.trim_start().into() },
+        });
+        Suite { name: self.subject.clone(), cases: tested.chain(skipped).chain(unfinished).collect() }
     }
 
     /// The report as one HTML page that needs no other file and no script.

@@ -42,13 +42,19 @@ pub(crate) struct Point {
     /// None where any result is allowed.
     pub(super) bound: Option<f32>,
     pub(super) rejected: bool,
+    /// Whether this result, or another in its cell, is legal only because a subnormal was flushed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) flushed: bool,
 }
 
 impl Point {
+    /// A result whose distance from the exact value says nothing about its accuracy.
+    pub const FLUSHED: Self = Self { error: 0.0, bound: Some(0.0), rejected: false, flushed: true };
+
     pub fn new(error: f64, bound: Option<f64>, rejected: bool) -> Self {
         // JSON has no infinity or NaN.
         let finite = |ulp: f64| (ulp.abs() as f32).min(f32::MAX);
-        Self { error: finite(error), bound: bound.map(finite), rejected }
+        Self { error: finite(error), bound: bound.map(finite), rejected, flushed: false }
     }
 
     /// The part of its bound that the error uses.
@@ -58,7 +64,7 @@ impl Point {
 
     fn worse(self, other: Self) -> Self {
         let rank = |point: Self| (point.rejected, point.share(), point.error, point.bound);
-        if rank(other) > rank(self) { other } else { self }
+        Self { flushed: self.flushed || other.flushed, ..if rank(other) > rank(self) { other } else { self } }
     }
 }
 

@@ -68,9 +68,12 @@ fn curve(f: &mut Formatter<'_>, plot: &Plot) -> fmt::Result {
         }
     }
     let step = WIDTH / plot.side() as f64;
-    let [mut free, mut error, mut rejected, mut bound] = [const { String::new() }; 4];
+    let [mut free, mut error, mut rejected, mut bound, mut flushed] = [const { String::new() }; 5];
     for (&cell, point) in &plot.cells {
         let x = cell as f64 * step;
+        if point.flushed {
+            write!(flushed, "M{x} 0h{step}v8h-{step}")?;
+        }
         match point.bound {
             None if !point.rejected => write!(free, "M{x} 0h{step}V{HEIGHT}h-{step}")?,
             limit => {
@@ -82,12 +85,16 @@ fn curve(f: &mut Formatter<'_>, plot: &Plot) -> fmt::Result {
             }
         }
     }
-    paths(f, [("free", free), ("error", error), ("rejected", rejected), ("bound", bound)])
+    paths(
+        f,
+        [("free", free), ("flushed", flushed), ("error", error), ("rejected", rejected), ("bound", bound)],
+    )
 }
 
 fn heat_map(f: &mut Formatter<'_>, plot: &Plot) -> fmt::Result {
     let class = |point: &Point| match point.share() {
         _ if point.rejected => "rejected",
+        _ if point.flushed => "flushed",
         None => "free",
         Some(share) => ["h0", "h1", "h2", "h3", "h4"][((share * 4.0).ceil() as usize).min(4)],
     };

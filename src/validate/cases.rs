@@ -25,6 +25,9 @@ const FOLDED: usize = 192;
 /// The most combinations of listed values in one test.
 const GRID: usize = 1 << 16;
 
+/// One case in this many keeps a count that may be out of range.
+const OUT_OF_RANGE: usize = 8;
+
 /// The bits of each component of the operands, by case.
 #[derive(Clone)]
 pub(super) struct Cases {
@@ -74,9 +77,11 @@ impl Cases {
             sampler.lone_nans(1);
             sampler.random(scalars / 2 / lanes);
         }
+        sampler.pack_ties(test);
+        sampler.bring_counts_into_range(test);
         let wanted = sampler.cases.len().min(FOLDED) / 2;
         sampler.cases = sampler.cases.with_literals(test);
-        // Most random indices and conversions are out of range, so more are drawn for those.
+        // Most random conversions are out of range, so more are drawn for those.
         while sampler.cases.drop_undefined_behaviour(test)? > 0 && sampler.cases.len() < wanted {
             sampler.random(2 * wanted + 64);
             sampler.cases = sampler.cases.with_literals(test);
@@ -219,6 +224,43 @@ impl Sampler {
         for (column, &(scalar, operand, _)) in self.cases.columns.iter_mut().zip(&self.slots) {
             let kind = kind.unwrap_or_else(|| Kind::ALL[self.rng.usize(..Kind::ALL.len())]);
             column.push(kind.draw(scalar, &self.operands[operand].1, &mut self.rng));
+        }
+    }
+
+    /// Adds, for a norm pack, operands whose product is at or beside a tie between two integers.
+    fn pack_ties(&mut self, test: &Test) {
+        let fields = test.op.row().allowed.fields.and_then(|form| form.results[0].kind.members().next());
+        let Some(field) = fields.filter(|field| field.is_integer()) else { return };
+        // The table does not keep a field's sign, so the scales of snorm and unorm take turns.
+        for case in 0..self.cases.len() / 2 {
+            let scale = (field.mask() >> (case % 2)) as i64;
+            for column in &mut self.cases.columns {
+                let tie = (self.rng.i64(-scale / 2..scale) as f64 + 0.5) / scale as f64;
+                column.push((tie as f32).to_bits().wrapping_add_signed(self.rng.i32(-1..=1)).into());
+            }
+        }
+    }
+
+    /// Reduces shift counts, bit fields' ends and indices, since few values of their types give a result.
+    /// One case in [`OUT_OF_RANGE`] stays as it is, in case a driver crashes on it.
+    fn bring_counts_into_range(&mut self, test: &Test) {
+        let (first, last) = (test.operands[0], test.operands.len() - 1);
+        let reasons = [Undefined::ShiftRange, Undefined::BitFieldRange, Undefined::IndexRange];
+        let Some(reason) = test.op.undefined_cases().find(|reason| reasons.contains(reason)) else { return };
+        let width = u64::from(first.scalar().width());
+        let counts = Vec::from_iter((0..self.slots.len()).filter(|&column| self.slots[column].1 == last));
+        let columns = &mut self.cases.columns;
+        for row in (0..columns[0].len()).filter(|_| self.rng.usize(..OUT_OF_RANGE) > 0) {
+            for &count in &counts {
+                columns[count][row] %= match reason {
+                    Undefined::ShiftRange => width,
+                    Undefined::BitFieldRange => {
+                        columns[count - 1][row] %= width + 1;
+                        width + 1 - columns[count - 1][row]
+                    }
+                    _ => first.rows() as u64,
+                };
+            }
         }
     }
 

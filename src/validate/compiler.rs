@@ -10,7 +10,7 @@ use super::{
     RunError, Settings, Unit,
     folded::stored_constants,
     layout::{Layout, stored},
-    process::{last_words, wait},
+    process::{KILLED, last_words, wait, was_killed},
     scorer::Scorer,
     shader::{self, Specialization},
 };
@@ -33,7 +33,10 @@ pub(super) fn run(
     let _cleanup = crate::file::Cleanup::new();
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("in.spv"), folder.path().join("out.spv"));
-    fs::write(&input, bytemuck::cast_slice(&shader::of_cases(test, &cases, Specialization::Default).module))?;
+    fs::write(
+        &input,
+        bytemuck::cast_slice(&shader::of_cases(test, &cases, Specialization::Default, None).module),
+    )?;
 
     let mut command = Command::new(program);
     for argument in arguments {
@@ -49,7 +52,12 @@ pub(super) fn run(
     let mut child =
         child.map_err(|source| RunError::Command { program: program.to_string_lossy().into(), source })?;
 
-    let Some(status) = wait(&mut child, settings.timeout)? else { return Ok(unit.hang(settings)) };
+    let Some(status) = wait(&mut child, settings.timeout)? else {
+        return Ok(unit.fault(FaultKind::Hang, format!("no answer within {:?}", settings.timeout), settings));
+    };
+    if was_killed(status) {
+        return Err(RunError::Incomplete(KILLED.into()));
+    }
     if !status.success() {
         // The folder's name would make every message differ.
         let message = last_words(status, &mut errors).replace(&*folder.path().to_string_lossy(), "");

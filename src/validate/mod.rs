@@ -18,9 +18,10 @@ mod test;
 mod unit;
 mod values;
 mod worker;
+mod worst;
 
 pub use plan::{Plan, Selection};
-pub use run::{RunError, Target};
+pub use run::{RunError, Target, WorkerCommand};
 pub use test::{Source, Test, TestNameError};
 pub use unit::{Settings, Unit};
 pub use worker::serve;

@@ -5,6 +5,7 @@ use spirv::{Capability, ExecutionMode, Op as Core};
 use super::Test;
 use crate::{
     allowed::Specials,
+    device::{Independence, Offer},
     number::{Denorm, Rounding, Scalar},
 };
 
@@ -15,11 +16,20 @@ pub(super) struct Need {
     pub extension: Option<&'static str>,
     /// An execution mode and the float type that it governs.
     pub mode: Option<(ExecutionMode, Scalar)>,
+    /// The property that forces this mode on a width that the test does not use.
+    forced_by: Option<&'static str>,
 }
 
 impl Need {
     fn new(feature: impl Into<String>, capabilities: &[Capability]) -> Self {
-        Self { feature: feature.into(), capabilities: capabilities.to_vec(), extension: None, mode: None }
+        let (feature, capabilities) = (feature.into(), capabilities.to_vec());
+        Self { feature, capabilities, extension: None, mode: None, forced_by: None }
+    }
+
+    /// Vulkan names each mode's property after its capability.
+    fn of_mode(capability: Capability, mode: ExecutionMode, float: Scalar) -> Self {
+        let feature = format!("shader{capability:?}Float{}", float.width());
+        Self { mode: Some((mode, float)), ..Self::new(feature, &[capability]) }
     }
 
     fn of_extension(self, extension: &'static str) -> Self {
@@ -28,14 +38,24 @@ impl Need {
 }
 
 impl Test {
-    pub(super) fn needs(&self) -> Vec<Need> {
+    /// What it needs on a device with this offer, or on one that ties no widths together.
+    pub(super) fn needs(&self, offer: Option<&Offer>) -> Vec<Need> {
         let mut needs = Vec::new();
         for scalar in Scalar::ALL.into_iter().filter(|&ty| self.types().any(|used| used.scalar() == ty)) {
             needs.extend(type_needs(scalar));
         }
         needs.extend(self.opcode_needs());
-        needs.extend(self.floats().flat_map(|float| self.mode_needs(float)));
+        needs.extend(self.mode_needs(offer));
+        needs.extend(self.floats().flat_map(|float| self.special_needs(float)));
         needs
+    }
+
+    /// Why a device cannot run it, if it lacks a feature. A compiler lacks none.
+    pub(super) fn lack(&self, offer: Option<&Offer>) -> Option<String> {
+        let features = &offer?.features;
+        let missing = self.needs(offer).into_iter().find(|need| !features.contains(&need.feature))?;
+        let cause = missing.forced_by.map(|property| format!(", which its {property} requires as well"));
+        Some(format!("the device lacks {}{}", missing.feature, cause.unwrap_or_default()))
     }
 
     pub(super) fn is_integer_dot(&self) -> bool {
@@ -67,38 +87,63 @@ impl Test {
         }
     }
 
-    fn mode_needs(&self, float: Scalar) -> Vec<Need> {
+    fn mode_needs(&self, offer: Option<&Offer>) -> Vec<Need> {
         use {Capability as Can, ExecutionMode as Mode};
-        // Vulkan names each property after its capability.
-        let need = |capability: Capability, mode| {
-            let feature = format!("shader{capability:?}Float{}", float.width());
-            Need { mode: Some((mode, float)), ..Need::new(feature, &[capability]) }
-        };
         let mut needs = Vec::new();
-        needs.extend(self.rounding_of(float).map(|rounding| match rounding {
-            Rounding::Rte => need(Can::RoundingModeRTE, Mode::RoundingModeRTE),
-            _ => need(Can::RoundingModeRTZ, Mode::RoundingModeRTZ),
-        }));
-        needs.extend(self.denorm.map(|denorm| match denorm {
-            Denorm::Preserve => need(Can::DenormPreserve, Mode::DenormPreserve),
-            Denorm::Flush => need(Can::DenormFlushToZero, Mode::DenormFlushToZero),
-        }));
-        let preserve = need(Can::SignedZeroInfNanPreserve, Mode::SignedZeroInfNanPreserve);
+        if let Some(rounding) = self.rounding {
+            let mode = match rounding {
+                Rounding::Rte => (Can::RoundingModeRTE, Mode::RoundingModeRTE),
+                _ => (Can::RoundingModeRTZ, Mode::RoundingModeRTZ),
+            };
+            let ties = offer.map(|offer| (offer, offer.rounding_independence, "roundingModeIndependence"));
+            needs.extend(declare(mode, self.rounded_type().as_slice(), ties));
+        }
+        if let Some(denorm) = self.denorm {
+            let mode = match denorm {
+                Denorm::Preserve => (Can::DenormPreserve, Mode::DenormPreserve),
+                Denorm::Flush => (Can::DenormFlushToZero, Mode::DenormFlushToZero),
+            };
+            let ties = offer.map(|offer| (offer, offer.denorm_independence, "denormBehaviorIndependence"));
+            needs.extend(declare(mode, &self.denorm_types(), ties));
+        }
+        needs
+    }
+
+    fn special_needs(&self, float: Scalar) -> Vec<Need> {
+        use {Capability as Can, ExecutionMode as Mode};
+        let preserve = Need::of_mode(Can::SignedZeroInfNanPreserve, Mode::SignedZeroInfNanPreserve, float);
         match self.specials {
-            Specials::Any => {}
-            Specials::Preserve => needs.push(preserve),
+            Specials::Any => Vec::new(),
+            Specials::Preserve => vec![preserve],
             // An empty mask needs the property, but may not stand beside its execution mode.
-            Specials::Strict => needs.extend([
+            Specials::Strict => vec![
                 Need::new(preserve.feature, &[]),
                 Need {
                     mode: Some((Mode::FPFastMathDefault, float)),
                     ..Need::new("shaderFloatControls2", &[Can::FloatControls2])
                         .of_extension("SPV_KHR_float_controls2")
                 },
-            ]),
+            ],
         }
-        needs
     }
+}
+
+/// A mode for some float types, and for the others that a device's property ties to them. A type that the
+/// device has neither arithmetic nor the mode for is left out.
+fn declare(
+    (capability, mode): (Capability, ExecutionMode),
+    floats: &[Scalar],
+    ties: Option<(&Offer, Independence, &'static str)>,
+) -> Vec<Need> {
+    let need = |float| Need::of_mode(capability, mode, float);
+    let tied = [Scalar::F16, Scalar::F32, Scalar::F64].into_iter().filter_map(|other| {
+        let (offer, independence, property) = ties.filter(|_| !floats.contains(&other))?;
+        let is_tied = floats.iter().any(|float| independence.ties(float.width(), other.width()));
+        let features = [need(other).feature, format!("shaderFloat{}", other.width())];
+        let exists = other == Scalar::F32 || features.iter().any(|feature| offer.features.contains(feature));
+        (is_tied && exists).then(|| Need { forced_by: Some(property), ..need(other) })
+    });
+    floats.iter().copied().map(need).chain(tied).collect()
 }
 
 fn type_needs(scalar: Scalar) -> impl Iterator<Item = Need> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Source, Test, Unit, cases::PARTS, unit::Inputs};
-use crate::allowed::Specials;
+use crate::allowed::{Specials, terms};
 use crate::device::Offer;
 use crate::eval::{Op, Signature};
 use crate::number::{Denorm, Rounding, Scalar, Type, Value};
@@ -50,12 +50,6 @@ fn or_default<T: Clone + PartialEq>(chosen: &[T], all: &[T], default: usize) -> 
 }
 
 impl Test {
-    /// The first feature that the test needs and the device lacks. A compiler lacks none.
-    fn missing_feature(&self, offer: Option<&Offer>) -> Option<String> {
-        let offer = offer?;
-        self.needs().into_iter().map(|need| need.feature).find(|feature| !offer.features.contains(feature))
-    }
-
     /// Whether a run tests this shape without being asked for it: scalars and vectors of 4, and
     /// also the other sizes where they change the arithmetic, with square matrices.
     fn has_usual_shape(&self) -> bool {
@@ -107,7 +101,7 @@ impl Selection {
         let mut denorms = or_default(&self.denorm, &[None, Some(Denorm::Preserve), Some(Denorm::Flush)], 3);
         let sources = or_default(&self.sources, &Source::ALL, 3);
         let has_float = |types: &[Type]| types.iter().any(|ty| ty.scalar().is_float());
-        if !has_float(&signature.results) || !affected.rounding && self.rounding.is_empty() {
+        if !terms::rounded_type(op, signature).is_float() || !affected.rounding && self.rounding.is_empty() {
             roundings = vec![None];
         }
         // Every float opcode meets the denorm modes: those that they do not affect must ignore them.
@@ -120,7 +114,7 @@ impl Selection {
             let with = |specials| Test { specials, ..test.clone() };
             let offered = [Specials::Strict, Specials::Preserve]
                 .into_iter()
-                .find(|&each| with(each).missing_feature(offer).is_none());
+                .find(|&each| with(each).lack(offer).is_none());
             let specials = self.specials.or(offered).filter(|_| test.floats().next().is_some());
             let test = with(specials.unwrap_or(Specials::Any));
             for (&rounding, &denorm) in
@@ -175,10 +169,9 @@ impl Plan {
 
     /// Adds a test, or notes why it is skipped. The sample of an exhaustive test is everything.
     fn add(&mut self, test: Test, inputs: Inputs, offer: Option<&Offer>) {
-        let lack = test.missing_feature(offer).map(|feature| format!("the device lacks {feature}"));
         let needs_device =
             (offer.is_none() && !test.source.is_folded()).then_some("a compiler folds only constants");
-        match (test.why_invalid().or(needs_device).map(String::from).or(lack), inputs) {
+        match (test.why_invalid().or(needs_device).map(String::from).or(test.lack(offer)), inputs) {
             (Some(why), _) => skip(&mut self.skipped, why, test.op),
             (None, Inputs::Sample(_)) if test.source == Source::Exhaustive => {
                 self.units
@@ -188,9 +181,19 @@ impl Plan {
         }
     }
 
+    /// The tests of units that gave no result, from the reason for each by its index.
+    pub fn unfinished(&self, reasons: BTreeMap<usize, String>) -> Vec<Skipped> {
+        let mut tests =
+            Vec::from_iter(reasons.into_iter().map(|(index, why)| (&self.units[index].test, why)));
+        tests.dedup_by_key(|each| each.0);
+        let mut unfinished = Vec::new();
+        tests.into_iter().for_each(|(test, why)| skip(&mut unfinished, why, test.op));
+        unfinished
+    }
+
     /// The report on the outcomes of some units, by their indices.
     pub fn report(&self, subject: String, outcomes: BTreeMap<usize, Outcome>) -> Report {
-        let mut report = Report { subject, entries: Vec::new(), skipped: self.skipped.clone() };
+        let mut report = Report { subject, skipped: self.skipped.clone(), ..Report::default() };
         for (index, outcome) in outcomes {
             let test = &self.units[index].test;
             let name = test.to_string();

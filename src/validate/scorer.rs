@@ -1,13 +1,11 @@
 //! Turning the results of a test into its outcome.
 
-use half::f16;
-
-use super::{RunError, Settings, Source, Test};
-use crate::allowed::{Declared, Judge, Measure, Rules, Standard, Verdict};
+use super::{RunError, Settings, Source, Test, worst::Search};
+use crate::allowed::{Judge, Measure, Rules, Standard, Verdict, format::Format};
 use crate::check::lanes::Lanes;
 use crate::eval::Column;
-use crate::number::{Scalar, Value};
-use crate::report::{EXAMPLES, Finding, Outcome, Plot, Point, Rejection, Tally};
+use crate::number::Value;
+use crate::report::{Finding, Outcome, Plot, Point, Rejection, Tally, WorstError};
 
 /// The most results, and the most rejections, that are measured for a plot from one sample, and
 /// from one block of an exhaustive test.
@@ -16,23 +14,36 @@ const PLOTTED_IN_BLOCK: usize = 16;
 
 pub(super) struct Scorer<'a> {
     pub outcome: Outcome,
-    test: &'a Test,
-    settings: &'a Settings,
     /// Of scalars for an exhaustive test, whose lanes are separate cases.
     judge: Judge,
-    /// A copy to ask about single cases while `judge` lends its verdicts.
-    describer: Judge,
+    describer: Describer<'a>,
+    search: Option<Search>,
+}
+
+/// Answers questions about single cases, while the scorer's judge lends its verdicts.
+struct Describer<'a> {
+    test: &'a Test,
+    settings: &'a Settings,
+    judge: Judge,
+    /// Measures errors and bounds, which flushing would swamp.
+    unflushed: Judge,
+}
+
+fn rules(test: &Test, settings: &Settings) -> Rules {
+    let standard = if settings.like_cts { Standard::Cts } else { Standard::Letter };
+    let mut rules = Rules { standard, maintenance8: settings.maintenance8, ..Rules::default() };
+    for float in test.denorm_types() {
+        if let Some(declared) = rules.declared_mut(float) {
+            declared.rounding = test.rounding.filter(|_| test.rounded_type() == Some(float));
+            (declared.denorm, declared.specials) = (test.denorm, test.specials);
+        }
+    }
+    rules
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(test: &'a Test, settings: &'a Settings) -> Result<Self, RunError> {
-        let standard = if settings.like_cts { Standard::Cts } else { Standard::Letter };
-        let mut rules = Rules { standard, maintenance8: settings.maintenance8, ..Rules::default() };
-        for float in test.floats() {
-            let declared =
-                Declared { rounding: test.rounding_of(float), denorm: test.denorm, specials: test.specials };
-            rules.declared_mut(float).into_iter().for_each(|modes| *modes = declared);
-        }
+        let rules = rules(test, settings);
         let judged = if test.source == Source::Exhaustive { &test.reshaped(1) } else { test };
         let judge = Judge::new(test.op, &judged.operands, Some(judged.results[0]), rules)?;
 
@@ -42,20 +53,25 @@ impl<'a> Scorer<'a> {
         let plot = (has_plot && !test.op.is_move()).then(|| Plot::new(test.operands.len()));
         Ok(Self {
             outcome: Outcome { plot, ..Outcome::default() },
-            test,
-            settings,
-            describer: judge.clone(),
+            describer: Describer {
+                test,
+                settings,
+                judge: judge.clone(),
+                unflushed: judge.without_flushing(),
+            },
+            search: Search::new(test, &judge, rules)?,
             judge,
         })
     }
 
     pub fn score(&mut self, operands: &[Lanes], results: &[Lanes]) -> Result<(), RunError> {
-        let Self { outcome, test, settings, judge, describer } = self;
+        let Self { outcome, judge, describer, search } = self;
         let operands: Vec<Column> = operands.iter().map(Lanes::column).collect();
         let results: Vec<Column> = results.iter().map(Lanes::column).collect();
         let verdicts = judge.run(&operands, &results)?;
         let tally = Tally::of(verdicts);
         outcome.tally += tally;
+        let case = |lane| describer.judge.case(&operands, &results, lane);
         let lanes = |wanted, count: u64| {
             (0..verdicts.len()).filter(move |&lane| verdicts[lane] == wanted).take(count as usize)
         };
@@ -64,50 +80,91 @@ impl<'a> Scorer<'a> {
             (&mut outcome.rejections, Verdict::Rejected, tally.rejected),
             (&mut outcome.deviations, Verdict::Deviation, tally.deviations),
         ] {
-            findings.extend(lanes(verdict, count).take(EXAMPLES - findings.len()).map(|lane| {
-                let [operands, results] = describer.case(&operands, &results, lane);
-                let reproduce = Some(reproduce(test, settings, &operands));
-                Finding { case: Rejection::new(describer, &operands, &results), reproduce }
-            }));
+            let room = describer.settings.findings - findings.len();
+            findings.extend(lanes(verdict, count).take(room).map(|lane| describer.finding(case(lane))));
+        }
+
+        if let Some(search) = search {
+            let rank = |worst: &Option<WorstError>| worst.as_ref().map_or((false, 0.0), WorstError::rank);
+            let columns = [&operands[..], &results];
+            for candidate in search.candidates(columns, verdicts, tally.rejected > 0, rank(&outcome.worst))? {
+                if candidate.rank <= rank(&outcome.worst) {
+                    break;
+                }
+                let error = describer.error(case(candidate.lane), candidate.component, candidate.rank.0);
+                if rank(&error) > rank(&outcome.worst) {
+                    outcome.worst = error;
+                }
+            }
         }
 
         let Some(plot) = &mut outcome.plot else { return Ok(()) };
-        let most = if test.source == Source::Exhaustive { PLOTTED_IN_BLOCK } else { PLOTTED };
+        let most = if describer.test.source == Source::Exhaustive { PLOTTED_IN_BLOCK } else { PLOTTED };
         // An odd stride meets every pattern of low bits.
         let sample = (0..verdicts.len()).step_by(verdicts.len().div_ceil(most) | 1);
         for lane in sample.chain(lanes(Verdict::Rejected, tally.rejected).take(most)) {
-            let [operands, results] = describer.case(&operands, &results, lane);
-            let is_rejected = verdicts[lane] == Verdict::Rejected;
-            let point = match describer.measure(&operands, &results) {
-                _ if verdicts[lane] == Verdict::Unconstrained => Point::new(0.0, None, false),
-                Some(Measure { error, bound })
-                    if is_rejected || bound.is_none_or(|bound| error.abs() <= bound) =>
-                {
-                    Point::new(error, bound, is_rejected)
-                }
-                // An infinity, a NaN or a flushed subnormal is simply right or wrong.
-                _ => Point::new(0.0, Some(0.0), is_rejected),
-            };
-            plot.add(&operands.iter().map(number).collect::<Vec<_>>(), point);
+            let number = |column: &Column| Some(Format::of(column.ty())?.value(column.word(lane)));
+            let place = Vec::from_iter(operands.iter().filter_map(number));
+            plot.add(&place, describer.point(case(lane), verdicts[lane]));
         }
         Ok(())
     }
 }
 
-/// The command that runs one case alone. That of an exhaustive test fills all four lanes.
-fn reproduce(test: &Test, settings: &Settings, operands: &[Value]) -> String {
-    let (source, lanes) =
-        if test.source == Source::Exhaustive { (Source::Buffer, 4) } else { (test.source, 1) };
-    let components = operands.iter().flat_map(Value::components).flatten();
-    let components: Vec<_> = components.flat_map(|bits| std::iter::repeat_n(bits, lanes)).collect();
-    settings.command(&Test { source, ..test.clone() }, &test.case_argument(&components))
-}
+impl Describer<'_> {
+    fn finding(&self, [operands, results]: [Vec<Value>; 2]) -> Finding {
+        Finding {
+            case: Rejection::new(&self.judge, &operands, &results),
+            reproduce: Some(self.reproduce(&operands)),
+        }
+    }
 
-fn number(float: &Value) -> f64 {
-    let bits = float.component(0).unwrap_or_default();
-    match float.ty().scalar() {
-        Scalar::F16 => f16::from_bits(bits as u16).into(),
-        Scalar::F32 => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(bits),
+    /// The error of one component, unless it has no bound or only flushing makes it legal.
+    fn error(
+        &self,
+        [operands, results]: [Vec<Value>; 2],
+        index: usize,
+        rejected: bool,
+    ) -> Option<WorstError> {
+        let Measure { error, bound } = self.unflushed.measure_component(&operands, &results, index)?;
+        (rejected || error.abs() <= bound?).then(|| WorstError {
+            ty: results[0].ty().scalar().to_string(),
+            operands: operands.iter().map(Value::to_string).collect(),
+            result: results[0].to_string(),
+            component: (results[0].ty().components() > 1).then_some(index),
+            error_ulp: error,
+            bound_ulp: bound,
+            rejected,
+            reproduce: self.reproduce(&operands),
+        })
+    }
+
+    fn point(&self, [operands, results]: [Vec<Value>; 2], verdict: Verdict) -> Point {
+        if matches!(verdict, Verdict::Unconstrained | Verdict::Undecided) {
+            return Point::new(0.0, None, false);
+        }
+        let is_rejected = verdict == Verdict::Rejected;
+        let fits_unflushed =
+            || results[0].component(0).is_ok_and(|bits| self.unflushed.allowed(&operands)[0].contains(bits));
+        match self.unflushed.measure(&operands, &results) {
+            Some(Measure { error, bound })
+                if is_rejected || bound.is_none_or(|bound| error.abs() <= bound) =>
+            {
+                Point::new(error, bound, is_rejected)
+            }
+            // An infinity or a NaN is simply right or wrong.
+            _ if is_rejected || fits_unflushed() => Point::new(0.0, Some(0.0), is_rejected),
+            _ => Point::FLUSHED,
+        }
+    }
+
+    /// The command that runs one case alone. That of an exhaustive test fills all four lanes.
+    fn reproduce(&self, operands: &[Value]) -> String {
+        let test = self.test;
+        let (source, lanes) =
+            if test.source == Source::Exhaustive { (Source::Buffer, 4) } else { (test.source, 1) };
+        let components = operands.iter().flat_map(Value::components).flatten();
+        let components: Vec<_> = components.flat_map(|bits| std::iter::repeat_n(bits, lanes)).collect();
+        self.settings.command(&Test { source, ..test.clone() }, &test.case_argument(&components))
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use spirv::Op as Core;
 
-use crate::allowed::{Declared, Specials};
+use crate::allowed::{Declared, Specials, terms};
 use crate::eval::{Encoding, Op, Signature};
 use crate::number::{Denorm, Rounding, Scalar, Type, UnknownName};
 use crate::report::name::name;
@@ -56,9 +56,9 @@ pub struct Test {
     pub(super) op: Op,
     pub(super) operands: Vec<Type>,
     pub(super) results: Vec<Type>,
-    /// Declared for the float widths among the results.
+    /// Declared for the float type that is rounded to.
     pub(super) rounding: Option<Rounding>,
-    /// Declared for every float width, like `specials`.
+    /// Declared for every float type that it reads, gives, packs or unpacks.
     pub(super) denorm: Option<Denorm>,
     pub(super) specials: Specials,
     pub(super) source: Source,
@@ -161,9 +161,19 @@ impl Test {
         Scalar::ALL.into_iter().filter(|&ty| ty.is_float() && self.types().any(|used| used.scalar() == ty))
     }
 
-    /// The rounding mode declared for one of [`Self::floats`].
-    pub(super) fn rounding_of(&self, float: Scalar) -> Option<Rounding> {
-        self.rounding.filter(|_| self.results.iter().any(|result| result.scalar() == float))
+    fn signature(&self) -> Signature {
+        Signature { operands: self.operands.clone(), results: self.results.clone() }
+    }
+
+    /// The float type for which its rounding mode is declared.
+    pub(super) fn rounded_type(&self) -> Option<Scalar> {
+        Some(terms::rounded_type(self.op, &self.signature())).filter(|ty| ty.is_float())
+    }
+
+    /// The float types for which its denorm mode is declared.
+    pub(super) fn denorm_types(&self) -> Vec<Scalar> {
+        let instance = self.op.instantiate(self.operands.iter().copied(), Some(self.results[0]));
+        instance.map_or(Vec::new(), |instance| terms::denorm_widths(&instance, &self.signature()))
     }
 
     /// The same test of other shapes.

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     RunError, Source, Test,
-    cases::Cases,
+    cases::{Cases, PARTS},
     shader::{self, Specialization},
 };
+use crate::device::Offer;
 use crate::report::{Fault, FaultKind, Outcome};
 
 /// A test and the inputs to run it on.
@@ -36,6 +37,8 @@ pub struct Settings {
     pub like_cts: bool,
     /// Whether the feature of that name is on, which defines remainders of negative integers.
     pub maintenance8: bool,
+    /// The most rejections, and the most deviations, that a test describes.
+    pub findings: usize,
     /// Whether to gather the errors for the page's plots.
     pub plots: bool,
     /// How long one call of the driver or compiler may take.
@@ -57,14 +60,15 @@ impl Unit {
         &self.test
     }
 
-    /// The module that it runs, with the values of specialization constants as their defaults.
+    /// The module that it runs on a device with this offer, or through a compiler if there is none, with
+    /// the values of specialization constants as their defaults.
     ///
     /// # Errors
     /// If its one case is undefined behaviour.
-    pub fn module(&self) -> Result<Vec<u32>, RunError> {
+    pub fn module(&self, offer: Option<&Offer>) -> Result<Vec<u32>, RunError> {
         let shader = match self.test.source {
-            Source::Exhaustive => shader::from_counter(&self.test),
-            _ => shader::of_cases(&self.test, &self.cases()?, Specialization::Default),
+            Source::Exhaustive => shader::exhaustive(&self.test, offer),
+            _ => shader::of_cases(&self.test, &self.cases()?, Specialization::Default, offer),
         };
         Ok(shader.module)
     }
@@ -84,17 +88,17 @@ impl Unit {
     }
 
     pub(super) fn fault(&self, kind: FaultKind, message: String, settings: &Settings) -> Outcome {
-        let arguments = match &self.inputs {
-            Inputs::Sample(0) | Inputs::Part(_) => String::new(),
+        let mut arguments = match &self.inputs {
+            Inputs::Sample(0) => String::new(),
+            Inputs::Part(part) => format!(" --shard {}/{PARTS}", part + 1),
             Inputs::Sample(seed) => format!(" --seed {seed}"),
             Inputs::Given(components) => self.test.case_argument(components),
         };
+        if kind == FaultKind::Hang {
+            arguments += &format!(" --timeout {}", settings.timeout.as_secs().max(1));
+        }
         let reproduce = settings.command(&self.test, &arguments);
         Outcome { fault: Some(Fault { kind, message, reproduce }), ..Outcome::default() }
-    }
-
-    pub(super) fn hang(&self, settings: &Settings) -> Outcome {
-        self.fault(FaultKind::Hang, format!("no answer within {:?}", settings.timeout), settings)
     }
 }
 

@@ -1,32 +1,70 @@
-//! Running units in a child process, so that a driver's crash or hang ends only that process.
+//! Making every Vulkan call in a child process, so that a driver's crash or hang ends only that process.
 //!
 //! The parent writes one request on each line of the child's input, and reads messages back.
 
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Write},
+    mem::take,
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError},
     thread,
+    time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{RunError, Settings, Unit, on_device, process::last_words};
-use crate::device::{Device, DeviceError};
-use crate::report::{FaultKind, Outcome};
+use super::{RunError, Settings, Unit, on_device::Session, process};
+use crate::{
+    device::{Device, DeviceError, PhysicalDevice},
+    report::{FaultKind, Outcome},
+};
 
 /// Starts every message, since drivers print on standard output too.
 const MARK: &str = "floatfold worker: ";
 
 #[derive(Serialize, Deserialize)]
+enum Request {
+    List,
+    /// The name guards against a list that has changed, as when a GPU is gone after a reset.
+    Open {
+        number: usize,
+        name: String,
+    },
+    Run(Box<(Unit, Settings)>),
+}
+
+#[derive(Serialize, Deserialize)]
 enum Message {
-    /// The driver has control, and any crash or delay is its own.
-    Enter,
+    /// The driver has control for this purpose, and any crash or delay is its own.
+    Enter(String),
     Leave,
-    /// A Vulkan command failed.
-    Failed(String),
-    Done(Box<Outcome>),
+    /// What the unit has found so far.
+    Progress(Box<Outcome>),
+    Answer(Result<Answer, Failure>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Answer {
+    Devices(Vec<PhysicalDevice>),
+    Opened,
+    Outcome(Box<Outcome>),
+}
+
+/// Why a request has no answer. The worker is then of no more use.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Failure {
+    /// Absent if the driver is not to blame.
+    pub fault: Option<FaultKind>,
+    pub message: String,
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        let is_drivers = matches!(&error, RunError::Device(error @ DeviceError::Failed { .. })
+            if !error.is_out_of_memory());
+        Self { fault: is_drivers.then_some(FaultKind::Crash), message: error.to_string() }
+    }
 }
 
 fn send(message: &Message) {
@@ -34,29 +72,50 @@ fn send(message: &Message) {
     let _ = serde_json::to_string(message).map(|json| writeln!(io::stdout(), "\n{MARK}{json}"));
 }
 
-/// Makes a call into the driver.
-pub(super) fn watched<T>(call: impl FnOnce() -> T) -> T {
-    send(&Message::Enter);
+/// Makes a call into the driver. `purpose` follows "while" in a message.
+pub(super) fn watched<T>(purpose: &str, call: impl FnOnce() -> T) -> T {
+    send(&Message::Enter(purpose.into()));
     let result = call();
     send(&Message::Leave);
     result
 }
 
-/// The main function of a worker process: runs the requests on standard input until it ends.
+/// Hands the parent what a unit has found, in case the next call does not return.
+pub(super) fn save_progress(outcome: &mut Outcome) {
+    // A plot is too large to send after each dispatch.
+    let plot = outcome.plot.take();
+    send(&Message::Progress(outcome.clone().into()));
+    outcome.plot = plot;
+}
+
+/// The main function of a worker process: answers the requests on standard input until it ends.
 ///
 /// # Errors
-/// If the device cannot be opened, or a request cannot be read or run.
-pub fn serve(device: usize) -> Result<(), RunError> {
-    let (mut device, mut kept) = (Device::open(device)?, None);
+/// If a request cannot be read.
+pub fn serve() -> Result<(), RunError> {
+    // The parent kills this process, so nothing has to be destroyed, and a lost device cannot stall that.
+    let session = Box::leak(Box::new(None));
     for line in io::stdin().lines() {
-        let (unit, settings): (Unit, Settings) = serde_json::from_str(&line?).map_err(io::Error::from)?;
-        send(&match on_device::run(&mut device, &mut kept, &unit, &settings) {
-            Ok(outcome) => Message::Done(outcome.into()),
-            Err(RunError::Device(error @ DeviceError::Failed { .. })) => Message::Failed(error.to_string()),
-            Err(error) => return Err(error),
-        });
+        let request = serde_json::from_str(&line?).map_err(io::Error::from)?;
+        send(&Message::Answer(answer(request, session).map_err(Failure::from)));
     }
     Ok(())
+}
+
+fn answer(request: Request, session: &mut Option<Session>) -> Result<Answer, RunError> {
+    match request {
+        Request::List => Ok(Answer::Devices(watched("listing the devices", PhysicalDevice::all)?)),
+        Request::Open { number, name } => {
+            let device = watched("opening the device", || Device::open(number))?;
+            let found = &session.insert(Session::new(device)).device.offer().name;
+            let changed = || RunError::Incomplete(format!("device {number} is now {found}"));
+            (*found == name).then_some(Answer::Opened).ok_or_else(changed)
+        }
+        Request::Run(work) => {
+            let session = session.as_mut().ok_or(DeviceError::NoDevice)?;
+            Ok(Answer::Outcome(session.run(&work.0, &work.1)?.into()))
+        }
+    }
 }
 
 /// The parent's end of a worker process.
@@ -64,10 +123,13 @@ pub(super) struct Worker {
     child: Child,
     messages: Receiver<Message>,
     errors: File,
+    timeout: Duration,
+    /// What the current unit has found so far.
+    progress: Outcome,
 }
 
 impl Worker {
-    pub fn start(command: &mut Command) -> Result<Self, RunError> {
+    pub fn start(command: &mut Command, timeout: Duration) -> io::Result<Self> {
         let errors = tempfile::tempfile()?;
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?).spawn()?;
@@ -81,93 +143,93 @@ impl Worker {
                 .filter_map(parse)
                 .try_for_each(|message| sender.send(message))
         });
-        Ok(Self { child, messages, errors })
+        Ok(Self { child, messages, errors, timeout, progress: Outcome::default() })
     }
 
-    /// Runs a unit. After an outcome with a fault, the worker is of no more use.
+    pub fn list(&mut self) -> Result<Vec<PhysicalDevice>, Failure> {
+        let Answer::Devices(devices) = self.ask(&Request::List)? else { unreachable!("it asked for a list") };
+        Ok(devices)
+    }
+
+    pub fn open(&mut self, number: usize, name: &str) -> Result<(), Failure> {
+        self.ask(&Request::Open { number, name: name.into() }).map(drop)
+    }
+
+    /// Runs a unit. After an error, or an outcome with a fault, the worker is of no more use.
     pub fn run(&mut self, unit: &Unit, settings: &Settings) -> Result<Outcome, RunError> {
-        let request = serde_json::to_string(&(unit, settings)).map_err(io::Error::from)? + "\n";
+        self.progress = Outcome::default();
+        match self.ask(&Request::Run((unit.clone(), settings.clone()).into())) {
+            Ok(Answer::Outcome(outcome)) => Ok(*outcome),
+            Ok(_) => unreachable!("it asked for an outcome"),
+            Err(Failure { fault: Some(kind), message }) => {
+                Ok(Outcome { fault: unit.fault(kind, message, settings).fault, ..take(&mut self.progress) })
+            }
+            Err(Failure { fault: None, message }) => Err(RunError::Incomplete(message)),
+        }
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Answer, Failure> {
+        let request = serde_json::to_string(request).expect("a request has no map") + "\n";
         // A worker that has died is noticed below, with its message.
         let _ = self.child.stdin.as_mut().expect("it was piped").write_all(request.as_bytes());
-        let mut in_driver = false;
+        let mut in_driver = None;
         loop {
-            match self.messages.recv_timeout(settings.timeout) {
-                Ok(Message::Enter) => in_driver = true,
-                Ok(Message::Leave) => in_driver = false,
-                Ok(Message::Done(outcome)) => return Ok(*outcome),
-                Ok(Message::Failed(error)) => return Ok(unit.fault(FaultKind::Crash, error, settings)),
-                Err(RecvTimeoutError::Timeout) if in_driver => return Ok(unit.hang(settings)),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    let message = last_words(self.child.wait()?, &mut self.errors);
-                    let crash = in_driver.then(|| unit.fault(FaultKind::Crash, message.clone(), settings));
-                    return crash.ok_or_else(|| RunError::Worker { test: unit.test.to_string(), message });
+            match self.messages.recv_timeout(self.timeout) {
+                Ok(Message::Enter(purpose)) => in_driver = Some(purpose),
+                Ok(Message::Leave) => in_driver = None,
+                Ok(Message::Progress(outcome)) => self.progress = *outcome,
+                Ok(Message::Answer(answer)) => return answer,
+                // A process that the driver started may hold the pipe of a dead worker open.
+                Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {
+                    if let Some(purpose) = in_driver {
+                        let message = format!("no answer within {:?} while {purpose}", self.timeout);
+                        return Err(Failure { fault: Some(FaultKind::Hang), message });
+                    }
                 }
+                Err(_) => return Err(self.death(in_driver)),
             }
+        }
+    }
+
+    fn death(&mut self, in_driver: Option<String>) -> Failure {
+        let Ok(Some(status)) = process::wait(&mut self.child, self.timeout) else {
+            return Failure { fault: None, message: "the worker closed its output".into() };
+        };
+        let words = process::last_words(status, &mut self.errors);
+        match in_driver {
+            _ if process::was_killed(status) => Failure { fault: None, message: process::KILLED.into() },
+            Some(purpose) => {
+                Failure { fault: Some(FaultKind::Crash), message: format!("while {purpose}, {words}") }
+            }
+            None => Failure { fault: None, message: format!("the worker ended outside the driver, {words}") },
         }
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        process::kill(&mut self.child);
     }
 }
 
 #[cfg(all(test, unix))]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
-    use crate::validate::{Plan, Selection, Target};
 
-    /// Runs the tests of IAdd on a shell script that plays the worker.
-    fn run(script: &str) -> Result<Vec<Outcome>, RunError> {
-        let selection =
-            Selection { ops: vec![crate::eval::Op::IAdd], ty: "u32x2".parse().ok(), ..Selection::default() };
-        let plan: Plan = selection.plan(None);
-        let script = format!("say() {{ echo \"{MARK}$1\"; }}; while read -r unit; do {script}; done");
-        let target = Target::Device { program: "sh".into(), arguments: vec!["-c".into(), script] };
-        let timeout = Duration::from_secs(1);
-        let settings = Settings {
-            like_cts: false,
-            maintenance8: false,
-            plots: false,
-            timeout,
-            command_tail: String::new(),
-        };
-        let mut outcomes = Vec::new();
-        plan.run(&[0, 1], &target, &settings, 1, |_, outcome| {
-            outcomes.push(outcome);
-            Ok::<_, RunError>(())
-        })?;
-        Ok(outcomes)
-    }
-
-    const ENTER: &str = r#"say '"Enter"'"#;
-    const FINISH: &str = r#"echo driver chatter; say '"Leave"'; say '{"Done":{"unfolded":7}}'"#;
-
-    #[test]
-    fn the_run_goes_on_after_a_fault_in_the_driver() {
-        for (action, kind, message) in [
-            ("echo assertion failed >&2; kill -SEGV $$", FaultKind::Crash, "assertion failed"),
-            (r#"say '{"Failed":"device lost"}'"#, FaultKind::Crash, "device lost"),
-            ("exec sleep 100", FaultKind::Hang, "no answer"),
-        ] {
-            let outcomes =
-                run(&format!("{ENTER}; case $unit in *source=constant*) {action};; esac; {FINISH}")).unwrap();
-            let fault = outcomes[0].fault.as_ref().unwrap();
-            assert!(fault.kind == kind && fault.message.contains(message), "{fault:?}");
-            assert_eq!(outcomes[1], Outcome { unfolded: 7, ..Outcome::default() });
-        }
+    /// Asks a shell script that plays the worker to open a device.
+    fn open(script: &str) -> Result<(), Failure> {
+        let script = format!("say() {{ echo \"{MARK}$1\"; }}; read -r request; {script}");
+        Worker::start(Command::new("sh").args(["-c", &script]), Duration::from_millis(200))
+            .unwrap()
+            .open(0, "")
     }
 
     #[test]
     fn what_happens_outside_the_driver_is_not_blamed_on_it() {
-        let slow = run(&format!("case $unit in *source=constant*) sleep 1.2;; esac; {FINISH}")).unwrap();
-        assert!(slow.iter().all(|outcome| outcome.fault.is_none()));
-        let error = run("echo out of memory >&2; exit 2").unwrap_err();
-        assert!(error.to_string().contains("out of memory"), "{error}");
+        assert!(
+            open(r#"sleep 0.5; echo driver chatter; say '{"Answer":{"Ok":"Opened"}}'; read -r end"#).is_ok()
+        );
+        let Err(Failure { fault, message }) = open("echo no memory >&2; exit 2") else { panic!("it opened") };
+        assert!(fault.is_none() && message.contains("no memory"), "{message}");
     }
 }

@@ -54,7 +54,9 @@ fn a_crash_a_hang_and_garbage_are_findings() {
     let report = validate("--op IAdd --type u32 --json -- sh -c 'kill -SEGV $$'").exits(1).json();
     assert_eq!(report["new_failures"], 4);
     reproduce(&report["entries"][3]["fault"]["reproduce"]).exits(1).says("crash: signal: 11");
-    validate(&format!("{ONE_TEST} --timeout 1 -- sleep 100")).exits(1).says("hang: no answer within 1s");
+    let hang = validate(&format!("{ONE_TEST} --timeout 1 -- sleep 100")).exits(1);
+    hang.says("hang: no answer within 1s").says("source=constant' --timeout 1 -- sleep 100\n\n");
+    validate(&format!("{ONE_TEST} -- sh -c 'kill -KILL $$'")).exits(2).says("out of memory");
     validate(&format!("{ONE_TEST} -- head -c 28")).exits(2).says("folded nothing");
     validate(&format!("{ONE_TEST} -- head -c 24")).exits(1).says("invalid: an instruction is cut short");
     validate(&format!("{ONE_TEST} -- echo hello")).exits(1).says("magic number");

@@ -7,8 +7,13 @@ use crate::{FLOATFOLD, Run, reproduce, validate};
 #[test]
 fn every_source_and_shape_brings_its_results_back() {
     let ops = "--op ISubBorrow,ULessThan,CompositeInsert --type u16 --source constant,spec";
-    let runs =
-        [ops, "--op Transpose --type f16x2x3", "--op Modf --type f64x3 --source spec", "--op Any,LogicalNot"];
+    let runs = [
+        ops,
+        "--op Transpose --type f16x2x3",
+        "--op Modf --type f64x3 --source spec",
+        "--op Any,LogicalNot",
+        "--op Bitcast --type u64 --to f16x4",
+    ];
     for arguments in runs {
         let report = validate(&format!("{arguments} --json")).exits(0).json();
         for entry in report["entries"].as_array().unwrap() {

@@ -3,7 +3,14 @@
 #[cfg(unix)]
 mod compilers;
 mod device;
+#[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
+mod hardware;
+#[cfg(target_os = "linux")]
+mod mock;
 mod page;
+mod reports;
 mod shaders;
 mod shards;
 
@@ -49,9 +56,15 @@ impl Run {
     }
 }
 
-/// Runs `floatfold validate` with arguments that are quoted as for a shell.
+/// `floatfold validate` with arguments that are quoted as for a shell.
+fn command(arguments: &str) -> Command {
+    let mut command = Command::new(FLOATFOLD);
+    command.arg("validate").args(shlex::split(arguments).unwrap());
+    command
+}
+
 fn validate(arguments: &str) -> Run {
-    Run::of(Command::new(FLOATFOLD).arg("validate").args(shlex::split(arguments).unwrap()))
+    Run::of(&mut command(arguments))
 }
 
 /// Runs a command from a report.

@@ -44,7 +44,7 @@ fn shows_a_table_and_a_plot_for_each_opcode() {
         "Floor",
         "{
             allowed: Number(allowed.textContent.replaceAll(',', '')),
-            rows: all('tbody td:first-child').map(cell => cell.textContent),
+            rows: all('tbody td:first-child').map(cell => (cell.querySelector('summary') ?? cell).textContent),
             open: all('details[open] h2').map(heading => heading.textContent),
             plots: all('section svg').map(svg => svg.parentNode.parentNode.parentNode.id + ' ' + svg.classList),
             boundWidth: Math.round(all('#Floor .curve .bound')[0].getBBox().width / 48),
@@ -77,4 +77,33 @@ fn a_command_and_its_messages_stay_text() {
             all('details[open] h2')[0].textContent, conclusion.textContent]",
     );
     assert_eq!(seen, json!([0, [true, true], "Not", "1 of 1 test failed."]));
+}
+
+#[test]
+fn counts_failed_tests_and_shows_deviations_and_flushes() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    // FMax fails at run time only, and lavapipe flushes f32.
+    let tests = "--op FMax,Log,FAdd --type f32 --round none --denorm none";
+    validate(&format!("{tests} --report '{}'", page.display())).exits(1);
+    let seen = probe(
+        &page,
+        "Log",
+        "{
+            summary: all('summary b')[0].textContent,
+            flushed: ['#Log', '#FAdd'].map(op => all(op + ' path.flushed').length),
+            legend: all('#Log .legend .flushed')[0].parentNode.textContent.includes('flushed'),
+            hugeBars: all('#FAdd text, #Log text').some(text => text.textContent == '1e6'),
+        }",
+    );
+    let expected =
+        json!({ "summary": "2 of 6 tests failed", "flushed": [1, 1], "legend": true, "hugeBars": false });
+    assert_eq!(seen, expected);
+
+    // This test has rejections too.
+    let test = "--test 'FConvert f64 -> f16 round=rte source=buffer'";
+    let report = validate(&format!("{test} --json --report '{}'", page.display())).exits(1).json();
+    let deviation = &report["entries"][0]["deviations"][0]["reproduce"];
+    let shown = format!("[all('summary .deviates').length, all('pre')[0].textContent.includes({deviation})]");
+    assert_eq!(probe(&page, "", &shown), json!([1, true]));
 }

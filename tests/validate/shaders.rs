@@ -19,6 +19,7 @@ fn offer(without: &[&str]) -> Offer {
     Offer {
         name: "any".into(),
         features: features.filter(|name| !without.contains(&name.as_str())).collect(),
+        ..Offer::default()
     }
 }
 
@@ -40,8 +41,9 @@ fn shaders_pass_spirv_val() {
         let test = unit.test();
         let ones: Vec<_> = test.operands().iter().map(|&ty| Value::from_fn(ty, |_| Ok(1))).collect();
         let small = Plan::of_case(test.clone(), &ones, Some(&offer));
-        let module =
-            if test.source() == Source::Exhaustive { unit } else { &small.units[0] }.module().unwrap();
+        let module = if test.source() == Source::Exhaustive { unit } else { &small.units[0] }
+            .module(Some(&offer))
+            .unwrap();
         let name = format!("{index} {}.spv", test.to_string().replace("->", "to"));
         fs::write(folder.path().join(name), bytemuck::cast_slice(&module)).unwrap();
     }
@@ -69,7 +71,7 @@ fn a_sample_has_cases_even_where_most_are_undefined_behaviour() {
             ..Selection::default()
         };
         for unit in selection.plan(None).units {
-            let module = rspirv::dr::load_words(unit.module().unwrap()).unwrap();
+            let module = rspirv::dr::load_words(unit.module(None).unwrap()).unwrap();
             let stores = module.all_inst_iter().filter(|each| each.class.opname == "Store").count();
             assert!(stores >= 8, "{} has {stores} results", unit.test());
         }

@@ -5,7 +5,7 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op,
 
 use crate::number::{Scalar, Type};
 use crate::spirv::{encode, literal_words, string_words};
-use crate::validate::{layout::WORKGROUP, needs::Need};
+use crate::validate::needs::Need;
 
 /// SPIR-V 1.5, which every Vulkan 1.2 device takes.
 const VERSION: u32 = 0x0001_0500;
@@ -19,6 +19,9 @@ pub(super) struct Builder {
     interface: Vec<u32>,
     decorations: Vec<u32>,
     globals: Vec<u32>,
+    /// These follow all other constants. The validation layer folds them with spirv-opt, which takes any
+    /// equal constant for a result, even one that is defined later, and then blames the module.
+    spec_operations: Vec<u32>,
     locals: Vec<u32>,
     body: Vec<u32>,
     /// Types, constants and buffers, by their opcode and operands.
@@ -82,7 +85,8 @@ impl Builder {
     /// Adds an instruction with a result outside the function.
     pub fn global(&mut self, op: Op, ty: u32, operands: &[u32]) -> u32 {
         let id = self.id();
-        write(&mut self.globals, op, &[&[ty, id], operands]);
+        let section = if op == Op::SpecConstantOp { &mut self.spec_operations } else { &mut self.globals };
+        write(section, op, &[&[ty, id], operands]);
         id
     }
 
@@ -161,9 +165,10 @@ impl Builder {
         self.emit(Op::AccessChain, pointer, &[buffer, zero, index])
     }
 
-    pub fn finish(mut self, needs: &[Need]) -> Vec<u32> {
+    /// The module, whose workgroups have this many invocations.
+    pub fn finish(mut self, needs: &[Need], invocations: usize) -> Vec<u32> {
         let mut modes = Vec::new();
-        let size = [MAIN, ExecutionMode::LocalSize as u32, WORKGROUP as u32, 1, 1];
+        let size = [MAIN, ExecutionMode::LocalSize as u32, invocations as u32, 1, 1];
         write(&mut modes, Op::ExecutionMode, &[&size]);
         for (mode, float) in needs.iter().filter_map(|need| need.mode) {
             let (op, operands) = match mode {
@@ -191,7 +196,7 @@ impl Builder {
         write(&mut module, Op::MemoryModel, &[&model]);
         let entry = [ExecutionModel::GLCompute as u32, MAIN];
         write(&mut module, Op::EntryPoint, &[&entry, &string_words("main"), &self.interface]);
-        module.extend([modes, self.decorations, self.globals].concat());
+        module.extend([modes, self.decorations, self.globals, self.spec_operations].concat());
         write(&mut module, Op::Function, &[&[void, MAIN, 0, function]]);
         write(&mut module, Op::Label, &[&[label]]);
         module.extend([self.locals, self.body].concat());

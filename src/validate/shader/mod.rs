@@ -9,12 +9,13 @@ use builder::{Builder, GLSL};
 use super::{
     Source, Test,
     cases::{Cases, counter_fields},
-    layout::{Layout, stored},
+    layout::{Layout, WORKGROUP, stored},
 };
 use crate::check::lanes::components;
 use crate::eval::Encoding;
 use crate::number::{Scalar, Type};
 use crate::spirv::literal_words;
+use crate::{allowed::Specials, device::Offer};
 
 /// The inputs in one dispatch of an exhaustive test: enough to hide its latency.
 pub(super) const DISPATCH: usize = 1 << 21;
@@ -37,18 +38,27 @@ pub(super) enum Specialization {
     Pipeline,
 }
 
-/// The shader for these cases, with operands from the test's source.
-pub(super) fn of_cases(test: &Test, cases: &Cases, specialization: Specialization) -> Shader {
+/// The shader for these cases, with operands from the test's source. `offer` is the device's, if any.
+pub(super) fn of_cases(
+    test: &Test,
+    cases: &Cases,
+    specialization: Specialization,
+    offer: Option<&Offer>,
+) -> Shader {
+    let mut writer = Writer::new(test);
     if test.source.is_folded() {
-        from_constants(test, cases, specialization)
+        from_constants(&mut writer, cases, specialization);
+        // One invocation stores every result. More would race.
+        writer.finish(offer, 1)
     } else {
-        from_buffer(test, cases.len())
+        from_buffer(&mut writer, cases.len());
+        writer.finish(offer, WORKGROUP)
     }
 }
 
 /// Loads one case in each invocation.
-fn from_buffer(test: &Test, cases: usize) -> Shader {
-    let mut writer = Writer::new(test);
+fn from_buffer(writer: &mut Writer, cases: usize) {
+    let test = writer.test;
     let row = writer.builder.invocation();
     let mut columns = Layout::new(&test.operands, cases).columns.into_iter();
     let operands = writer.operands(Core::CompositeConstruct, |writer, _| {
@@ -56,12 +66,11 @@ fn from_buffer(test: &Test, cases: usize) -> Shader {
     });
     let results = writer.instruction(&operands);
     writer.store_components(&results, &Layout::new(&test.results, cases), Row::Id(row));
-    writer.finish()
 }
 
 /// Holds every case as constants.
-fn from_constants(test: &Test, cases: &Cases, specialization: Specialization) -> Shader {
-    let mut writer = Writer::new(test);
+fn from_constants(writer: &mut Writer, cases: &Cases, specialization: Specialization) {
+    let test = writer.test;
     let layout = Layout::new(&test.results, cases.len());
     for row in 0..cases.len() {
         let mut case = cases.columns.iter().map(|column| column[row]);
@@ -76,15 +85,55 @@ fn from_constants(test: &Test, cases: &Cases, specialization: Specialization) ->
         let results = writer.instruction(&operands);
         writer.store_components(&results, &layout, Row::Fixed(row));
     }
-    writer.finish()
 }
 
-/// Counts out [`DISPATCH`] inputs from the word in the input buffer, four in each invocation. The
-/// results lie as those of the scalar test would.
-pub(super) fn from_counter(test: &Test) -> Shader {
+/// Whether an exhaustive test's floats must stay clear of OpBitcast. SignedZeroInfNanPreserve does not
+/// cover that instruction, so it may lose a NaN, an infinity or the sign of a zero.
+fn avoids_bitcasts(test: &Test) -> bool {
+    test.specials == Specials::Preserve
+}
+
+/// Whether the input of an exhaustive test holds a column of [`DISPATCH`] values for each operand, and not
+/// just the word from which to count.
+pub(super) fn loads_exhaustive_operands(test: &Test) -> bool {
+    avoids_bitcasts(test) && test.operands.iter().any(|ty| ty.scalar().is_float())
+}
+
+/// Runs [`DISPATCH`] consecutive inputs, four in each invocation. The results lie as those of the scalar
+/// test would.
+pub(super) fn exhaustive(test: &Test, offer: Option<&Offer>) -> Shader {
     let mut writer = Writer::new(test);
-    let builder = &mut writer.builder;
-    let (word, row, zero) = (builder.ty(Scalar::U32), builder.invocation(), builder.number(0));
+    let (row, scalar) = (writer.builder.invocation(), test.reshaped(1));
+    let operands = if loads_exhaustive_operands(test) {
+        let columns = test.operands.iter().zip(Layout::new(&scalar.operands, DISPATCH).columns);
+        let load = |(&ty, (_, offset))| {
+            let (pointer, ty) = (writer.pointer(INPUT, ty, offset, Row::Id(row)), writer.builder.ty(ty));
+            writer.builder.emit(Core::Load, ty, &[pointer])
+        };
+        columns.map(load).collect()
+    } else {
+        count_out(test, &mut writer.builder, row)
+    };
+    let results = writer.instruction(&operands);
+    let layout = Layout::new(&scalar.results, DISPATCH);
+    for ((&ty, value), (_, offset)) in test.results.iter().zip(results).zip(layout.columns) {
+        // Fewer and wider stores are quicker.
+        let is_cast = ty.scalar().width() == 16 && !avoids_bitcasts(test);
+        match Type::new(Scalar::U32, ty.scalar().size(), 1).filter(|_| is_cast) {
+            Some(words) => {
+                let to = writer.builder.ty(words);
+                let value = writer.builder.emit(Core::Bitcast, to, &[value]);
+                writer.store(words, value, offset, Row::Id(row));
+            }
+            None => writer.store(ty, value, offset, Row::Id(row)),
+        }
+    }
+    writer.finish(offer, WORKGROUP)
+}
+
+/// The operands of the invocation `row`, counted from the word in the input buffer.
+fn count_out(test: &Test, builder: &mut Builder, row: u32) -> Vec<u32> {
+    let (word, zero) = (builder.ty(Scalar::U32), builder.number(0));
     let pointer = builder.element(INPUT, Scalar::U32.into(), zero);
     let (start, skipped) = (builder.emit(Core::Load, word, &[pointer]), builder.with(Core::IMul, row, 4));
     let first = builder.emit(Core::IAdd, word, &[start, skipped]);
@@ -104,21 +153,7 @@ pub(super) fn from_counter(test: &Test) -> Shader {
         let value = builder.emit(Core::CompositeConstruct, words, &parts);
         if ty == words { value } else { builder.emit(Core::Bitcast, ty, &[value]) }
     });
-    let operands: Vec<_> = operands.collect();
-    let results = writer.instruction(&operands);
-    let layout = Layout::new(&test.reshaped(1).results, DISPATCH);
-    for ((&ty, value), (_, offset)) in test.results.iter().zip(results).zip(layout.columns) {
-        // Fewer and wider stores are quicker.
-        match Type::new(Scalar::U32, ty.scalar().size(), 1).filter(|_| ty.scalar().width() == 16) {
-            Some(words) => {
-                let to = writer.builder.ty(words);
-                let value = writer.builder.emit(Core::Bitcast, to, &[value]);
-                writer.store(words, value, offset, Row::Id(row));
-            }
-            None => writer.store(ty, value, offset, Row::Id(row)),
-        }
-    }
-    writer.finish()
+    operands.collect()
 }
 
 #[derive(Clone, Copy)]
@@ -138,8 +173,9 @@ impl<'a> Writer<'a> {
         Self { test, builder: Builder::default(), specializations: Vec::new() }
     }
 
-    fn finish(self) -> Shader {
-        Shader { module: self.builder.finish(&self.test.needs()), specializations: self.specializations }
+    fn finish(self, offer: Option<&Offer>, invocations: usize) -> Shader {
+        let module = self.builder.finish(&self.test.needs(offer), invocations);
+        Shader { module, specializations: self.specializations }
     }
 
     /// The ids of the operands that are not literals, put together from their components.

@@ -8,6 +8,7 @@ mod generator;
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "src/number"]
 mod number {
+    mod format;
     mod types;
     mod undefined;
 

@@ -60,10 +60,11 @@ pub mod sweep;
 #[cfg(feature = "validate")]
 pub mod validate;
 
-pub use eval::{Batch, Column, ColumnMut, Encoding, Op, Signature, TypeError, evaluate, typed};
+pub use eval::{Batch, Column, ColumnMut, Encoding, Evaluator, Op, Signature, TypeError, evaluate, typed};
 pub use number::{
-    Component, Controls, Denorm, Element, Float, Int, Level, Mode, Results, Rounding, Scalar, ShortFloat,
-    Type, Undefined, Value, ValueError, f16,
+    AnyFloat, Component, Controls, ConvertibleFloat, Denorm, Element, Float, Int, Level, Mode, Results,
+    Rounding, Scalar, ShortFloat, Type, Undefined, Value, ValueError, bf16, f4e2m1, f6e2m3, f6e3m2, f8e4m3,
+    f8e5m2, f8e8m0, f16, mxint8,
 };
 
 /// The manual's Rust examples run as doc tests.

@@ -166,7 +166,8 @@ fn no_typed_function_allocates() {
     of_short_floats!(f16, f32);
     of_integers!(i8, u64);
     functions! {
-        []: find_i_lsb find_s_msb find_u_msb logical_and logical_equal logical_not logical_not_equal logical_or
+        [u64]: find_i_lsb;
+        []: find_s_msb find_u_msb logical_and logical_equal logical_not logical_not_equal logical_or
             pack_double2x32 pack_half2x16 pack_snorm2x16 pack_snorm4x8 pack_unorm2x16 pack_unorm4x8
             unpack_double2x32 unpack_half2x16 unpack_snorm2x16 unpack_snorm4x8 unpack_unorm2x16 unpack_unorm4x8
             quantize_to_f16;
@@ -183,7 +184,16 @@ const _: () = {
     const fn is_shareable<T: Send + Sync + Clone + std::fmt::Debug>() {}
     const fn is_error<T: Error + Send + Sync + 'static>() {}
 
-    is_shareable::<(Op, Value, Controls, Batch, allowed::Judge, allowed::Allowed, allowed::Offence)>();
+    is_shareable::<(
+        Op,
+        Value,
+        Controls,
+        Batch,
+        eval::Evaluator,
+        allowed::Judge,
+        allowed::Allowed,
+        allowed::Offence,
+    )>();
     is_shareable::<(passes::Options, passes::Folded, formula::Expr)>();
     is_error::<Undefined>();
     is_error::<TypeError>();

@@ -43,9 +43,16 @@ fn the_constants_name_their_types() {
         FLOATFOLD_U64,
         FLOATFOLD_I64,
     ];
-    let numbers = [&[FLOATFOLD_BOOL], &integers[..], &[FLOATFOLD_F16, FLOATFOLD_F32, FLOATFOLD_F64]].concat();
+    let floats =
+        [FLOATFOLD_F16, FLOATFOLD_F32, FLOATFOLD_F64, FLOATFOLD_BF16, FLOATFOLD_F8E4M3, FLOATFOLD_F8E5M2];
+    let microscaling =
+        [FLOATFOLD_F6E2M3, FLOATFOLD_F6E3M2, FLOATFOLD_F4E2M1, FLOATFOLD_F8E8M0, FLOATFOLD_MXINT8];
+    let numbers = [&[FLOATFOLD_BOOL], &integers[..], &floats, &microscaling].concat();
     let names = Vec::from_iter(numbers.iter().map(|&number| Scalar::ALL[usize::from(number)].to_string()));
-    assert_eq!(names.join(" "), "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64");
+    assert_eq!(
+        names.join(" "),
+        "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 bf16 f8e4m3 f8e5m2 f6e2m3 f6e3m2 f4e2m1 f8e8m0 mxint8"
+    );
 }
 
 /// The quick call finds its function by its own means, which must agree with `evaluate`'s.
@@ -126,6 +133,80 @@ fn each_control_has_its_own_effect() {
     }
 }
 
+fn scalar_type(scalar: u8) -> FloatfoldType {
+    FloatfoldType { scalar, rows: 1, columns: 1 }
+}
+
+/// A thread keeps compiled batches, so each call must get the one for its own arguments.
+#[test]
+fn repeated_batch_calls_keep_their_programs_apart() {
+    const CONVERT: u32 = 115;
+    // More lanes than run at a time, and more kinds of call than are kept.
+    let operands = Vec::from_iter((0..70_000).map(|lane| lane as f32 * 1.01));
+    for round in 0..100u8 {
+        let (to, saturate) = ([Scalar::F8E4M3, Scalar::F8E5M2][usize::from(round % 2)], round % 3 == 0);
+        let mode = FloatfoldMode { rounding: round / 6 % 4, denorm: round / 24 % 2 };
+        let (mut results, mut reasons) = (vec![0u8; operands.len()], vec![1u8; operands.len()]);
+        // SAFETY: each array has as many elements as the call is told.
+        let status = unsafe {
+            floatfold_evaluate_batch(
+                CONVERT + if saturate { FLOATFOLD_SATURATE } else { 0 },
+                &scalar_type(FLOATFOLD_F32),
+                1,
+                &scalar_type(to as u8),
+                FloatfoldControls { f32: mode, ..CONTROLS },
+                operands.len(),
+                &operands.as_ptr().cast(),
+                &results.as_mut_ptr().cast(),
+                &reasons.as_mut_ptr(),
+            )
+        };
+        let greatest = match (to, saturate) {
+            (Scalar::F8E4M3, true) => [0x38, 0x7e, 0x7e],
+            (Scalar::F8E4M3, false) => [0x38, 0x7f, 0x7f],
+            (_, true) => [0x3c, 0x64, 0x7b],
+            (_, false) => [0x3c, 0x64, 0x7c],
+        };
+        assert_eq!(
+            (status, [1, 1000, 69_999].map(|lane| results[lane])),
+            (FLOATFOLD_OK, greatest),
+            "{round}"
+        );
+        assert!(!reasons.contains(&1));
+    }
+}
+
+#[test]
+fn an_evaluator_is_checked_once_and_run_many_times() {
+    const DIVIDE: u32 = 134;
+    let (pair, mut evaluator, mut quotients) =
+        (FloatfoldType { rows: 2, ..scalar_type(FLOATFOLD_U8) }, null_mut(), [0; 2]);
+    // SAFETY: every pointer is null or points to as much as its call may use.
+    unsafe {
+        assert_refused(
+            floatfold_new_evaluator(DIVIDE, &pair, 1, null(), CONTROLS, &mut evaluator),
+            "does not take",
+        );
+        assert_eq!(
+            floatfold_new_evaluator(DIVIDE, [pair; 2].as_ptr(), 2, null(), CONTROLS, &mut evaluator),
+            0
+        );
+        assert_eq!(floatfold_run_evaluator(evaluator, [9, 0x108, 2, 4].as_ptr(), quotients.as_mut_ptr()), 0);
+        assert_eq!(quotients, [4, 2]);
+        assert_eq!(floatfold_run_evaluator(evaluator, [9, 8, 2, 0].as_ptr(), quotients.as_mut_ptr()), 2);
+        assert_refused(
+            floatfold_run_evaluator(evaluator, null(), quotients.as_mut_ptr()),
+            "`operands` is null",
+        );
+        assert_refused(
+            floatfold_run_evaluator(null(), null(), quotients.as_mut_ptr()),
+            "`evaluator` is null",
+        );
+        floatfold_free_evaluator(evaluator);
+        floatfold_free_evaluator(null_mut());
+    }
+}
+
 #[track_caller]
 fn assert_refused(status: i32, cause: &str) {
     // SAFETY: the text lasts until this thread's next failure.
@@ -138,7 +219,7 @@ fn bad_arguments_are_errors() {
     const ADD: u32 = 129;
     let ty = FloatfoldType { scalar: FLOATFOLD_F32, rows: 1, columns: 1 };
     let values = [FloatfoldValue { ty, bits: [0; 16], undefined: [0; 16] }; 5];
-    let long = [FloatfoldValue { ty: FloatfoldType { rows: 5, ..ty }, ..values[0] }; 2];
+    let long = [FloatfoldValue { ty: FloatfoldType { rows: 17, ..ty }, ..values[0] }; 2];
     let (mut out, words, mut word) = (values, [0u64; 2], 0);
     let sideways = FloatfoldControls { f32: FloatfoldMode { rounding: 4, ..MODE }, ..CONTROLS };
     let declared = FloatfoldDeclared { rounding: 0, denorm: 0, specials: 0 };
@@ -155,8 +236,8 @@ fn bad_arguments_are_errors() {
             "61 is not an opcode",
         );
         assert_refused(
-            floatfold_evaluate_scalar(ADD, 12, f32, words.as_ptr(), 2, CONTROLS, &mut word),
-            "12 is not a scalar type",
+            floatfold_evaluate_scalar(ADD, 20, f32, words.as_ptr(), 2, CONTROLS, &mut word),
+            "20 is not a scalar type",
         );
         assert_refused(
             floatfold_evaluate_scalar(ADD, f32, f32, words.as_ptr(), 1, CONTROLS, &mut word),
@@ -172,7 +253,7 @@ fn bad_arguments_are_errors() {
         );
         assert_refused(floatfold_evaluate(ADD, values, 2, null(), sideways, out), "4 is not a rounding mode");
         assert_refused(floatfold_evaluate(ADD, values, 5, null(), CONTROLS, out), "no opcode has 5 operands");
-        assert_refused(floatfold_evaluate(ADD, long.as_ptr(), 2, null(), CONTROLS, out), "5 rows");
+        assert_refused(floatfold_evaluate(ADD, long.as_ptr(), 2, null(), CONTROLS, out), "17 rows");
         let status = floatfold_evaluate_batch(
             ADD,
             [ty; 2].as_ptr(),

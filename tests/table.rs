@@ -6,8 +6,15 @@
 mod formula;
 #[path = "../src/generator/mod.rs"]
 mod generator;
+#[path = "../src/number"]
+mod number {
+    mod format;
+    mod types;
+    mod undefined;
 
-use floatfold::number;
+    pub use types::{Scalar, Type};
+    pub use undefined::Undefined;
+}
 
 const TABLE: &str = include_str!("../opcodes.toml");
 

@@ -5,7 +5,9 @@
 
 use std::hint::black_box;
 
-use floatfold::{Controls, Denorm, Element, Level, Op, Rounding, Scalar, f16, typed};
+use floatfold::{
+    Controls, Denorm, Element, Evaluator, Level, Op, Rounding, Scalar, Type, Value, evaluate, f16, typed,
+};
 use rustc_apfloat::ieee::{Double, Half, Single};
 use rustc_apfloat::{Float as _, FloatConvert, Round};
 use softfloat_sys as soft;
@@ -34,7 +36,33 @@ pub fn set_softfloat_rounding(rounding: Rounding) {
     unsafe { soft::softfloat_roundingMode_write_helper(modes[rounding as usize]) }
 }
 
-/// Times every operation. With `levels`, ours is the batch path on each, and otherwise the typed call.
+/// The ways to evaluate one scalar, in the order of a cell's times.
+const CALLS: [&str; 3] = ["typed", "evaluate", "Evaluator"];
+
+/// `evaluate` with the building of its operands and the reading of its result, and then an `Evaluator`.
+/// The compiler knows neither the opcode nor the types.
+fn dynamic<A: Element, const N: usize>(
+    op: Op,
+    to: Scalar,
+    operands: &[[A; 3]],
+    controls: Controls,
+) -> [f64; 2] {
+    let (op, from, to) = black_box((op, A::TYPE, (op == Op::FConvert).then_some(Type::from(to))));
+    let evaluator = black_box(Evaluator::new(op, &[from.into(); N], to, controls).unwrap());
+    [
+        per_call(operands, |each| {
+            let operands: [_; N] = std::array::from_fn(|index| Value::from_bits(from, each[index].word()));
+            evaluate(op, &operands, to, controls).unwrap()[0].component(0).unwrap()
+        }),
+        per_call(operands, |each| {
+            let mut result = [0];
+            evaluator.run(&each.map(A::word)[..N], &mut result).unwrap();
+            result[0]
+        }),
+    ]
+}
+
+/// Times every operation. With `levels`, ours is the batch path on each, and otherwise each of [`CALLS`].
 fn cells(data: Data, rounding: Rounding, levels: Option<&[Level]>) -> Vec<Cell> {
     let controls = black_box(Controls::uniform(rounding, Denorm::Preserve));
     let round = if rounding == Rounding::Rte { Round::NearestTiesToEven } else { Round::TowardZero };
@@ -50,7 +78,11 @@ fn cells(data: Data, rounding: Rounding, levels: Option<&[Level]>) -> Vec<Cell> 
             let in_batch = |&level| per_lane::<$from, $to>(Op::$op, &columns, controls, level);
             let ours = match levels {
                 Some(levels) => levels.iter().map(in_batch).collect(),
-                None => vec![per_call(&operands, |[$($x,)* ..]| -> $to { $ours($($x,)* controls) })],
+                None => {
+                    const ARITY: usize = [$(stringify!($x)),*].len();
+                    let typed = per_call(&operands, |[$($x,)* ..]| -> $to { $ours($($x,)* controls) });
+                    [&[typed][..], &dynamic::<$from, ARITY>(Op::$op, <$to>::TYPE, &operands, controls)].concat()
+                }
             };
             let softfloat = per_call(&operands, |[$($x,)* ..]| {
                 // SAFETY: SoftFloat's functions take and give plain values.
@@ -114,10 +146,13 @@ fn print(headings: &[String], cells: &[Cell]) {
 pub fn scalar(data: &[Data]) {
     let cases = data.iter().flat_map(|&data| [Rounding::Rte, Rounding::Rtz].map(|mode| (data, mode)));
     let cells: Vec<_> = cases.flat_map(|(data, rounding)| cells(data, rounding, None)).collect();
-    print(&["floatfold".to_owned()], &cells);
-    summarise("against SoftFloat", &Vec::from_iter(cells.iter().map(|cell| cell.softfloat / cell.ours[0])));
+    print(&CALLS.map(String::from), &cells);
+    for (index, call) in CALLS.iter().enumerate() {
+        let ratios = cells.iter().map(|cell| cell.softfloat / cell.ours[index]);
+        summarise(&format!("{call} against SoftFloat"), &Vec::from_iter(ratios));
+    }
     summarise(
-        "against apfloat",
+        "typed against apfloat",
         &Vec::from_iter(cells.iter().filter_map(|cell| Some(cell.apfloat? / cell.ours[0]))),
     );
 }

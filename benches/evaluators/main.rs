@@ -6,9 +6,11 @@ mod basic;
 mod c_api;
 mod exhaustive;
 mod measure;
+mod narrow;
 mod rows;
 mod small;
 mod transcendental;
+mod vectors;
 
 use measure::Data;
 
@@ -21,6 +23,8 @@ const PARTS: &[(&str, fn())] = &[
     }),
     ("small", small::run),
     ("transcendental", transcendental::run),
+    ("vectors", vectors::run),
+    ("narrow", narrow::run),
     ("rows", rows::run),
     ("c", c_api::run),
     ("sweep", exhaustive::sweep),

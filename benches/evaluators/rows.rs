@@ -2,10 +2,7 @@
 
 use std::hint::black_box;
 
-use floatfold::{
-    Batch, Column, ColumnMut, Controls, Denorm, Element, Op, Rounding, Scalar, Signature, Type, Value,
-    evaluate, f16,
-};
+use floatfold::*;
 
 use crate::measure::{Data, fastest};
 
@@ -44,6 +41,15 @@ fn columns(types: &[Type]) -> Vec<Box<dyn AnyColumn>> {
         Scalar::F16 => column::<f16>(seed),
         Scalar::F32 => column::<f32>(seed),
         Scalar::F64 => column::<f64>(seed),
+        Scalar::BF16 => column::<bf16>(seed),
+        Scalar::F8E4M3 => column::<f8e4m3>(seed),
+        Scalar::F8E5M2 => column::<f8e5m2>(seed),
+        Scalar::F6E2M3 => column::<f6e2m3>(seed),
+        Scalar::F6E3M2 => column::<f6e3m2>(seed),
+        Scalar::F4E2M1 => column::<f4e2m1>(seed),
+        Scalar::F8E8M0 => column::<f8e8m0>(seed),
+        Scalar::MXInt8 => column::<mxint8>(seed),
+        _ => panic!("no column of {scalar}"),
     });
     each.collect()
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { OpFAdd = 129, OpUDiv = 134, OpFDiv = 136, GlslFrexpStruct = 52 };
+enum { OpFConvert = 115, OpFAdd = 129, OpUDiv = 134, OpFDiv = 136, GlslFrexpStruct = 52 };
 
 #define EXPECT(condition)                                                                          \
     if (!(condition)) {                                                                            \
@@ -31,6 +31,16 @@ int main(void) {
     EXPECT(floatfold_evaluate_scalar(OpFAdd, FLOATFOLD_F32, FLOATFOLD_F32, floats, 2, defaults, &sum) ==
            FLOATFOLD_OK);
     EXPECT(sum == 0x3f800000);
+
+    /* Checked once and run many times: 1000 and 1.01 as a float8 that saturates at 448. */
+    const FloatfoldType single = {FLOATFOLD_F32, 1, 1}, e4m3 = {FLOATFOLD_F8E4M3, 1, 1};
+    FloatfoldEvaluator *narrow;
+    uint64_t byte;
+    EXPECT(floatfold_new_evaluator(OpFConvert + FLOATFOLD_SATURATE, &single, 1, &e4m3, defaults, &narrow) ==
+           FLOATFOLD_OK);
+    EXPECT(floatfold_run_evaluator(narrow, (uint64_t[]){0x447a0000}, &byte) == FLOATFOLD_OK && byte == 0x7e);
+    EXPECT(floatfold_run_evaluator(narrow, (uint64_t[]){0x3f8147ae}, &byte) == FLOATFOLD_OK && byte == 0x38);
+    floatfold_free_evaluator(narrow);
 
     /* Any instruction: 6 is 0.75 * 2^3. */
     FloatfoldValue six = half(0x4600), parts[2];

@@ -5,6 +5,7 @@
 //! monomial. So the error is at most that many roundings of the sum of their magnitudes.
 
 use super::format::{Ends, Format, magnitude, power_of_two};
+use super::graph::MAX_TERMS;
 use super::inherited::Span;
 use super::terms::{Flush, Terms};
 
@@ -103,9 +104,9 @@ impl Polynomial {
         (low > 0.0 || high < 0.0).then(|| self.times(reciprocal))
     }
 
-    /// What any arrangement may give, unless regrouping sums and products is all that can be done.
+    /// What any arrangement may give, unless regrouping short sums and products is all that can be done.
     pub fn span(self, format: &Format, terms: &Terms) -> Option<Span> {
-        if !self.distributes {
+        if !self.distributes && self.monomials <= MAX_TERMS as f64 {
             return None;
         }
         let may_flush = terms.flush(format.ty) != Flush::Never;

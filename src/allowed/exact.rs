@@ -28,13 +28,12 @@ impl Exact {
         let form = &op.row().forms[0];
         if form.operands.iter().all(|pattern| pattern.kind.admits(Scalar::F64)) {
             let gives_truth = !form.results[0].kind.admits(Scalar::F64);
-            return Some(Self::Wide(over_words(op, [Scalar::F64; 3]), gives_truth));
+            return Some(Self::Wide(over_words(op, 0, [Scalar::F64; 3]), gives_truth));
         }
-        let Source::Call { callee: Callee::Primitive(index), .. } =
-            form.nodes[usize::from(form.values[0])].source
-        else {
-            return None;
-        };
+        let source = |node: u16| form.nodes[usize::from(node)].source;
+        // The last step flushes the result.
+        let Source::Call { operands: [value, ..], .. } = source(form.values[0]) else { return None };
+        let Source::Call { callee: Callee::Primitive(index), .. } = source(value) else { return None };
         Some(Self::Library(match Primitive::ALL[usize::from(index)] {
             Primitive::Sin => |x, _| libm::sin(x),
             Primitive::Cos => |x, _| libm::cos(x),
@@ -103,9 +102,9 @@ impl Exact {
 
 #[inline]
 fn wide(function: WordFunction, gives_truth: bool, arguments: Arguments, rounding: Rounding) -> f64 {
-    match function(bytemuck::must_cast_slice(&arguments), Controls::uniform(rounding, Denorm::Preserve)) {
-        (_, Some(_)) => f64::NAN,
-        ([word, _], None) if gives_truth => word as f64,
-        ([word, _], None) => f64::from_bits(word),
+    match function.call(arguments.map(f64::to_bits), &Controls::uniform(rounding, Denorm::Preserve)) {
+        Err(_) => f64::NAN,
+        Ok(word) if gives_truth => word as f64,
+        Ok(word) => f64::from_bits(word),
     }
 }

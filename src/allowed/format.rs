@@ -1,10 +1,7 @@
 //! The float formats, with their values held in `f64`.
 
-use half::f16;
-
-use crate::number::cpu::Portable;
 use crate::number::round::Real;
-use crate::number::{Element, Float, Native, Rounding, Scalar};
+use crate::number::{self, Native, Rounding, Scalar, Widen, f16};
 
 /// A closed range of reals, the lower end first.
 pub type Ends = [f64; 2];
@@ -34,62 +31,77 @@ pub fn power_of_two(exponent: i32) -> f64 {
     if exponent >= -1022 { f64::power_of_two(exponent) } else { f64::from_bits(1 << (exponent + 1074)) }
 }
 
+/// A format with a sign and a magnitude, and the facts about it that the judge asks for often.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Format {
     pub ty: Scalar,
-    /// Its place among the three widths.
+    /// Its place among the three widths that have float controls, or else [`Self::UNCONTROLLED`].
     pub index: usize,
+    descriptor: number::Format,
     precision: i32,
     /// The exponents of the least normal and of the greatest binade.
     exponents: [i32; 2],
     pub sign_bit: u64,
     pub least_normal_bits: u64,
+    /// The magnitude after the greatest finite one, which is infinity if it has that.
     pub infinity_bits: u64,
+    /// The least magnitude of a NaN.
+    pub least_nan_bits: u64,
 }
 
 impl Format {
-    /// f32's precision and least exponent, without its overflow: the least that f64 must offer.
-    pub const LIKE_F32: Self = Self { exponents: [-126, 1023], ..Self::new::<f32>(1) };
+    /// The index of the formats to which no float controls apply.
+    pub const UNCONTROLLED: usize = 3;
 
-    const fn new<F: Float>(index: usize) -> Self {
-        Self {
-            ty: F::TYPE,
-            index,
-            precision: F::PRECISION as i32,
-            exponents: [1 - F::MAX_EXPONENT, F::MAX_EXPONENT],
-            sign_bit: F::SIGN_BIT,
-            least_normal_bits: F::LEAST_NORMAL_BITS,
-            infinity_bits: F::INFINITY_BITS,
-        }
+    /// f32's precision and least exponent, without its overflow: the least that f64 must offer.
+    pub const LIKE_F32: Self = Self { exponents: [-126, 1023], ..Self::new(Scalar::F32).unwrap() };
+
+    const fn new(ty: Scalar) -> Option<Self> {
+        let descriptor = match ty.format() {
+            Some(descriptor) if descriptor.is_sign_magnitude() => descriptor,
+            _ => return None,
+        };
+        let (bias, greatest) = (descriptor.bias(), descriptor.greatest_bits());
+        Some(Self {
+            ty,
+            index: if ty.is_ieee() { ty as usize - Scalar::F16 as usize } else { Self::UNCONTROLLED },
+            descriptor,
+            precision: descriptor.precision as i32,
+            exponents: [1 - bias, (greatest / descriptor.least_normal_bits()) as i32 - bias],
+            sign_bit: descriptor.sign_bit(),
+            least_normal_bits: descriptor.least_normal_bits(),
+            infinity_bits: greatest + 1,
+            least_nan_bits: greatest + 1 + descriptor.infinity_bits().is_some() as u64,
+        })
     }
 
-    /// The format of a type, if it is a float.
+    /// The format of a type, if it is such a float. The judge takes any other type as plain bits.
     #[inline]
     pub fn of(ty: Scalar) -> Option<&'static Self> {
-        match ty {
-            Scalar::F16 => Some(&const { Self::new::<f16>(0) }),
-            Scalar::F32 => Some(&const { Self::new::<f32>(1) }),
-            Scalar::F64 => Some(&const { Self::new::<f64>(2) }),
-            _ => None,
-        }
+        static FORMATS: [Option<Format>; Scalar::ALL.len()] = {
+            let (mut formats, mut index) = ([None; _], 0);
+            while index < Scalar::ALL.len() {
+                formats[index] = Format::new(Scalar::ALL[index]);
+                index += 1;
+            }
+            formats
+        };
+        FORMATS[ty as usize].as_ref()
     }
 
     #[inline]
     pub fn value(&self, bits: u64) -> f64 {
-        match self.ty {
-            Scalar::F16 => f16::from_word(bits).widen(Portable).into(),
-            Scalar::F32 => f32::from_word(bits).into(),
-            _ => f64::from_word(bits),
-        }
+        // A constant descriptor spares the most common short format from looking at its fields.
+        if self.ty == Scalar::F16 { f16::FORMAT.value(bits) } else { self.descriptor.value(bits) }
     }
 
     /// The bits of `value`, rounded.
     #[inline]
     pub fn bits(&self, value: f64, rounding: Rounding) -> u64 {
-        match self.ty {
-            Scalar::F16 => Real::<f16>::from_f64(value).round(rounding).word(),
-            Scalar::F32 => Real::<f32>::from_f64(value).round(rounding).word(),
-            _ => value.word(),
+        if self.ty == Scalar::F16 {
+            f16::FORMAT.round(value, rounding)
+        } else {
+            self.descriptor.round(value, rounding)
         }
     }
 
@@ -100,7 +112,8 @@ impl Format {
     }
 
     pub fn greatest(&self) -> f64 {
-        (2.0 - power_of_two(1 - self.precision)) * power_of_two(self.exponents[1])
+        let significand = (self.infinity_bits - 1) & (self.least_normal_bits - 1) | self.least_normal_bits;
+        significand as i64 as f64 * power_of_two(self.exponents[1] + 1 - self.precision)
     }
 
     pub fn least_normal(&self) -> f64 {
@@ -134,7 +147,11 @@ impl Format {
         bits & !self.sign_bit < self.infinity_bits
     }
 
+    pub fn has_infinity(&self) -> bool {
+        self.least_nan_bits > self.infinity_bits
+    }
+
     pub fn is_nan(&self, bits: u64) -> bool {
-        bits & !self.sign_bit > self.infinity_bits
+        bits & !self.sign_bit >= self.least_nan_bits
     }
 }

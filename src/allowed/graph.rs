@@ -39,7 +39,8 @@ pub struct Graph {
     pub nodes: Vec<(Node, Scalar, Option<Exact>)>,
     /// The node of each component of the result.
     pub roots: Vec<NodeId>,
-    /// Whether the row lists one formula only, and so leaves out those with products multiplied out.
+    /// Whether the row lists one formula only, and so leaves out those with products multiplied out,
+    /// or has sums too long to regroup in every way.
     pub has_unlisted_forms: bool,
     known: FxHashMap<(Node, Scalar), NodeId>,
 }
@@ -71,11 +72,14 @@ pub fn scalar_bindings(op: Op, types: TypeArguments) -> Bindings {
 }
 
 impl Graph {
-    /// The formulas of `op` over `inputs` components of type `ty`.
-    pub fn new(op: Op, bindings: &Bindings, ty: Scalar, inputs: usize) -> Self {
-        let mut graph = Self { has_unlisted_forms: op.row().allowed.inherits.len() == 1, ..Self::default() };
-        let inputs: Vec<_> = (0..inputs).map(|index| graph.define(Node::Input(index), ty)).collect();
-        graph.roots = graph.inherit(op, bindings, &inputs);
+    /// Equivalent formulas over components of these types.
+    pub fn new(forms: &[Form], bindings: &Bindings, inputs: impl Iterator<Item = Scalar>) -> Self {
+        let mut graph = Self::default();
+        let inputs: Vec<_> =
+            inputs.enumerate().map(|(index, ty)| graph.define(Node::Input(index), ty)).collect();
+        let mut operands = forms[0].operands.iter().filter_map(|&pattern| bindings.resolve(pattern));
+        graph.has_unlisted_forms = forms.len() == 1 || operands.any(|ty| ty.rows() > MAX_TERMS);
+        graph.roots = graph.inherit(forms, bindings, &inputs);
         graph
     }
 
@@ -94,10 +98,11 @@ impl Graph {
         })
     }
 
-    fn inherit(&mut self, op: Op, bindings: &Bindings, operands: &[NodeId]) -> Vec<NodeId> {
-        let forms = op.row().allowed.inherits.iter();
-        let values: Vec<_> =
-            forms.map(|form| run_formula(self, (form, bindings), operands, Controls::default())).collect();
+    fn inherit(&mut self, forms: &[Form], bindings: &Bindings, operands: &[NodeId]) -> Vec<NodeId> {
+        let values: Vec<_> = forms
+            .iter()
+            .map(|form| run_formula(self, (form, bindings), operands, Controls::default()))
+            .collect();
         let either = |index: usize| match &values[..] {
             [only] => only[index],
             all => self.define(
@@ -139,7 +144,9 @@ impl Reading for Graph {
     fn call(&mut self, op: Op, types: TypeArguments, operands: &[NodeId], _: Controls) -> [NodeId; 2] {
         let (facts, bindings) = (&op.row().allowed, scalar_bindings(op, types));
         let node = match *operands {
-            _ if !facts.inherits.is_empty() => return [self.inherit(op, &bindings, operands)[0]; 2],
+            _ if !facts.inherits.is_empty() => {
+                return [self.inherit(facts.inherits, &bindings, operands)[0]; 2];
+            }
             [condition, a, b] if op.is_move() => Node::Select([condition, a, b]),
             _ if facts.associative => Node::Step(op, self.chain(op, operands)),
             _ => Node::Step(op, operands.iter().copied().collect()),

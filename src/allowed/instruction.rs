@@ -5,16 +5,17 @@ use arrayvec::ArrayVec;
 use super::format::Format;
 use super::graph::{Graph, run_formula};
 use super::inherited::{self, Pass, Span};
-use super::scalar::{Step, Words};
+use super::scalar::Step;
 use super::terms::Terms;
 use super::{Allowed, Freedom};
+use crate::eval::lanes::Words;
 use crate::eval::signature::{Instance, TypeArguments};
 use crate::eval::walk::{Reading, Walk};
 use crate::eval::{Op, Signature, evaluate};
 use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::Widths;
 use crate::formula::precision::Precision;
-use crate::number::{Component, Controls, Scalar, Undefined, Value};
+use crate::number::{Component, Controls, Scalar, Type, Undefined, Value};
 
 /// One opcode with given types.
 #[derive(Clone)]
@@ -23,6 +24,9 @@ pub struct Instruction {
     pub signature: Signature,
     /// The inherited formulas, over scalars if the row is componentwise. Empty if it has none.
     pub graph: Graph,
+    /// For a bfloat16 form, the row's formula with every step rounded to bfloat16. SPIR-V allows that,
+    /// and Vulkan does not.
+    disputed_graph: Option<Graph>,
 }
 
 /// The components of values, laid end to end.
@@ -32,22 +36,25 @@ fn components(values: &[Value]) -> impl Iterator<Item = (Scalar, Component)> {
 
 impl Instruction {
     pub fn new(instance: Instance, signature: Signature) -> Self {
-        let mut instruction = Self { instance, signature, graph: Graph::default() };
-        let Self { instance: Instance { op, form, bindings, .. }, signature, .. } = &instruction;
-        if instruction.is_inherited() {
-            let inputs =
-                signature.operands.iter().map(|ty| if form.componentwise { 1 } else { ty.components() });
-            instruction.graph = Graph::new(*op, bindings, signature.results[0].scalar(), inputs.sum());
-        }
-        instruction
+        let Instance { op, form, mut bindings, .. } = instance;
+        let (facts, result) = (&op.row().allowed, signature.results[0].scalar());
+        let count = |ty: &Type| if form.componentwise { 1 } else { ty.components() };
+        let inputs = || signature.operands.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), count(ty)));
+        let forms = if instance.is_first_form() { facts.inherits } else { std::slice::from_ref(form) };
+        let graph = facts.precision.has_formula().then(|| Graph::new(forms, &bindings, inputs()));
+        let disputed_graph = (result.is_narrow() && facts.precision == Precision::Inherited).then(|| {
+            bindings.bind_kind(op.row().forms[0].results[0].kind, result);
+            Graph::new(facts.inherits, &bindings, inputs())
+        });
+        Self { instance, signature, graph: graph.unwrap_or_default(), disputed_graph }
     }
 
     pub fn is_inherited(&self) -> bool {
-        matches!(self.instance.op.row().allowed.precision, Precision::Inherited | Precision::Unlisted)
+        self.instance.op.row().allowed.precision.has_formula()
     }
 
     /// The parts of the results that are judged one by one: their components, or a pack's fields.
-    pub fn parts(&self, results: &[Value]) -> ArrayVec<Component, 16> {
+    pub fn parts(&self, results: &[Value]) -> ArrayVec<Component, { 2 * Type::MAX_COMPONENTS }> {
         let fields = self.instance.op.row().allowed.fields;
         let Some(ty) = fields.and_then(|form| self.instance.bindings.resolve(form.results[0])) else {
             return components(results).map(|component| component.1).collect();
@@ -116,9 +123,13 @@ impl Instruction {
 
     fn inherited(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
         let (op, ty, inputs) = (self.instance.op, self.signature.results[0], Self::spans(operands));
-        let is_open = op.row().allowed.precision == Precision::Unlisted && terms.follows_loose_letter();
+        let is_open = match op.row().allowed.precision {
+            Precision::Unlisted => terms.follows_loose_letter(),
+            precision => precision == Precision::Unspecified && terms.lenient,
+        };
+        let graph = self.disputed_graph.as_ref().filter(|_| terms.lenient).unwrap_or(&self.graph);
         let (mut computed, mut exact) =
-            (Pass::new(&self.graph, &inputs, Some(terms)), Pass::new(&self.graph, &inputs, None));
+            (Pass::new(graph, &inputs, Some(terms)), Pass::new(&self.graph, &inputs, None));
         let component = |index| match Format::of(ty.scalar()).filter(|_| !is_open) {
             Some(format) => {
                 let own = || {
@@ -153,7 +164,7 @@ impl Instruction {
     /// A component of the first result as computed in f64, or in its own type if the row has no f64.
     fn in_f64(&self, operands: &[Value], index: usize) -> Option<f64> {
         let (Instance { op, form, .. }, ty) = (&self.instance, self.signature.results[0]);
-        let widen = |value: &Value| match Format::of(value.ty().scalar()) {
+        let widen = |value: &Value| match value.ty().scalar().format() {
             Some(format) => Value::from_fn(value.ty().with_scalar(Scalar::F64), |index| {
                 value.component(index).map(|bits| format.value(bits).to_bits())
             }),

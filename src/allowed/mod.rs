@@ -14,6 +14,7 @@ mod graph;
 mod inherited;
 mod instruction;
 mod judge;
+mod narrow;
 mod offence;
 mod rules;
 mod scalar;

@@ -43,6 +43,10 @@ impl Judge {
         let ty = self.signature().results[0].scalar();
         let formulas = Vec::from_iter(facts.inherits.iter().map(|form| form.text)).join(" or ");
         let mut rule = match (facts.precision, Format::of(ty), terms.declared_rounding) {
+            (Precision::Unspecified, ..) => {
+                format!("left to the implementation; surely allowed near {formulas}")
+            }
+            (Precision::Inherited, ..) if ty.is_narrow() => "correctly rounded (either neighbour)".to_owned(),
             (Precision::Exact, ..) => "exact".to_owned(),
             (Precision::Rounded, _, Some(rounding)) => format!("correctly rounded ({rounding})"),
             (Precision::Rounded, _, None) => "correctly rounded (either neighbour)".to_owned(),
@@ -53,6 +57,9 @@ impl Judge {
             (Precision::Inherited | Precision::Unlisted, ..) => format!("inherited from {formulas}"),
             _ => format!("each step of {}", facts.fields.map_or(self.op().definition(), |form| form.text)),
         };
+        if terms.saturates() && ty.can_saturate() && facts.precision == Precision::Rounded {
+            rule += ", saturated";
+        }
         rule += match terms.flush(ty) {
             Flush::Must => ", subnormals flushed",
             Flush::Never if ty.is_float() => ", subnormals kept",

@@ -87,10 +87,12 @@ pub struct Rules {
     pub no_signed_wrap: bool,
     /// The NoUnsignedWrap decoration.
     pub no_unsigned_wrap: bool,
+    /// The SaturatedToLargestFloat8NormalConversionEXT decoration.
+    pub saturate: bool,
 }
 
 impl Rules {
-    /// The modes that govern values of a type; none unless it is a float.
+    /// The modes that govern values of a type; none unless it is `f16`, `f32` or `f64`.
     pub fn declared(mut self, ty: Scalar) -> Declared {
         self.declared_mut(ty).copied().unwrap_or_default()
     }
@@ -117,6 +119,7 @@ impl Rules {
             f64,
             no_signed_wrap: self.no_signed_wrap,
             no_unsigned_wrap: self.no_unsigned_wrap,
+            saturate: self.saturate,
         }
     }
 }

@@ -8,19 +8,16 @@ use super::graph::{Graph, run_formula, scalar_bindings};
 use super::inherited::{self, Pass, Span};
 use super::terms::{Flush, Terms};
 use super::tolerance::Leeway;
-use super::{Allowed, Freedom};
+use super::{Allowed, Freedom, narrow};
 use crate::eval::Op;
 use crate::eval::direct::Direct;
-use crate::eval::lanes::{WordFunction, over_words};
+use crate::eval::lanes::{WordFunction, Words, over_words};
 use crate::eval::signature::TypeArguments;
 use crate::formula::check::{Callee, MAX_OPERANDS, Source};
 use crate::formula::form::{Form, Obedience};
 use crate::formula::pattern::Bindings;
 use crate::formula::precision::{Facts, Precision};
 use crate::number::{Component, Rounding, Scalar};
-
-/// The bits of each operand. Those that the row lacks mean nothing.
-pub type Words = [u64; MAX_OPERANDS];
 
 /// One result of a componentwise row, for given types.
 pub struct Step<'a> {
@@ -29,7 +26,6 @@ pub struct Step<'a> {
     bindings: Bindings,
     /// The format of each operand that is a float.
     operands: ArrayVec<Option<&'static Format>, MAX_OPERANDS>,
-    member: usize,
     pub ty: Scalar,
     function: WordFunction,
     /// Its inherited formulas.
@@ -45,12 +41,15 @@ impl<'a> Step<'a> {
             facts: &op.row().allowed,
             operands: form.operands.iter().map(|pattern| Format::of(bindings.bound(pattern.kind))).collect(),
             ty: bindings.bound(form.results[member].kind),
-            function: over_words(op, types),
+            function: over_words(op, member, types),
             bindings,
-            member,
             graph,
             terms,
         }
+    }
+
+    fn first_type(&self) -> Scalar {
+        self.bindings.bound(self.op.row().forms[0].operands[0].kind).signless()
     }
 
     fn floats(&self, words: Words) -> impl Iterator<Item = (&'static Format, u64)> {
@@ -65,6 +64,10 @@ impl<'a> Step<'a> {
                 Freedom::Specials
             } else if !terms.maintenance8 && self.holds(facts.maintenance8, words) {
                 Freedom::Maintenance8
+            } else if facts.precision == Precision::Rounded
+                && narrow::reserved(self.first_type()) == Some(words[0])
+            {
+                Freedom::Open
             } else if terms.lenient
                 && self.op.row().controls == Obedience::Ignored
                 && self.ty.is_integer()
@@ -95,6 +98,14 @@ impl<'a> Step<'a> {
                 }
                 Some(format) if self.facts.precision == Precision::Inherited => {
                     self.inherited(words, format, set)
+                }
+                Some(format) if self.facts.precision == Precision::Rounded && self.ty.is_narrow() => {
+                    let to_f64 = Exact::Wide(
+                        over_words(self.op, 0, [self.first_type(), Scalar::F64, Scalar::Bool]),
+                        false,
+                    );
+                    narrow::insert_converted(set, format, to_f64.at(words.map(f64::from_bits)), self.terms);
+                    Ok(())
                 }
                 _ => self.rounded(words, set),
             };
@@ -128,8 +139,7 @@ impl<'a> Step<'a> {
     }
 
     fn own(&self, words: Words, rounding: Rounding) -> Component {
-        let (results, reason) = (self.function)(&words, self.terms.keeping(rounding));
-        reason.map_or(Ok(results[self.member]), Err)
+        self.function.call(words, &self.terms.keeping(rounding))
     }
 
     fn formula(&self, form: &Form, words: Words, rounding: Rounding) -> Component {

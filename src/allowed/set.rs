@@ -77,7 +77,8 @@ impl Allowed {
 
     /// Whether it holds NaN.
     pub fn contains_nan(&self) -> bool {
-        self.nan.is_some() || self.freedom.is_some() && self.ty.is_float()
+        self.nan.is_some()
+            || self.freedom.is_some() && self.ty.format().is_some_and(|format| format.nan_bits().is_some())
     }
 
     /// The bits of the first and last value of each run of neighbouring numbers, from the least up.
@@ -99,8 +100,8 @@ impl Allowed {
     fn rank(&self, bits: u64) -> u64 {
         let sign = 1 << (self.ty.width() - 1);
         match self.ty {
-            ty if ty.is_float() && bits & sign != 0 => bits ^ ty.mask(),
-            ty if ty.is_float() => bits ^ sign,
+            ty if Format::of(ty).is_some() && bits & sign != 0 => bits ^ ty.mask(),
+            ty if Format::of(ty).is_some() => bits ^ sign,
             _ => bits,
         }
     }
@@ -108,8 +109,8 @@ impl Allowed {
     fn bits(&self, rank: u64) -> u64 {
         let sign = 1 << (self.ty.width() - 1);
         match self.ty {
-            ty if ty.is_float() && rank & sign == 0 => rank ^ ty.mask(),
-            ty if ty.is_float() => rank ^ sign,
+            ty if Format::of(ty).is_some() && rank & sign == 0 => rank ^ ty.mask(),
+            ty if Format::of(ty).is_some() => rank ^ sign,
             _ => rank,
         }
     }
@@ -200,7 +201,8 @@ impl Allowed {
         }
         if !terms.owes_specials {
             let infinities = [format.infinity_bits, format.sign_bit | format.infinity_bits];
-            let is_special = self.nan.is_some() || infinities.into_iter().any(|bits| self.contains(bits));
+            let is_special = self.nan.is_some()
+                || format.has_infinity() && infinities.into_iter().any(|bits| self.contains(bits));
             if is_special && terms.voids_special_results {
                 return Self::anything(self.ty, Freedom::Specials);
             }

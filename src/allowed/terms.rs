@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use arrayvec::ArrayVec;
 
 use super::format::{Ends, Format, INWARD, OUTWARD};
-use super::{Rules, Specials, Standard};
+use super::{Declared, Rules, Specials, Standard};
 use crate::eval::signature::Instance;
 use crate::eval::{Op, Signature};
 use crate::formula::form::Obedience;
 use crate::formula::precision::Obligation;
-use crate::number::{Controls, Denorm, Rounding, Scalar};
+use crate::number::{Controls, Denorm, Mode, Rounding, Scalar};
 
 /// What becomes of subnormals of one width.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +24,8 @@ pub enum Flush {
 
 #[derive(Clone)]
 pub struct Terms {
-    flush: [Flush; 3],
+    /// By [`Format::index`].
+    flush: [Flush; 4],
     /// The directions in which a correctly rounded result may round.
     pub roundings: ArrayVec<Rounding, 2>,
     /// The one direction that binds the result, if there is one.
@@ -40,7 +41,7 @@ pub struct Terms {
     pub lenient: bool,
     pub standard: Standard,
     pub maintenance8: bool,
-    /// The no-wrap decorations, with the default float controls.
+    /// The no-wrap and saturation decorations, with the default float controls.
     decorations: Controls,
 }
 
@@ -52,10 +53,14 @@ pub fn rounded_type(op: Op, signature: &Signature) -> Scalar {
 /// The float types whose denorm modes govern an instruction: those of its operands and results, and
 /// of the halves that it packs or unpacks.
 pub fn denorm_widths(instance: &Instance, signature: &Signature) -> Vec<Scalar> {
-    let nodes = if instance.form.componentwise { &[] } else { instance.form.nodes };
+    let nodes = if instance.form.componentwise || !instance.form.controls.flushes() {
+        &[]
+    } else {
+        instance.form.nodes
+    };
     let inner = nodes.iter().filter_map(|node| instance.bindings.resolve(node.ty));
     let types = signature.operands.iter().chain(&signature.results).copied().chain(inner);
-    let floats: BTreeSet<_> = types.map(|ty| ty.scalar()).filter(|ty| ty.is_float()).collect();
+    let floats: BTreeSet<_> = types.map(|ty| ty.scalar()).filter(|ty| ty.is_ieee()).collect();
     floats.into_iter().collect()
 }
 
@@ -63,28 +68,45 @@ impl Terms {
     pub fn new(instance: &Instance, signature: &Signature, rules: Rules) -> Self {
         let row = instance.op.row();
         let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
-        let declared = || types.clone().filter(|ty| ty.is_float()).map(|ty| rules.declared(ty));
+        let declared = || types.clone().filter(|ty| ty.is_ieee()).map(|ty| rules.declared(ty));
+        let is_narrow = types.clone().any(Scalar::is_narrow);
 
         // The modes of a conversion's two widths may conflict. Then it may follow either.
         let widths = denorm_widths(instance, signature);
         let is_declared = |mode| widths.iter().any(|&ty| rules.declared(ty).denorm == Some(mode));
         let conflict = Denorm::ALL.into_iter().all(is_declared);
-        let flush = [rules.f16, rules.f32, rules.f64].map(|width| match (row.allowed.denorm, width.denorm) {
+        let widths = [rules.f16, rules.f32, rules.f64, Declared::default()];
+        let mut flush = widths.map(|width| match (row.allowed.denorm, width.denorm) {
             (Obligation::Untouched, _) => Flush::Never,
             _ if conflict => Flush::May,
             (Obligation::Both | Obligation::Flush, Some(Denorm::Flush)) => Flush::Must,
             (Obligation::Both | Obligation::Preserve, Some(Denorm::Preserve)) => Flush::Never,
             _ => Flush::May,
         });
+        // Vulkan keeps a float8's subnormals on the way to f16, but also has declared flushing win.
+        if signature.operands[0].scalar().can_saturate() && signature.results[0].scalar() == Scalar::F16 {
+            flush[Format::UNCONTROLLED] = Flush::Never;
+            flush[0] = if rules.f16.denorm == Some(Denorm::Flush) && flush[0] != Flush::Never {
+                Flush::May
+            } else {
+                Flush::Never
+            };
+        }
         let own = rules.declared(rounded_type(instance.op, signature)).rounding;
-        let own = own.filter(|_| row.controls == Obedience::Obeyed);
+        let own = own.filter(|_| row.controls == Obedience::Obeyed && !is_narrow);
         let other = declared().filter_map(|width| width.rounding).find(|&other| Some(other) != own);
         let roundings = own.map_or(OUTWARD.into(), |own| [own].into_iter().chain(other).collect());
 
         let needed = if row.allowed.preserves_specials { Specials::Preserve } else { Specials::Strict };
-        let Rules { no_signed_wrap, no_unsigned_wrap, .. } =
+        let Rules { no_signed_wrap, no_unsigned_wrap, saturate, .. } =
             if instance.form.componentwise { rules } else { Rules::default() };
-        let owes_specials = declared().all(|width| width.specials >= needed);
+        let owes_specials = match declared().next() {
+            // No execution mode names these formats, so only an empty fast-math mask reaches them.
+            None if is_narrow => {
+                widths[..Format::UNCONTROLLED].iter().all(|width| width.specials == Specials::Strict)
+            }
+            _ => declared().all(|width| width.specials >= needed),
+        };
         Self {
             flush,
             declared_rounding: own.filter(|_| other.is_none()),
@@ -95,7 +117,7 @@ impl Terms {
             lenient: false,
             standard: rules.standard,
             maintenance8: rules.maintenance8,
-            decorations: Controls { no_signed_wrap, no_unsigned_wrap, ..Controls::default() },
+            decorations: Controls { no_signed_wrap, no_unsigned_wrap, saturate, ..Controls::default() },
         }
     }
 
@@ -130,8 +152,13 @@ impl Terms {
 
     /// Controls that round in one direction and keep subnormals.
     pub fn keeping(&self, rounding: Rounding) -> Controls {
-        let Controls { no_signed_wrap, no_unsigned_wrap, .. } = self.decorations;
-        Controls { no_signed_wrap, no_unsigned_wrap, ..Controls::uniform(rounding, Denorm::Preserve) }
+        let mode = Mode { rounding, denorm: Denorm::Preserve };
+        Controls { f16: mode, f32: mode, f64: mode, ..self.decorations }
+    }
+
+    /// Whether a conversion to a float8 saturates.
+    pub fn saturates(&self) -> bool {
+        self.decorations.saturate
     }
 
     /// Controls that round in one direction and flush wherever that is allowed.

@@ -16,6 +16,9 @@ pub(super) const MAX_SIZE: u64 = 1 << 14;
 pub struct Header {
     /// The type of each element.
     pub scalar: Scalar,
+    /// Whether the file says only that each element is a byte, as for most of ml_dtypes' 8-bit types.
+    /// `scalar` is then `u8`.
+    pub is_opaque: bool,
     /// The length of each axis. A scalar has none.
     pub shape: Vec<u64>,
     /// Whether the first axis varies fastest, and not the last.
@@ -45,6 +48,7 @@ impl Header {
         bytes.ok_or_else(|| damaged("its shape is too large"))?;
         Ok(Self {
             scalar,
+            is_opaque: dtype.ends_with("V1"),
             shape,
             is_fortran: header.layout.is_fortran(),
             is_big_endian: dtype.starts_with('>'),
@@ -83,6 +87,10 @@ fn scalar_of(dtype: &str) -> Option<Scalar> {
     match kind {
         "b" => (width == 8).then_some(Scalar::Bool),
         "i" | "u" => Scalar::integer(width, kind == "i"),
+        // ml_dtypes' types.
+        "V" if width == 16 => Some(Scalar::BF16),
+        "V" if width == 8 => Some(Scalar::U8),
+        "f" if width == 8 => Some(Scalar::F8E5M2),
         "f" => Scalar::float(width),
         _ => None,
     }

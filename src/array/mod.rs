@@ -28,7 +28,7 @@ pub enum ArrayError {
     #[error("name one of its arrays ({}) after a colon, as in data.npz:x", .0.join(", "))]
     Member(Vec<String>),
     #[error(
-        "its dtype is {0}, but only booleans, integers, and floats of 16, 32 or 64 bits can be read, \
+        "its dtype is {0}, but only booleans, integers, and floats of up to 64 bits can be read, \
          with one array for each operand"
     )]
     Dtype(String),
@@ -84,7 +84,13 @@ impl<'a> Array<'a> {
             Some(whole) => (Scalar::I64, whole.to_le_bytes()),
             None => (Scalar::F64, text.parse::<f64>().ok()?.to_le_bytes()),
         };
-        let header = Some(Header { scalar, shape: Vec::new(), is_fortran: false, is_big_endian: false });
+        let header = Some(Header {
+            scalar,
+            is_opaque: false,
+            shape: Vec::new(),
+            is_fortran: false,
+            is_big_endian: false,
+        });
         let values = Cursor::new(bytes.to_vec()).chain(Box::new(io::empty()) as _);
         Some(Self { name: text.to_owned(), header, file_size: None, values })
     }

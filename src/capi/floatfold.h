@@ -67,6 +67,12 @@
 #define FLOATFOLD_GLSL 65536
 
 /**
+ * Add this to the opcode of a conversion to a float8 that is decorated
+ * SaturatedToLargestFloat8NormalConversionEXT.
+ */
+#define FLOATFOLD_SATURATE 1073741824
+
+/**
  * A truth value: 0 or 1, in one byte.
  */
 #define FLOATFOLD_BOOL 0
@@ -127,6 +133,46 @@
 #define FLOATFOLD_F64 11
 
 /**
+ * bfloat16.
+ */
+#define FLOATFOLD_BF16 12
+
+/**
+ * The float8 with 4 exponent bits.
+ */
+#define FLOATFOLD_F8E4M3 13
+
+/**
+ * The float8 with 5 exponent bits.
+ */
+#define FLOATFOLD_F8E5M2 14
+
+/**
+ * The 6-bit float with 2 exponent bits, in the low bits of one byte.
+ */
+#define FLOATFOLD_F6E2M3 15
+
+/**
+ * The 6-bit float with 3 exponent bits, in the low bits of one byte.
+ */
+#define FLOATFOLD_F6E3M2 16
+
+/**
+ * The 4-bit float, in the low bits of one byte.
+ */
+#define FLOATFOLD_F4E2M1 17
+
+/**
+ * The scale of a microscaling block.
+ */
+#define FLOATFOLD_F8E8M0 18
+
+/**
+ * The microscaling integer.
+ */
+#define FLOATFOLD_MXINT8 19
+
+/**
  * Round to nearest, ties to even. The four directions are numbered as SPIR-V's FPRoundingMode.
  */
 #define FLOATFOLD_RTE 0
@@ -157,15 +203,20 @@
 #define FLOATFOLD_FLUSH 1
 
 /**
+ * One opcode with its types and controls. Any number of threads may run it at once.
+ */
+typedef struct FloatfoldEvaluator FloatfoldEvaluator;
+
+/**
  * A scalar, vector or matrix type.
  */
 typedef struct FloatfoldType {
   /**
-   * The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
+   * The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_MXINT8`.
    */
   uint8_t scalar;
   /**
-   * The length of a vector or of a matrix's column; 1 for a scalar.
+   * The length of a vector, up to 16, or of a matrix's column; 1 for a scalar.
    */
   uint8_t rows;
   /**
@@ -173,24 +224,6 @@ typedef struct FloatfoldType {
    */
   uint8_t columns;
 } FloatfoldType;
-
-/**
- * A scalar, vector or matrix. A matrix lists its components column by column.
- */
-typedef struct FloatfoldValue {
-  /**
-   * Its type.
-   */
-  struct FloatfoldType ty;
-  /**
-   * Each component's bits. Those beyond its width are ignored, and are 0 in a result.
-   */
-  uint64_t bits[16];
-  /**
-   * For each component 0, or the code of the reason that it is undefined. `OpUndef` is 1.
-   */
-  uint8_t undefined[16];
-} FloatfoldValue;
 
 /**
  * The float controls of one width.
@@ -231,6 +264,24 @@ typedef struct FloatfoldControls {
    */
   uint8_t no_unsigned_wrap;
 } FloatfoldControls;
+
+/**
+ * A scalar, vector or matrix. A matrix lists its components column by column.
+ */
+typedef struct FloatfoldValue {
+  /**
+   * Its type.
+   */
+  struct FloatfoldType ty;
+  /**
+   * Each component's bits. Those beyond its width are ignored, and are 0 in a result.
+   */
+  uint64_t bits[16];
+  /**
+   * For each component 0, or the code of the reason that it is undefined. `OpUndef` is 1.
+   */
+  uint8_t undefined[16];
+} FloatfoldValue;
 
 /**
  * A value for a specialization constant.
@@ -341,6 +392,32 @@ const char *floatfold_last_error(void);
 const char *floatfold_undefined_text(int32_t code);
 
 /**
+ * Evaluates an opcode over arrays of `lanes` elements each, on SIMD. `types` has the `count` operands'
+ * types, and `to` is as for `floatfold_evaluate`.
+ *
+ * `operands` has one array for each component of each operand, and `results` one for each component
+ * of each result. Elements have their natural size. Unless `undefined` is null, it has an array of
+ * bytes beside each of `results`, which gets 0 or the code of the reason that the element is
+ * undefined. Such an element is zero.
+ *
+ * Each thread keeps the programs of its last 32 kinds of call, so a repeated call compiles nothing.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * The arrays are as described, and none that is written overlaps another.
+ */
+int32_t floatfold_evaluate_batch(uint32_t opcode,
+                                 const struct FloatfoldType *types,
+                                 size_t count,
+                                 const struct FloatfoldType *to,
+                                 struct FloatfoldControls controls,
+                                 size_t lanes,
+                                 const void *const *operands,
+                                 void *const *results,
+                                 uint8_t *const *undefined);
+
+/**
  * Evaluates any opcode on `count` scalars, vectors or matrices. Literal indices are `FLOATFOLD_U32`
  * operands. `to` is the result's type, and may be null unless the opcode converts.
  *
@@ -358,28 +435,45 @@ int32_t floatfold_evaluate(uint32_t opcode,
                            struct FloatfoldValue *results);
 
 /**
- * Evaluates an opcode over arrays of `lanes` elements each, on SIMD. `types` has the `count` operands'
+ * Checks an opcode's types once, for `floatfold_run_evaluator`. `types` has the `count` operands'
  * types, and `to` is as for `floatfold_evaluate`.
  *
- * `operands` has one array for each component of each operand, and `results` one for each component
- * of each result. Elements have their natural size. Unless `undefined` is null, it has an array of
- * bytes beside each of `results`, which gets 0 or the code of the reason that the element is
- * undefined. Such an element is zero.
- *
- * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`.
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`. Free the evaluator with `floatfold_free_evaluator`.
  *
  * # Safety
- * The arrays are as described, and none that is written overlaps another.
+ * `types` points to `count` types, and `evaluator` to room for a pointer.
  */
-int32_t floatfold_evaluate_batch(uint32_t opcode,
-                                 const struct FloatfoldType *types,
-                                 size_t count,
-                                 const struct FloatfoldType *to,
-                                 struct FloatfoldControls controls,
-                                 size_t lanes,
-                                 const void *const *operands,
-                                 void *const *results,
-                                 uint8_t *const *undefined);
+int32_t floatfold_new_evaluator(uint32_t opcode,
+                                const struct FloatfoldType *types,
+                                size_t count,
+                                const struct FloatfoldType *to,
+                                struct FloatfoldControls controls,
+                                struct FloatfoldEvaluator **evaluator);
+
+/**
+ * Evaluates one instruction on raw bits. This is the quickest call. Each component is a word, with
+ * the operands laid end to end and a matrix column by column, and the results likewise.
+ *
+ * Unlike the other calls, it needs floating-point exceptions to be masked, as they are by default.
+ *
+ * Returns `FLOATFOLD_OK`, `FLOATFOLD_ERROR`, or the positive code of the reason that a component is
+ * undefined. The results then mean nothing.
+ *
+ * # Safety
+ * `evaluator` comes from `floatfold_new_evaluator`. `operands` and `results` have a word for each
+ * component, and do not overlap.
+ */
+int32_t floatfold_run_evaluator(const struct FloatfoldEvaluator *evaluator,
+                                const uint64_t *operands,
+                                uint64_t *results);
+
+/**
+ * Frees an evaluator. Null is ignored.
+ *
+ * # Safety
+ * `evaluator` is null, or comes from `floatfold_new_evaluator` and is not used again.
+ */
+void floatfold_free_evaluator(struct FloatfoldEvaluator *evaluator);
 
 /**
  * Folds the module of `count` words into `folded`. `options` may be null.
@@ -418,8 +512,7 @@ int32_t floatfold_judge(uint32_t opcode,
                         struct FloatfoldRules rules);
 
 /**
- * Evaluates an opcode that has one scalar result, on the bits of `count` scalars. This is the
- * quickest call.
+ * Evaluates an opcode that has one scalar result, on the bits of `count` scalars.
  *
  * `ty` is the first operand's type and `to` the result's. A shift count, exponent or bit-field bound
  * is read as 64 bits, so a negative exponent must be sign-extended.

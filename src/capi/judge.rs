@@ -93,7 +93,9 @@ pub unsafe extern "C" fn floatfold_judge(
         // SAFETY: the caller vouches for the values.
         let (operands, results) =
             unsafe { (values(operands, count, "operands")?, values(results, result_count, "results")?) };
+        let (op, saturate) = op(opcode)?;
         let rules = Rules {
+            saturate,
             f16: rules.f16.read()?,
             f32: rules.f32.read()?,
             f64: rules.f64.read()?,
@@ -102,7 +104,7 @@ pub unsafe extern "C" fn floatfold_judge(
             ..Rules::default()
         };
         let types = Vec::from_iter(operands.iter().map(Value::ty));
-        let judge = Judge::new(op(opcode)?, &types, results.first().map(Value::ty), rules)?;
+        let judge = Judge::new(op, &types, results.first().map(Value::ty), rules)?;
         let expected = judge.signature().results.iter().map(|ty| ty.signless());
         if !expected.eq(results.iter().map(|result| result.ty().signless())) {
             return Err(format!("the results do not fit {}{}", judge.op(), judge.signature()).into());

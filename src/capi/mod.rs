@@ -3,7 +3,9 @@
 //! Every function is thread-safe, lets no panic through, and gives the same results whatever flush
 //! and rounding bits its caller has set.
 
+mod batch;
 mod evaluate;
+mod evaluator;
 mod fold;
 mod judge;
 mod scalar;
@@ -14,7 +16,9 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
+pub use batch::*;
 pub use evaluate::*;
+pub use evaluator::*;
 pub use fold::*;
 pub use judge::*;
 pub use scalar::*;
@@ -54,7 +58,11 @@ struct BadPointer(&'static str);
 
 #[inline(always)]
 fn check_pointer<T>(pointer: *const T, name: &'static str) -> Result<(), BadPointer> {
-    if pointer.is_null() || !pointer.is_aligned() { Err(BadPointer(name)) } else { Ok(()) }
+    if pointer.is_null() || !pointer.is_aligned() {
+        std::hint::cold_path();
+        return Err(BadPointer(name));
+    }
+    Ok(())
 }
 
 /// # Safety

@@ -1,11 +1,11 @@
-//! The quickest call: one scalar result from raw bits.
+//! One scalar result from raw bits.
 
 use std::sync::OnceLock;
 
 use super::types::{op, scalar};
 use super::{FLOATFOLD_OK, Failure, FloatfoldControls, array, check_pointer, guarded};
 use crate::eval::Op;
-use crate::eval::lanes::{WordFunction, over_words};
+use crate::eval::lanes::{WordFunction, over_words, padded};
 use crate::number::{Scalar, environment};
 
 /// An opcode on scalars, by the type of its first operand and then of its result.
@@ -40,7 +40,7 @@ fn function(op: Op, ty: Scalar, to: Scalar) -> Option<WordFunction> {
         Some(&variable) if variable == result.kind => to.signless(),
         _ => Scalar::U64,
     };
-    fits.then(|| over_words(op, [argument(0), argument(1), argument(2)]))
+    fits.then(|| over_words(op, 0, [argument(0), argument(1), argument(2)]))
 }
 
 #[cold]
@@ -49,8 +49,7 @@ fn mismatch(op: Op, ty: Scalar, to: Scalar, count: usize) -> Failure {
     format!("{op} does not give one {to} from {count} scalar(s) that start with {ty}; it is {types}").into()
 }
 
-/// Evaluates an opcode that has one scalar result, on the bits of `count` scalars. This is the
-/// quickest call.
+/// Evaluates an opcode that has one scalar result, on the bits of `count` scalars.
 ///
 /// `ty` is the first operand's type and `to` the result's. A shift count, exponent or bit-field bound
 /// is read as 64 bits, so a negative exponent must be sign-extended.
@@ -71,7 +70,7 @@ pub unsafe extern "C" fn floatfold_evaluate_scalar(
     result: *mut u64,
 ) -> i32 {
     guarded(move || {
-        let (op, ty, to, controls) = (op(opcode)?, scalar(ty)?, scalar(to)?, controls.read()?);
+        let ((op, saturate), ty, to, controls) = (op(opcode)?, scalar(ty)?, scalar(to)?, controls.check()?);
         let functions = Functions::of(op);
         let (Some(function), true) = (functions.by_types[ty as usize][to as usize], count == functions.arity)
         else {
@@ -80,11 +79,14 @@ pub unsafe extern "C" fn floatfold_evaluate_scalar(
         // SAFETY: the caller vouches for the words.
         let operands = unsafe { array(operands, count, "operands") }?;
         check_pointer(result, "result")?;
-        let ([bits, _], reason) = environment::with_defaults(move || function(operands, controls));
-        if reason.is_none() {
-            // SAFETY: the caller vouches for the word.
-            unsafe { result.write(bits) };
-        }
-        Ok(reason.map_or(FLOATFOLD_OK, |reason| reason as i32))
+        let controls = &controls.with(saturate);
+        Ok(match environment::with_defaults(move || function.call(padded(operands), controls)) {
+            Ok(bits) => {
+                // SAFETY: the caller vouches for the word.
+                unsafe { result.write(bits) };
+                FLOATFOLD_OK
+            }
+            Err(reason) => reason as i32,
+        })
     })
 }

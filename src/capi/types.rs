@@ -4,10 +4,13 @@ use std::mem::transmute;
 
 use super::Failure;
 use crate::eval::{Encoding, Op};
-use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value};
+use crate::number::{Controls, Denorm, Rounding, Scalar, Type, Undefined, Value};
 
 /// Add this to the number of a GLSL.std.450 instruction. A core opcode is its own number.
 pub const FLOATFOLD_GLSL: u32 = 0x10000;
+/// Add this to the opcode of a conversion to a float8 that is decorated
+/// SaturatedToLargestFloat8NormalConversionEXT.
+pub const FLOATFOLD_SATURATE: u32 = 0x40000000;
 
 /// A truth value: 0 or 1, in one byte.
 pub const FLOATFOLD_BOOL: u8 = 0;
@@ -33,6 +36,22 @@ pub const FLOATFOLD_F16: u8 = 9;
 pub const FLOATFOLD_F32: u8 = 10;
 /// An IEEE 754 float of 64 bits.
 pub const FLOATFOLD_F64: u8 = 11;
+/// bfloat16.
+pub const FLOATFOLD_BF16: u8 = 12;
+/// The float8 with 4 exponent bits.
+pub const FLOATFOLD_F8E4M3: u8 = 13;
+/// The float8 with 5 exponent bits.
+pub const FLOATFOLD_F8E5M2: u8 = 14;
+/// The 6-bit float with 2 exponent bits, in the low bits of one byte.
+pub const FLOATFOLD_F6E2M3: u8 = 15;
+/// The 6-bit float with 3 exponent bits, in the low bits of one byte.
+pub const FLOATFOLD_F6E3M2: u8 = 16;
+/// The 4-bit float, in the low bits of one byte.
+pub const FLOATFOLD_F4E2M1: u8 = 17;
+/// The scale of a microscaling block.
+pub const FLOATFOLD_F8E8M0: u8 = 18;
+/// The microscaling integer.
+pub const FLOATFOLD_MXINT8: u8 = 19;
 
 /// Round to nearest, ties to even. The four directions are numbered as SPIR-V's FPRoundingMode.
 pub const FLOATFOLD_RTE: u8 = 0;
@@ -52,9 +71,9 @@ pub const FLOATFOLD_FLUSH: u8 = 1;
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct FloatfoldType {
-    /// The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_F64`.
+    /// The components' type, from `FLOATFOLD_BOOL` to `FLOATFOLD_MXINT8`.
     pub scalar: u8,
-    /// The length of a vector or of a matrix's column; 1 for a scalar.
+    /// The length of a vector, up to 16, or of a matrix's column; 1 for a scalar.
     pub rows: u8,
     /// The number of a matrix's columns; otherwise 1.
     pub columns: u8,
@@ -109,12 +128,20 @@ pub(super) fn numbered<T: Copy>(choices: &[T], number: u8, what: &'static str) -
     choices.get(usize::from(number)).copied().ok_or(Unknown(number.into(), what))
 }
 
+/// The opcode, and whether it saturates.
 #[inline(always)]
-pub(super) fn op(opcode: u32) -> Result<Op, Unknown> {
-    let number = opcode as u16;
-    let encoding = if opcode < FLOATFOLD_GLSL { Encoding::Core(number) } else { Encoding::Glsl(number) };
-    let found = Op::from_encoding(encoding).filter(|_| opcode < 2 * FLOATFOLD_GLSL);
-    found.ok_or(Unknown(opcode, "an opcode that floatfold evaluates"))
+pub(super) fn op(opcode: u32) -> Result<(Op, bool), Unknown> {
+    let (plain, number) = (opcode & !FLOATFOLD_SATURATE, opcode as u16);
+    let encoding = if plain < FLOATFOLD_GLSL { Encoding::Core(number) } else { Encoding::Glsl(number) };
+    let found = Op::from_encoding(encoding).filter(|_| plain < 2 * FLOATFOLD_GLSL);
+    Ok((found.ok_or(Unknown(opcode, "an opcode that floatfold evaluates"))?, plain != opcode))
+}
+
+/// The opcode, and everything besides its operands that decides its result.
+#[inline(always)]
+pub(super) fn instruction(opcode: u32, controls: FloatfoldControls) -> Result<(Op, Controls), Unknown> {
+    let (op, saturate) = op(opcode)?;
+    Ok((op, controls.check()?.with(saturate)))
 }
 
 #[inline(always)]
@@ -153,38 +180,43 @@ impl FloatfoldValue {
     }
 }
 
-impl FloatfoldMode {
-    fn read(self) -> Result<Mode, Unknown> {
-        Ok(Mode {
-            rounding: numbered(&Rounding::ALL, self.rounding, "a rounding mode")?,
-            denorm: numbered(&Denorm::ALL, self.denorm, "a denorm mode")?,
-        })
-    }
-}
+/// The bytes of a [`FloatfoldControls`], each within its range. As one word they stay in a register,
+/// which saves a scalar call more time than its arithmetic takes.
+#[derive(Clone, Copy)]
+pub(super) struct CheckedControls(u64);
 
 impl FloatfoldControls {
-    /// Reads them as one word where it can, which saves a scalar call more time than its arithmetic takes.
     #[inline(always)]
-    pub(super) fn read(self) -> Result<Controls, Unknown> {
+    pub(super) fn check(self) -> Result<CheckedControls, Unknown> {
         const USED: u64 = u64::from_ne_bytes([3, 1, 3, 1, 3, 1, 1, 1]);
+        let word = self.word();
+        if word & !USED == 0 { Ok(CheckedControls(word)) } else { self.check_each() }
+    }
+
+    #[inline(always)]
+    fn word(self) -> u64 {
         // SAFETY: it is eight bytes without padding.
-        let word = unsafe { transmute::<Self, u64>(self) };
-        if word & !USED != 0 {
-            return self.read_each();
-        }
-        // SAFETY: `Controls` is `repr(C)` with the same fields in the same order, and every value of
-        // the bits in `USED` is a `Rounding`, a `Denorm` or a `bool`.
-        Ok(unsafe { transmute::<u64, Controls>(word) })
+        unsafe { transmute::<Self, u64>(self) }
     }
 
     #[cold]
-    fn read_each(self) -> Result<Controls, Unknown> {
-        Ok(Controls {
-            f16: self.f16.read()?,
-            f32: self.f32.read()?,
-            f64: self.f64.read()?,
-            no_signed_wrap: self.no_signed_wrap != 0,
-            no_unsigned_wrap: self.no_unsigned_wrap != 0,
-        })
+    fn check_each(self) -> Result<CheckedControls, Unknown> {
+        for mode in [self.f16, self.f32, self.f64] {
+            numbered(&Rounding::ALL, mode.rounding, "a rounding mode")?;
+            numbered(&Denorm::ALL, mode.denorm, "a denorm mode")?;
+        }
+        let (no_signed_wrap, no_unsigned_wrap) = (self.no_signed_wrap.min(1), self.no_unsigned_wrap.min(1));
+        Ok(CheckedControls(Self { no_signed_wrap, no_unsigned_wrap, ..self }.word()))
+    }
+}
+
+impl CheckedControls {
+    #[inline(always)]
+    pub fn with(self, saturate: bool) -> Controls {
+        #[repr(C, packed)]
+        struct Bytes(u64, bool);
+        // SAFETY: `Controls` is `repr(C)` with the fields of `FloatfoldControls` in the same order and
+        // then `saturate`, and each byte has been checked to be a `Rounding`, a `Denorm` or a `bool`.
+        unsafe { transmute::<Bytes, Controls>(Bytes(self.0, saturate)) }
     }
 }

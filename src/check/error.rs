@@ -109,7 +109,7 @@ pub enum Cause {
     Shape { shape: Vec<u64>, ty: Type },
     #[error(
         "its shape {} does not end in a vector of 2 to 4 components, which {op} works on: \
-         move the components to the last axis, or add --type {scalar} if each value is a case",
+         move the components to the last axis, name a long vector as in --type {scalar}x8, or add --type {scalar} if each value is a case",
         tuple(shape)
     )]
     NotVectors { shape: Vec<u64>, op: Op, scalar: Scalar },

@@ -50,7 +50,7 @@ fn choose_signature(
     to: Option<Type>,
     fits: impl Fn(&Signature) -> bool,
 ) -> Result<Signature, Cause> {
-    let mut signatures = op.signatures();
+    let mut signatures = op.signatures_with([Some(ty), to].into_iter().flatten().map(Type::rows));
     signatures.retain(|found| {
         found.operands[0] == ty.signless()
             && to.is_none_or(|to| found.results[0] == to.signless())

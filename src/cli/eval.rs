@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use clap::Args;
 use floatfold::allowed::{Allowed, Judge, Rules};
 use floatfold::eval::OperandError;
@@ -17,12 +17,14 @@ use crate::output::{JSON_VERSION, print};
 #[command(after_help = "Examples:
   floatfold eval FAdd f16 65504 65504 --round rtz
   floatfold eval FConvert f64 0x3ff0020000001000 --to f16
+  floatfold eval FConvert f32 1000 --to f8e4m3 --saturate
   floatfold eval Dot f32 1,2,3 0.1,0.2,-0x1.8p-3
   floatfold eval Ldexp f32 1 i16:-140 --denorm flush")]
 pub struct Eval {
     /// The specification's name, in any letter case
     op: Op,
-    /// The first operand's type: f16, f32, f64, i8 to i64, u8 to u64 or bool
+    /// The first operand's type: f16, f32, f64, i8 to i64, u8 to u64, bool, bf16, f8e4m3, f8e5m2,
+    /// f6e2m3, f6e3m2, f4e2m1, f8e8m0 or mxint8
     #[arg(value_name = "TYPE")]
     ty: Type,
     /// Bits (0x3c00), a decimal, a hex float, nan or inf. A vector is 1,2,3 and a matrix '1,2;3,4'
@@ -56,6 +58,11 @@ impl Eval {
             })?;
         let (no_signed_wrap, no_unsigned_wrap) = (self.no_signed_wrap, self.no_unsigned_wrap);
         let rules = Rules { no_signed_wrap, no_unsigned_wrap, ..self.judging.rules(self.modes) };
+        let is_conversion = matches!(self.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF);
+        ensure!(
+            !rules.saturate || is_conversion && to.scalar().can_saturate(),
+            "--saturate is only for a conversion to f8e4m3 or f8e5m2"
+        );
         let results = evaluate(self.op, &operands, Some(to), rules.controls())?;
         let judge = Judge::new(self.op, &Vec::from_iter(operands.iter().map(Value::ty)), Some(to), rules)?;
         let allowed = judge.allowed(&operands);

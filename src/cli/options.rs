@@ -27,6 +27,9 @@ pub struct Judging {
     /// Take SRem and SMod of negative operands as defined
     #[arg(long)]
     maintenance8: bool,
+    /// Take conversions to f8e4m3 and f8e5m2 as decorated to saturate
+    #[arg(long)]
+    saturate: bool,
 }
 
 impl Judging {
@@ -34,6 +37,6 @@ impl Judging {
     pub fn rules(self, modes: Modes) -> Rules {
         let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
         let standard = if self.cts { Standard::Cts } else { Standard::Letter };
-        Rules { standard, maintenance8: self.maintenance8, ..declared.into() }
+        Rules { standard, maintenance8: self.maintenance8, saturate: self.saturate, ..declared.into() }
     }
 }

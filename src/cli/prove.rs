@@ -29,7 +29,8 @@ use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
   floatfold prove 'SDiv(x, 2) == ShiftRightArithmetic(x, 1) if SGreaterThan(x, 0)' --type i32
   floatfold prove --rules rules.txt --junit rules.xml")]
 pub struct Prove {
-    /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...] [sampled]
+    /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...]
+    /// [saturated] [sampled]
     rule: Option<String>,
     /// A file with one rule on each line, or - for standard input; # starts a comment
     #[arg(long, value_name = "FILE")]
@@ -42,6 +43,9 @@ pub struct Prove {
     /// What the rules need not get right, as under fast-math flags
     #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true, conflicts_with = "merge")]
     ignore: Vec<Ignore>,
+    /// Take conversions to f8e4m3 and f8e5m2 as decorated to saturate
+    #[arg(long, conflicts_with = "merge")]
+    saturate: bool,
     /// Try every input even beyond 32 bits, up to 48
     #[arg(long, conflicts_with = "merge")]
     exhaustive: bool,
@@ -149,6 +153,7 @@ impl Prove {
             denorm: self.modes.denorm,
             ignored: Ignored { zero_sign, nan, inf },
             exhaustive: self.exhaustive,
+            saturate: self.saturate,
             sampled: self.sampled,
             ..Claim::new(rule, self.ty)
         }

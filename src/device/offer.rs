@@ -60,7 +60,7 @@ impl Independence {
 const NOT_CORE: u32 = u32::MAX;
 
 /// Feature structures: the extension; the minor version that made it core; the `sType`; the leading members.
-const STRUCTURES: [(&CStr, u32, i32, &[&str]); 8] = [
+const STRUCTURES: [(&CStr, u32, i32, &[&str]); 12] = [
     (c"VK_KHR_shader_float16_int8", 2, 1_000_082_000, &["shaderFloat16", "shaderInt8"]),
     (c"VK_KHR_16bit_storage", 1, 1_000_083_000, &["storageBuffer16BitAccess"]),
     (c"VK_KHR_8bit_storage", 2, 1_000_177_000, &["storageBuffer8BitAccess"]),
@@ -74,6 +74,25 @@ const STRUCTURES: [(&CStr, u32, i32, &[&str]); 8] = [
         &["shaderFmaFloat16", "shaderFmaFloat32", "shaderFmaFloat64"],
     ),
     (c"VK_KHR_maintenance9", NOT_CORE, 1_000_584_000, &["maintenance9"]),
+    (c"VK_KHR_shader_bfloat16", NOT_CORE, 1_000_141_000, &["shaderBFloat16Type", "shaderBFloat16DotProduct"]),
+    (c"VK_EXT_shader_float8", NOT_CORE, 1_000_567_000, &["shaderFloat8"]),
+    (
+        c"VK_EXT_shader_ocp_microscaling_types",
+        NOT_CORE,
+        1_000_672_000,
+        &["shaderFloat4", "shaderFloat6", "shaderFloat8UnsignedE8M0", "shaderMXInt8"],
+    ),
+    (
+        c"VK_VALVE_shader_mixed_float_dot_product",
+        NOT_CORE,
+        1_000_673_000,
+        &[
+            "shaderMixedFloatDotProductFloat16AccFloat32",
+            "shaderMixedFloatDotProductFloat16AccFloat16",
+            "shaderMixedFloatDotProductBFloat16Acc",
+            "shaderMixedFloatDotProductFloat8AccFloat32",
+        ],
+    ),
 ];
 
 /// The layout that all of those share. The newest are not in ash.

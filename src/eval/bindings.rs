@@ -1,14 +1,11 @@
 //! The types and literals of a formula, once its variables are bound.
 
-use half::f16;
-
-use super::lanes::nearest;
 use super::signature::TypeArguments;
 use crate::formula::check::Literal;
 use crate::formula::form::Form;
 use crate::formula::pattern::{Bindings, Kind};
 use crate::number::environment::with_defaults;
-use crate::number::{Element, Scalar, Type};
+use crate::number::{Rounding, Scalar, Type};
 
 impl Bindings {
     /// The bindings of a use of `form` that is known to fit it.
@@ -27,14 +24,15 @@ impl Bindings {
         self.scalar(kind).expect("a formula uses only the variables of its signature")
     }
 
-    /// The bits of a literal of type `ty`.
+    /// The bits of a literal of type `ty`, in an instruction without decorations.
     pub(crate) fn literal(&self, literal: Literal, ty: Scalar) -> u64 {
-        match (literal, ty) {
-            (Literal::Word(word), _) => word & ty.mask(),
-            (Literal::WidthOf(kind), _) => self.bound(kind).width().into(),
-            (Literal::Nearest(value), Scalar::F16) => with_defaults(|| nearest::<f16>(value)).word(),
-            (Literal::Nearest(value), Scalar::F32) => with_defaults(|| nearest::<f32>(value)).word(),
-            (Literal::Nearest(value), _) => value.word(),
+        match literal {
+            Literal::Word(word) => word & ty.mask(),
+            Literal::WidthOf(kind) => self.bound(kind).width().into(),
+            Literal::Nearest(value) => {
+                ty.format().map_or(0, |format| with_defaults(|| format.round(value, Rounding::Rte)))
+            }
+            Literal::Saturates => 0,
         }
     }
 

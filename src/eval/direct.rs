@@ -2,14 +2,16 @@
 
 use arrayvec::ArrayVec;
 
+use super::evaluator::Code;
 use super::lanes::over_words;
+use super::shape::Part;
 use super::signature::{Instance, TypeArguments};
-use super::walk::{Reading, Walk};
-use super::{Op, TypeError};
+use super::walk::{Lanes, Reading, Walk};
+use super::{Op, TypeError, uses};
 use crate::formula::check::MAX_OPERANDS;
 use crate::number::{Component, Controls, Results, Scalar, Type, Undefined, Value, environment};
 
-/// Evaluates `op` on scalars, vectors or matrices, without allocating.
+/// Evaluates `op` on scalars, vectors or matrices. Only long vectors make it allocate.
 ///
 /// `to` is the type of the (first) result. Conversions, `Bitcast`, `BitCount` and the integer dot
 /// products need it. Elsewhere it is checked, and sets the signedness of an integer result.
@@ -28,49 +30,91 @@ use crate::number::{Component, Controls, Results, Scalar, Type, Undefined, Value
 ///
 /// # Errors
 /// If the opcode does not take or give these types.
+#[inline(always)]
 pub fn evaluate(
     op: Op,
     operands: &[Value],
     to: Option<Type>,
     controls: Controls,
 ) -> Result<Results, TypeError> {
-    let instance = &op.instantiate(operands.iter().map(Value::ty), to)?;
-    let value = |member| environment::with_defaults(|| result(instance, operands, member, controls));
-    match instance.results[..] {
-        // A scalar is built in place, since copying a value takes longer than the arithmetic.
-        [ty] if instance.form.componentwise && ty.rows() == 1 => {
-            let lane = environment::with_defaults(|| component(instance, operands, 0, controls));
-            Ok(Results::One(Value::scalar(ty.scalar(), lane)))
-        }
-        [_] => Ok(Results::One(value(0))),
-        _ => Ok(Results::Two([value(0), value(1)])),
+    match uses::on_scalars(op, operands, to, &controls) {
+        Some((ty, component)) => Ok(Results::One(Value::from_fn(ty.into(), |_| component))),
+        None => evaluate_whole(op, operands, to, &controls),
     }
 }
 
-/// One result of an instruction.
-pub(super) fn result(instance: &Instance, operands: &[Value], member: usize, controls: Controls) -> Value {
-    let ty = instance.results[member];
-    if instance.form.componentwise && member == 0 {
-        return Value::from_fn(ty, |index| component(instance, operands, index, controls));
+#[inline(never)]
+fn evaluate_whole(
+    op: Op,
+    operands: &[Value],
+    to: Option<Type>,
+    controls: &Controls,
+) -> Result<Results, TypeError> {
+    let mut words = [0; Type::MAX_COMPONENTS];
+    match uses::on_parts(op, operands, to, controls, &mut words) {
+        Some(ty) => Ok(Results::One(Value::from_words(ty, words))),
+        None => check_and_evaluate(op, operands, to, *controls),
     }
+}
+
+#[inline(never)]
+fn check_and_evaluate(
+    op: Op,
+    operands: &[Value],
+    to: Option<Type>,
+    controls: Controls,
+) -> Result<Results, TypeError> {
+    let instance = &op.instantiate(operands.iter().map(Value::ty), to)?;
+    // Generated code knows no undefined components, which leaves those to the walk.
+    if let Some(code) = Code::of(instance)
+        && operands.iter().all(Value::is_defined)
+        && environment::computes_by_default()
+    {
+        let mut parts = ArrayVec::<_, MAX_OPERANDS>::new();
+        operands.iter().for_each(|operand| parts.push(Part { ty: operand.ty(), lanes: operand.words() }));
+        let (first, mut words) = (instance.results[0], [0; 2 * Type::MAX_COMPONENTS]);
+        let count = first.components();
+        if code.run(&parts, &controls, &mut words[..count * instance.results.len()]).is_none() {
+            return Ok(match instance.results[..] {
+                [_, second] => Results::Two([
+                    Value::from_fn(first, |index| Ok(words[index])),
+                    Value::from_fn(second, |index| Ok(words[count + index])),
+                ]),
+                _ => Results::One(Value::from_fn(first, |index| Ok(words[index]))),
+            });
+        }
+    }
+    let value = |member| environment::with_defaults(|| walked(instance, operands, member, controls));
+    Ok(if instance.results.len() == 1 { Results::One(value(0)) } else { Results::Two([value(0), value(1)]) })
+}
+
+/// One result of an instruction, from its formula.
+pub(super) fn walked(instance: &Instance, operands: &[Value], member: usize, controls: Controls) -> Value {
+    let types = operands.iter().map(Value::ty);
+    let component = |operand: usize, index| operands[operand].component(index);
+    walk(instance, types, component, member, controls, |walk, result| {
+        Value::from_fn(instance.results[member], |index| walk.lane(result, index))
+    })
+}
+
+/// Hands `finish` one result of an instruction, on operands whose components are `component(operand, index)`.
+#[inline(always)]
+pub(super) fn walk<T>(
+    instance: &Instance,
+    types: impl Iterator<Item = Type>,
+    component: impl Fn(usize, usize) -> Component,
+    member: usize,
+    controls: Controls,
+    finish: impl FnOnce(&Walk<Direct>, Lanes) -> T,
+) -> T {
     let mut reading = Direct;
     let mut walk = Walk::new(&mut reading, controls);
     let mut loaded = ArrayVec::<_, MAX_OPERANDS>::new();
-    for operand in operands {
-        loaded.push(walk.build(operand.ty(), |_, index| operand.component(index)));
+    for (operand, ty) in types.enumerate() {
+        loaded.push(walk.build(ty, |_, index| component(operand, index)));
     }
-    let lanes = walk.instruction(instance, &loaded, member);
-    Value::from_fn(ty, |index| walk.lane(lanes, index))
-}
-
-/// One component of a componentwise row's first result, which needs no walk.
-#[inline(always)]
-fn component(instance: &Instance, operands: &[Value], index: usize, controls: Controls) -> Component {
-    let mut lanes = [Ok(0); MAX_OPERANDS];
-    for (lane, operand) in lanes.iter_mut().zip(operands) {
-        *lane = operand.component(index.min(operand.ty().rows() - 1));
-    }
-    Direct.call(instance.op, instance.type_arguments(), &lanes[..operands.len()], controls)[0]
+    let result = walk.instruction(instance, &loaded, member);
+    finish(&walk, result)
 }
 
 /// The reading in which a lane is its bits.
@@ -104,8 +148,9 @@ impl Reading for Direct {
                 Err(_) => return [with_undefined_operand(op, operands); 2],
             }
         }
-        let (results, reason) = over_words(op, types)(&words, controls);
-        reason.map_or([Ok(results[0]), Ok(results[1])], |reason| [Err(reason); 2])
+        let result = |member| over_words(op, member, types).call(words, &controls);
+        let first = result(0);
+        [first, if op.row().forms[0].results.len() == 1 { first } else { result(1) }]
     }
 
     #[inline]

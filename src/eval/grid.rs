@@ -1,87 +1,84 @@
-//! Float vectors and matrices whose sizes Rust knows, so that a formula over them compiles to straight code.
+//! What the straight code of the rows over one float type is made of.
+//!
+//! A value is a [`Part`] whose lanes have the type `S`: words for a caller that has bits, and the floats
+//! themselves for a typed function. That also knows its sizes, so the compiler unrolls the loops.
 
 use std::marker::PhantomData;
 
 use super::op::Shape;
+use super::shape::{Part, Shaper};
 use super::signature::TypeArguments;
-use super::walk::{Reading, Walk};
+use super::walk::Reading;
 use super::{Op, lanes};
-use crate::number::{Controls, Float, Scalar, Type, Undefined};
+use crate::number::{Controls, Element, Float, Scalar, Type, Undefined};
 
-/// A scalar, vector or matrix, as an array of columns.
-pub trait Columns<F> {
-    const TYPE: Type;
-
-    fn components(&self) -> &[F];
-}
-
-impl<F: Float, const R: usize, const C: usize> Columns<F> for [[F; R]; C] {
-    const TYPE: Type = Type::new(F::TYPE, R, C).unwrap();
-
-    #[inline(always)]
-    fn components(&self) -> &[F] {
-        self.as_flattened()
-    }
-}
-
-/// The grid of `component(column, row)`.
 #[inline(always)]
-pub fn grid<E: Copy + Default, const R: usize, const C: usize>(
-    component: impl Fn(usize, usize) -> E,
-) -> [[E; R]; C] {
-    let mut columns = [[E::default(); R]; C];
-    for index in 0..R * C {
-        columns[index / R][index % R] = component(index / R, index % R);
-    }
-    columns
+pub(super) const fn sized(scalar: Scalar, rows: usize, columns: usize) -> Type {
+    Type::new(scalar, rows, columns).expect("the sizes come from a signature")
 }
 
-/// The reading in which a lane is a float of a type that Rust knows.
-struct Floats<F>(PhantomData<F>);
+#[inline(always)]
+pub(super) fn get<E: Element>(value: Part<impl Element>, index: usize) -> E {
+    E::from_word(value.lanes[index].word())
+}
 
-impl<F: Float> Reading for Floats<F> {
-    type Lane = F;
+/// The value of `component(index)` in the shape of `ty`, which `room` then holds.
+#[inline(always)]
+pub(super) fn filled<E: Element, S: Element>(
+    room: &mut [S],
+    ty: Type,
+    component: impl Fn(usize) -> E,
+) -> Part<'_, S> {
+    let lanes = &mut room[..ty.components()];
+    for (index, lane) in lanes.iter_mut().enumerate() {
+        *lane = S::from_word(component(index).word());
+    }
+    Part { ty, lanes }
+}
+
+/// The reading in which a lane holds a float of a type that Rust knows.
+struct Floats<F, S>(PhantomData<(F, S)>);
+
+impl<F: Float, S: Element> Reading for Floats<F, S> {
+    type Lane = S;
 
     #[inline(always)]
-    fn constant(&mut self, _: Scalar, bits: u64) -> F {
-        F::from_word(bits)
+    fn constant(&mut self, _: Scalar, bits: u64) -> S {
+        S::from_word(bits)
     }
 
-    fn known(&self, _: F) -> Option<u64> {
+    fn known(&self, _: S) -> Option<u64> {
         None
     }
 
     #[inline(always)]
-    fn call(&mut self, op: Op, _: TypeArguments, operands: &[F], controls: Controls) -> [F; 2] {
-        let ((result,), _) = match (op, operands) {
-            (Op::FAdd, &[a, b]) => lanes::f_add(a, b, controls),
-            (Op::FSub, &[a, b]) => lanes::f_sub(a, b, controls),
-            (Op::FMul, &[a, b]) => lanes::f_mul(a, b, controls),
-            (Op::FNegate, &[x]) => lanes::f_negate(x, controls),
+    fn call(&mut self, op: Op, _: TypeArguments, operands: &[S], controls: Controls) -> [S; 2] {
+        let [a, b] = [F::from_word(operands[0].word()), F::from_word(operands[operands.len() - 1].word())];
+        let ((result,), _) = match op {
+            Op::FAdd => lanes::f_add(a, b, controls),
+            Op::FSub => lanes::f_sub(a, b, controls),
+            Op::FMul => lanes::f_mul(a, b, controls),
+            Op::FNegate => lanes::f_negate(a, controls),
             _ => unreachable!("a shape function on floats alone takes no other step"),
         };
-        [result; 2]
+        [S::from_word(result.word()); 2]
     }
 
-    fn undefine(&mut self, _: F, _: F, _: Undefined) -> F {
+    fn undefine(&mut self, _: S, _: S, _: Undefined) -> S {
         unreachable!("no shape function has undefined cases")
     }
 }
 
-/// A shape function's result. One with a single operand gets it twice.
+/// A shape function's result, which `room` then holds.
 #[inline(always)]
-pub fn shaped<F: Float, A: Columns<F>, B: Columns<F>, const R: usize, const C: usize>(
+pub(super) fn shaped<'a, F: Float, S: Element>(
+    room: &'a mut [S],
+    ty: Type,
     shape: Shape,
-    first: &A,
-    last: &B,
+    operands: &[Part<S>],
     controls: Controls,
-) -> [[F; R]; C] {
-    let mut reading = Floats(PhantomData);
-    let mut walk = Walk::new(&mut reading, controls);
-    let operands = [
-        walk.build(A::TYPE, |_, index| first.components()[index]),
-        walk.build(B::TYPE, |_, index| last.components()[index]),
-    ];
-    let result = walk.shape(shape, &operands, <[[F; R]; C]>::TYPE);
-    grid(|column, row| walk.lane(result, column * R + row))
+) -> Part<'a, S> {
+    let ty = ty.with_scalar(F::TYPE);
+    Shaper { reading: &mut Floats::<F, S>(PhantomData), controls }.apply(shape, operands, ty, room);
+    Part { ty, lanes: room }
 }

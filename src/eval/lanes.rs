@@ -1,19 +1,45 @@
-//! The generated function of each componentwise row, and the wrapping that all of them share:
-//! operands and results flush, each primitive rounds as its result's width says, and the first
-//! undefined case that holds is reported. The rows over float vectors and matrices are built on them.
-
-use half::f16;
+//! The generated function of each componentwise row, and what all of them share: flushing as the
+//! denorm modes say, and reporting the first undefined case that holds. The rows over float vectors
+//! and matrices are built on them.
 
 use super::Op;
-use super::grid::{grid, shaped};
+use super::grid::{filled, get, shaped, sized};
 use super::op::Shape;
+use super::shape::Part;
+use super::uses::{Function, Use};
+use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::Obedience;
 use crate::number::round::Real;
-use crate::number::{Controls, Denorm, Element, Float, Int, Mode, Rounding, Scalar, ShortFloat, Undefined};
+use crate::number::*;
 use crate::primitive;
 
-/// A row for one choice of types, over the bits of its operands and results.
-pub(crate) type WordFunction = fn(&[u64], Controls) -> ([u64; 2], Option<Undefined>);
+/// The bits of each operand. Those that a row lacks mean nothing.
+pub(crate) type Words = [u64; MAX_OPERANDS];
+
+/// The words of one or more operands. The last repeats, which takes no branch.
+#[inline(always)]
+pub(crate) fn padded(operands: &[u64]) -> Words {
+    let word = |index: usize| operands[index.min(operands.len() - 1)];
+    [word(0), word(1), word(2), word(3)]
+}
+
+/// One result of a componentwise row for one choice of types, over bits. All of them travel in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct WordFunction(fn(u64, u64, u64, u64, &Controls) -> Outcome);
+
+/// A [`Component`] in a form that Rust returns in registers.
+type Outcome = (u64, Option<Undefined>);
+
+impl WordFunction {
+    #[inline(always)]
+    pub fn call(self, [a, b, c, d]: Words, controls: &Controls) -> Component {
+        let (bits, reason) = self.0(a, b, c, d, controls);
+        reason.map_or(Ok(bits), Err)
+    }
+}
+
+/// A row over whole vectors or matrices of one type. It writes the bits of its result.
+pub(super) type PartFunction = fn(&[Part<u64>], &Controls, &mut [u64]) -> Option<Undefined>;
 
 impl Controls {
     /// What is left of the controls for a row.
@@ -41,7 +67,7 @@ impl Controls {
 }
 
 #[inline(always)]
-fn flushed<F: Float>(x: F, controls: Controls) -> F {
+fn flushed<F: AnyFloat>(x: F, controls: Controls) -> F {
     if controls.mode(F::TYPE).denorm == Denorm::Flush { primitive::flush(x, Rounding::Rte) } else { x }
 }
 
@@ -52,7 +78,7 @@ fn first_reason<const N: usize>(cases: [(Undefined, bool); N], controls: Control
 
 /// A constant of the table.
 #[inline(always)]
-pub(super) fn nearest<F: Float>(value: f64) -> F {
+fn nearest<F: Float>(value: f64) -> F {
     Real::from_f64(value).round(Rounding::Rte)
 }
 

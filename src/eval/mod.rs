@@ -1,17 +1,19 @@
 //! The evaluators: typed, by [`Op`], and over slices.
 //!
-//! A componentwise row is generated as a Rust function ([`typed`]). A row over whole vectors or
-//! matrices is a small program of such rows, which `walk` runs under a *reading*: on values for
-//! [`evaluate`], and on registers to compile a [`Batch`]. For [`typed`], those over floats are
-//! generated too, and only their shape functions are walked.
+//! A componentwise row is generated as a Rust function, and so is a row over vectors or matrices of
+//! one float type. [`typed`], [`evaluate`] and [`Evaluator`] call those. Any row is also a small
+//! program, which `walk` runs under a *reading*: on values where there is no generated code or a
+//! component is undefined, and on registers to compile a [`Batch`].
 
 pub(crate) mod batch;
 mod bindings;
 pub(crate) mod direct;
+mod evaluator;
 #[cfg(any(feature = "check", feature = "sweep"))]
 pub(crate) mod fill;
 mod grid;
 pub(crate) mod lanes;
+mod long;
 mod op;
 pub(crate) mod program;
 pub(crate) mod record;
@@ -19,10 +21,13 @@ mod shape;
 pub(crate) mod signature;
 mod text;
 pub mod typed;
+mod uses;
 pub(crate) mod walk;
 
 pub use batch::{Batch, Column, ColumnError, ColumnMut, UndefinedLanes};
 pub use direct::evaluate;
+pub use evaluator::Evaluator;
+pub use long::{LongValue, evaluate_long};
 pub use op::{Affected, Encoding, Op};
 pub use signature::{Signature, TypeError};
 pub use text::OperandError;

@@ -14,7 +14,7 @@ use crate::number::{Undefined, UnknownName};
 #[allow(clippy::approx_constant, reason = "the table spells its constants out")]
 mod generated {
     use super::Encoding;
-    use crate::formula::check::Literal::{Nearest, WidthOf, Word};
+    use crate::formula::check::Literal::{Nearest, Saturates, WidthOf, Word};
     use crate::formula::check::{Callee, Node, Source};
     use crate::formula::form::{Form, Obedience, Widths};
     use crate::formula::pattern::Kind::{AnyOf, Exactly};
@@ -82,6 +82,8 @@ pub(crate) struct Row {
     encoding: Encoding,
     pub controls: Obedience,
     stores: bool,
+    /// Whether a module may declare the second result with 16 bits.
+    pub short_exponent: bool,
     definition: &'static str,
     pub forms: &'static [Form],
     pub allowed: Facts,
@@ -162,7 +164,7 @@ impl Op {
 
     /// Which float controls can change its result on some types.
     pub fn affected(self) -> Affected {
-        // The rows treat all their types alike.
+        // The first signature has the IEEE types, which the rows treat alike.
         self.signatures().first().map(|signature| self.is_affected_by(signature)).unwrap_or_default()
     }
 

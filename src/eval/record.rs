@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::signature::{Instance, TypeArguments};
 use super::walk::{Reading, Walk};
 use super::{Affected, Op};
-use crate::formula::check::{Callee, MAX_OPERANDS, Source};
+use crate::formula::check::{Callee, Literal, MAX_OPERANDS, Source};
 use crate::formula::pattern::Bindings;
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined};
 use crate::primitive::Primitive;
@@ -47,7 +47,14 @@ impl Recorder {
     /// Controls under which [`affected`](Self::affected) shows every control that matters.
     pub const REVEALING: Controls = {
         let mode = Mode { rounding: Rounding::Rtz, denorm: Denorm::Flush };
-        Controls { f16: mode, f32: mode, f64: mode, no_signed_wrap: false, no_unsigned_wrap: false }
+        Controls {
+            f16: mode,
+            f32: mode,
+            f64: mode,
+            no_signed_wrap: false,
+            no_unsigned_wrap: false,
+            saturate: false,
+        }
     };
 
     fn define(&mut self, ty: Scalar, definition: Definition) -> Register {
@@ -162,7 +169,7 @@ impl Recorder {
         flushed
     }
 
-    /// The register of each node of a componentwise row, with its operands and results flushed.
+    /// The register of each node of a componentwise row, and those of its results.
     fn expand(
         &mut self,
         op: Op,
@@ -179,7 +186,10 @@ impl Recorder {
         for node in form.nodes {
             let ty = bindings.bound(node.ty.kind);
             nodes.push(match node.source {
-                Source::Variable(index) => self.flush(operands[usize::from(index)], controls),
+                Source::Variable(index) => operands[usize::from(index)],
+                Source::Constant(Literal::Saturates) => {
+                    self.define(ty, Definition::Constant(controls.saturate.into()))
+                }
                 Source::Constant(literal) => {
                     self.define(ty, Definition::Constant(bindings.literal(literal, ty)))
                 }
@@ -190,6 +200,9 @@ impl Recorder {
                         Callee::Row(index, member) => {
                             self.expand(Op::ALL[usize::from(index)], types, operands, controls).1
                                 [usize::from(member)]
+                        }
+                        Callee::Primitive(index) if index == Primitive::Flush as u16 => {
+                            self.flush(operands[0], controls)
                         }
                         Callee::Primitive(index) => self.step(
                             Primitive::ALL[usize::from(index)],
@@ -204,7 +217,7 @@ impl Recorder {
             });
         }
         let results = [form.values[0], form.values[form.values.len() - 1]];
-        let results = results.map(|node| self.flush(nodes[usize::from(node)], controls));
+        let results = results.map(|node| nodes[usize::from(node)]);
         (nodes, results)
     }
 }

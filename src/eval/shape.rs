@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::Op;
 use super::op::Shape;
-use super::walk::{Lanes, Reading, Walk};
-use crate::number::{Scalar, Type};
+use super::walk::Reading;
+use crate::number::{Controls, Scalar, Type};
 
 /// The rows or the columns that are left of a matrix, as bits.
 type Kept = u8;
@@ -13,113 +13,150 @@ type Kept = u8;
 /// The 2 by 2 minors found so far, by their rows and columns. Larger ones share them many times over.
 type Minors<Lane> = ArrayVec<([Kept; 2], Lane), 36>;
 
-impl<R: Reading> Walk<'_, R> {
-    /// A shape function's result, which has type `ty`.
+/// The lanes of a scalar, vector or matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a, Lane> {
+    pub ty: Type,
+    pub lanes: &'a [Lane],
+}
+
+impl<Lane: Copy> Part<'_, Lane> {
+    /// One lane. A scalar serves every index.
     #[inline(always)]
-    pub(super) fn shape(&mut self, shape: Shape, operands: &[Lanes], ty: Type) -> Lanes {
-        let mut minors = Minors::new();
-        self.build(
-            ty,
-            #[inline(always)]
-            |walk, index| walk.shape_lane(shape, operands, ty, index, &mut minors),
-        )
+    pub fn lane(&self, index: usize) -> Lane {
+        self.lanes[if self.ty.rows() == 1 { 0 } else { index }]
     }
 
     #[inline(always)]
-    fn shape_lane(
+    fn at(&self, row: usize, column: usize) -> Lane {
+        self.lanes[column * self.ty.rows() + row]
+    }
+}
+
+/// Runs shape functions under a reading.
+pub(super) struct Shaper<'a, R> {
+    pub reading: &'a mut R,
+    pub controls: Controls,
+}
+
+impl<R: Reading> Shaper<'_, R> {
+    /// Writes a shape function's result, which has type `ty`.
+    #[inline(always)]
+    pub fn apply(&mut self, shape: Shape, operands: &[Part<R::Lane>], ty: Type, result: &mut [R::Lane]) {
+        let mut minors = Minors::new();
+        for column in 0..ty.columns() {
+            for row in 0..ty.rows() {
+                let index = column * ty.rows() + row;
+                result[index] = self.lane(shape, operands, ty, [row, column], &result[..index], &mut minors);
+            }
+        }
+    }
+
+    /// The lane that follows the `earlier` ones.
+    #[inline(always)]
+    fn lane(
         &mut self,
         shape: Shape,
-        operands: &[Lanes],
+        operands: &[Part<R::Lane>],
         ty: Type,
-        index: usize,
+        [row, column]: [usize; 2],
+        earlier: &[R::Lane],
         minors: &mut Minors<R::Lane>,
     ) -> R::Lane {
-        let (first, scalar, rows) = (operands[0], ty.scalar(), ty.rows());
-        let all: Kept = (1 << first.ty.rows()) - 1;
-        let (row, column) = if ty.columns() == 1 { (index, 0) } else { (index % rows, index / rows) };
+        let (first, scalar, rows, index) = (&operands[0], ty.scalar(), ty.rows(), earlier.len());
+        let all: Kept = (1 << first.ty.columns()) - 1;
         match shape {
-            Shape::Sum => self.sum(scalar, first.ty.rows(), |walk, term| walk.lane(first, term)),
-            Shape::SumsBefore if index == 0 => self.reading.constant(scalar, 0),
-            Shape::SumsBefore => self.sum(scalar, index, |walk, term| walk.lane(first, term)),
-            Shape::Product => self.sum(scalar, first.ty.columns(), |walk, term| {
-                walk.same_type(
-                    Op::FMul,
-                    scalar,
-                    &[walk.at(first, row, term), walk.at(operands[1], term, column)],
-                )
-            }),
-            Shape::Outer => {
-                self.same_type(Op::FMul, scalar, &[self.lane(first, row), self.lane(operands[1], column)])
-            }
-            Shape::Transpose => self.at(first, column, row),
-            Shape::Rotate => self.lane(first, (index + 1) % rows),
+            Shape::Sum => self.sum(scalar, first.ty.rows(), |_, term| first.lanes[term]),
+            Shape::SumsBefore => match earlier.last() {
+                Some(&before) => self.same_type(Op::IAdd, scalar, &[before, first.lanes[index - 1]]),
+                None => self.reading.constant(scalar, 0),
+            },
+            Shape::Product => self.sum(
+                scalar,
+                first.ty.columns(),
+                #[inline(always)]
+                |shaper, term| {
+                    shaper.same_type(Op::FMul, scalar, &[first.at(row, term), operands[1].at(term, column)])
+                },
+            ),
+            Shape::Outer => self.same_type(Op::FMul, scalar, &[first.lanes[row], operands[1].lanes[column]]),
+            Shape::Transpose => first.at(column, row),
+            Shape::Rotate => first.lanes[(index + 1) % rows],
             Shape::Determinant => self.minor(first, all, all, minors),
             Shape::Adjugate => {
                 let minor = self.minor(first, all & !(1 << column), all & !(1 << row), minors);
                 if (row + column) % 2 == 0 { minor } else { self.same_type(Op::FNegate, scalar, &[minor]) }
             }
             Shape::Member => {
-                let choice = (self.lane(operands[1], 0), operands[1].ty.scalar());
-                self.pick(scalar, choice, members(first.ty), |walk, member| {
-                    walk.lane(first, member * rows + index)
-                })
+                let choice = (operands[1].lanes[0], operands[1].ty.scalar());
+                self.pick(scalar, choice, members(first.ty), |member| first.lanes[member * rows + index])
             }
             Shape::Replace => {
                 let (member, within) = if ty.columns() == 1 { (index, 0) } else { (column, row) };
-                let is_chosen = self.equals((self.lane(operands[2], 0), operands[2].ty.scalar()), member);
+                let is_chosen = self.equals((operands[2].lanes[0], operands[2].ty.scalar()), member);
                 self.same_type(
                     Op::Select,
                     scalar,
-                    &[is_chosen, self.lane(operands[1], within), self.lane(first, index)],
+                    &[is_chosen, operands[1].lanes[within], first.lanes[index]],
                 )
             }
             Shape::Members => self.reading.constant(scalar, members(first.ty) as u64),
             Shape::Shuffle => {
-                let (choice, count) =
-                    ((self.lane(operands[2], index), Scalar::U32), first.ty.rows() + operands[1].ty.rows());
-                self.pick(scalar, choice, count, |walk, member| walk.joined(operands, member))
+                let count = first.ty.rows() + operands[1].ty.rows();
+                self.pick(scalar, (operands[2].lanes[index], Scalar::U32), count, |member| {
+                    joined(operands, member)
+                })
             }
-            Shape::Join => self.joined(operands, index),
+            Shape::Join => joined(operands, index),
             Shape::Regroup => self.regrouped(first, scalar, index),
         }
     }
 
-    #[inline]
+    /// A componentwise row with up to two type variables, on scalars.
+    #[inline(always)]
+    pub fn call(&mut self, op: Op, [first, second]: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
+        self.reading.call(op, [first.signless(), second.signless(), Scalar::Bool], operands, self.controls)[0]
+    }
+
+    #[inline(always)]
     fn same_type(&mut self, op: Op, ty: Scalar, operands: &[R::Lane]) -> R::Lane {
         self.call(op, [ty, ty], operands)
     }
 
-    #[inline]
-    fn at(&self, matrix: Lanes, row: usize, column: usize) -> R::Lane {
-        self.lane(matrix, column * matrix.ty.rows() + row)
-    }
-
     /// The terms added from left to right. Truths add by "or".
-    #[inline]
+    #[inline(always)]
     fn sum(&mut self, ty: Scalar, count: usize, term: impl Fn(&mut Self, usize) -> R::Lane) -> R::Lane {
         let add = match ty {
             Scalar::Bool => Op::LogicalOr,
             _ if ty.is_float() => Op::FAdd,
             _ => Op::IAdd,
         };
-        (1..count).fold(term(self, 0), |total, index| {
+        let mut total = term(self, 0);
+        for index in 1..count {
             let next = term(self, index);
-            self.same_type(add, ty, &[total, next])
-        })
+            total = self.same_type(add, ty, &[total, next]);
+        }
+        total
     }
 
     /// The determinant of some rows and columns, by cofactors down the first of those columns.
-    fn minor(&mut self, matrix: Lanes, rows: Kept, columns: Kept, known: &mut Minors<R::Lane>) -> R::Lane {
+    fn minor(
+        &mut self,
+        matrix: &Part<R::Lane>,
+        rows: Kept,
+        columns: Kept,
+        known: &mut Minors<R::Lane>,
+    ) -> R::Lane {
         let (ty, column) = (matrix.ty.scalar(), columns.trailing_zeros() as usize);
         if rows.is_power_of_two() {
-            return self.at(matrix, rows.trailing_zeros() as usize, column);
+            return matrix.at(rows.trailing_zeros() as usize, column);
         }
         if let Some(&(_, minor)) = known.iter().find(|minor| minor.0 == [rows, columns]) {
             return minor;
         }
-        let mut term = |walk: &mut Self, row: usize| {
-            let minor = walk.minor(matrix, rows & !(1 << row), columns & !(1 << column), known);
-            walk.same_type(Op::FMul, ty, &[walk.at(matrix, row, column), minor])
+        let mut term = |shaper: &mut Self, row: usize| {
+            let minor = shaper.minor(matrix, rows & !(1 << row), columns & !(1 << column), known);
+            shaper.same_type(Op::FMul, ty, &[matrix.at(row, column), minor])
         };
         let mut total = term(self, rows.trailing_zeros() as usize);
         for (row, op) in (0..4).filter(|row| rows >> row & 1 == 1).skip(1).zip([Op::FSub, Op::FAdd, Op::FSub])
@@ -132,6 +169,9 @@ impl<R: Reading> Walk<'_, R> {
     }
 
     fn equals(&mut self, (lane, ty): (R::Lane, Scalar), number: usize) -> R::Lane {
+        if number as u64 > ty.mask() {
+            return self.reading.constant(Scalar::Bool, 0);
+        }
         let number = self.reading.constant(ty, number as u64);
         self.same_type(Op::IEqual, ty, &[lane, number])
     }
@@ -142,35 +182,27 @@ impl<R: Reading> Walk<'_, R> {
         ty: Scalar,
         choice: (R::Lane, Scalar),
         count: usize,
-        option: impl Fn(&Self, usize) -> R::Lane,
+        option: impl Fn(usize) -> R::Lane,
     ) -> R::Lane {
-        if let Some(known) = self.reading.known(choice.0).filter(|&known| known < count as u64) {
-            return option(self, known as usize);
+        if let Some(known) = self.reading.known(choice.0) {
+            return if known < count as u64 { option(known as usize) } else { self.reading.constant(ty, 0) };
         }
         (0..count).fold(self.reading.constant(ty, 0), |otherwise, index| {
             let is_chosen = self.equals(choice, index);
-            self.same_type(Op::Select, ty, &[is_chosen, option(self, index), otherwise])
+            self.same_type(Op::Select, ty, &[is_chosen, option(index), otherwise])
         })
     }
 
-    /// A component of all the parts laid end to end.
-    fn joined(&self, parts: &[Lanes], index: usize) -> R::Lane {
-        match index.checked_sub(parts[0].ty.components()) {
-            Some(later) => self.joined(&parts[1..], later),
-            None => self.lane(parts[0], index),
-        }
-    }
-
     /// A component of the same bits in other widths. Lower components are the lower bits.
-    fn regrouped(&mut self, value: Lanes, to: Scalar, index: usize) -> R::Lane {
+    fn regrouped(&mut self, value: &Part<R::Lane>, to: Scalar, index: usize) -> R::Lane {
         let from = value.ty.scalar();
         let [from_bits, to_bits] = [from, to].map(Scalar::bits_type);
         let (from_width, to_width) = (from.width() as usize, to.width() as usize);
         let source =
-            |walk: &mut Self, index| walk.call(Op::Bitcast, [from, from_bits], &[walk.lane(value, index)]);
-        let shift = |walk: &mut Self, op, ty, lane, count: usize| {
-            let amount = walk.reading.constant(ty, count as u64);
-            if count == 0 { lane } else { walk.same_type(op, ty, &[lane, amount]) }
+            |shaper: &mut Self, index| shaper.call(Op::Bitcast, [from, from_bits], &[value.lanes[index]]);
+        let shift = |shaper: &mut Self, op, ty, lane, count: usize| {
+            let amount = shaper.reading.constant(ty, count as u64);
+            if count == 0 { lane } else { shaper.same_type(op, ty, &[lane, amount]) }
         };
         let bits = if from_width > to_width {
             let whole = source(self, index * to_width / from_width);
@@ -178,13 +210,21 @@ impl<R: Reading> Walk<'_, R> {
             self.call(Op::UConvert, [from_bits, to_bits], &[lowered])
         } else {
             let parts = to_width / from_width;
-            self.sum(to_bits, parts, |walk, part| {
-                let narrow = source(walk, index * parts + part);
-                let wide = walk.call(Op::UConvert, [from_bits, to_bits], &[narrow]);
-                shift(walk, Op::ShiftLeftLogical, to_bits, wide, part * from_width)
+            self.sum(to_bits, parts, |shaper, part| {
+                let narrow = source(shaper, index * parts + part);
+                let wide = shaper.call(Op::UConvert, [from_bits, to_bits], &[narrow]);
+                shift(shaper, Op::ShiftLeftLogical, to_bits, wide, part * from_width)
             })
         };
         self.call(Op::Bitcast, [to_bits, to], &[bits])
+    }
+}
+
+/// A component of all the parts laid end to end.
+fn joined<Lane: Copy>(parts: &[Part<Lane>], index: usize) -> Lane {
+    match index.checked_sub(parts[0].ty.components()) {
+        Some(later) => joined(&parts[1..], later),
+        None => parts[0].lanes[index],
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which types an opcode takes, and which it then gives.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use arrayvec::ArrayVec;
@@ -46,6 +47,19 @@ pub enum TypeError {
         /// The result type that was asked for.
         to: Option<Type>,
     },
+    /// The operands and the first result fit, but the results are not those of the opcode.
+    #[error("{op} gives ({}) here, not ({})", list(expected), list(found))]
+    Results {
+        /// The opcode.
+        op: Op,
+        /// The types that it gives.
+        expected: Vec<Type>,
+        /// The types that were named.
+        found: Vec<Type>,
+    },
+    /// A vector has no components, or too many.
+    #[error("a vector has 1 to 65535 components, not {0}")]
+    Length(usize),
     /// The operands fit, but do not say which type the result has.
     #[error("{0} needs to be told its result type")]
     NeedsResultType(Op),
@@ -79,6 +93,12 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
+    /// Whether its form is the one by which other rows call it, and which its keys describe.
+    #[inline]
+    pub fn is_first_form(&self) -> bool {
+        std::ptr::eq(self.form, &self.op.row().forms[0])
+    }
+
     #[inline]
     pub fn type_arguments(&self) -> TypeArguments {
         self.bindings.type_arguments(self.form.variables)
@@ -103,8 +123,12 @@ impl Op {
             if !fits {
                 continue;
             }
-            let first =
-                to.or_else(|| bindings.resolve(form.results[0])).ok_or(TypeError::NeedsResultType(self))?;
+            let first = match to.or_else(|| bindings.resolve(form.results[0])) {
+                Some(first) => first,
+                // No matrix has a long vector's size.
+                None if bindings.settles(form.results[0]) => continue,
+                None => return Err(TypeError::NeedsResultType(self)),
+            };
             if operands.clone().next().is_none_or(|operand| form.widths.allow(operand, first)) {
                 let second = form.results.get(1).and_then(|&second| bindings.resolve(second));
                 let mut results = ArrayVec::from([first, second.unwrap_or(first)]);
@@ -115,17 +139,49 @@ impl Op {
         Err(TypeError::Mismatch { op: self, operands: operands.collect(), to })
     }
 
-    /// Every choice of types that it takes. Unsigned integers stand for both signs.
+    /// Checks the types of an instruction: its operands, and its result or the two members of that.
+    ///
+    /// The exponent of `Frexp` may have 16 bits here. It is evaluated with 32, of which it keeps the low ones.
+    ///
+    /// # Errors
+    /// If the opcode does not take or give these types.
+    pub fn check_types(self, operands: &[Type], results: &[Type]) -> Result<(), TypeError> {
+        let expected = self.instantiate(operands.iter().copied(), results.first().copied())?.results;
+        let fits = |(found, expected): (&Type, &Type)| {
+            let is_short = self.row().short_exponent && found.signless() == expected.with_scalar(Scalar::U16);
+            found.signless() == expected.signless() || is_short
+        };
+        if results.len() == expected.len() && results.iter().zip(&expected).all(fits) {
+            return Ok(());
+        }
+        Err(TypeError::Results { op: self, expected: expected.to_vec(), found: results.to_vec() })
+    }
+
+    /// Every choice of types that it takes, with vectors of up to 4 components. Unsigned integers stand
+    /// for both signs.
     pub fn signatures(self) -> Vec<Signature> {
+        self.signatures_with([])
+    }
+
+    /// The same, and those with long vectors of any of these lengths.
+    pub(crate) fn signatures_with(self, lengths: impl IntoIterator<Item = usize>) -> Vec<Signature> {
+        let lengths = &Vec::from_iter(BTreeSet::from_iter(lengths.into_iter().filter(|&length| length > 4)));
         let mut signatures = Vec::new();
-        for form in self.row().forms {
+        for (index, form) in self.row().forms.iter().enumerate() {
             let patterns: Vec<_> = form.operands.iter().chain(form.results).copied().collect();
-            each_choice(&patterns, Bindings::default(), &mut |bindings| {
+            each_choice(&patterns, lengths, Bindings::default(), &mut |bindings| {
                 let resolve =
                     |patterns: &[Pattern]| patterns.iter().filter_map(|&ty| bindings.resolve(ty)).collect();
                 let signature =
                     Signature { operands: resolve(form.operands), results: resolve(form.results) };
-                if form.widths.allow(signature.operands[0], signature.results[0]) {
+                // An earlier form may have these types too.
+                let is_own = || {
+                    let found =
+                        self.instantiate(signature.operands.iter().copied(), Some(signature.results[0]));
+                    found.is_ok_and(|found| std::ptr::eq(found.form, form))
+                };
+                if form.widths.allow(signature.operands[0], signature.results[0]) && (index == 0 || is_own())
+                {
                     signatures.push(signature);
                 }
             });
@@ -144,19 +200,25 @@ impl Op {
     }
 }
 
-fn each_choice(patterns: &[Pattern], bindings: Bindings, visit: &mut dyn FnMut(&Bindings)) {
+fn each_choice(
+    patterns: &[Pattern],
+    lengths: &[usize],
+    bindings: Bindings,
+    visit: &mut dyn FnMut(&Bindings),
+) {
     let Some((&pattern, rest)) = patterns.split_first() else { return visit(&bindings) };
     if bindings.resolve(pattern).is_some() {
-        return each_choice(rest, bindings, visit);
+        return each_choice(rest, lengths, bindings, visit);
     }
     let [rows, columns] = pattern.shape.map(|size| size.range().map(usize::from));
+    let rows = rows.chain(lengths.iter().copied());
     for scalar in pattern.kind.members() {
         for (columns, rows) in
             columns.clone().flat_map(|columns| rows.clone().map(move |rows| (columns, rows)))
         {
             let mut bound = bindings;
             if Type::new(scalar, rows, columns).is_some_and(|ty| bound.bind(pattern, ty)) {
-                each_choice(rest, bound, visit);
+                each_choice(rest, lengths, bound, visit);
             }
         }
     }

@@ -67,6 +67,9 @@ impl Op {
             let prefix = prefix.transpose().map_err(|error| OperandError::Prefix(position, error))?;
             let mut hint = Hint::of(prefix.or((position == 1).then_some(ty)));
             hint.components = hint.components.or(Some(text.split([',', ';']).count()));
+            if let Some(count) = hint.components.filter(|&count| count > Type::MAX_COMPONENTS) {
+                return Err(OperandError::Value(position, ValueError::TooLong(count)));
+            }
             let has_columns = text.contains(';') && text.contains(',');
             hint.columns = hint.columns.or(has_columns.then(|| text.split(';').count()));
             hints.push(hint);
@@ -94,7 +97,8 @@ impl Op {
         hints: &mut [Hint],
         to: Option<Type>,
     ) -> Result<Signature, TypeError> {
-        let mut signatures = self.signatures();
+        let counts = hints.iter().filter_map(|hint| hint.components).chain(Hint::of(to).components);
+        let mut signatures = self.signatures_with(counts);
         let starts_with_truth =
             signatures.iter().all(|signature| signature.operands[0].scalar() == Scalar::Bool);
         if let [condition, value, ..] = hints

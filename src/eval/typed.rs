@@ -15,10 +15,11 @@
 //! functions assume that the CPU's own flush and rounding bits are at their defaults.
 
 use super::direct;
+use super::shape::Part;
 use super::signature::Instance;
 use super::{Op, lanes};
 use crate::formula::pattern::Bindings;
-use crate::number::{Controls, Element, Float, Int, ShortFloat, Type, Undefined, Value};
+use crate::number::*;
 
 /// A scalar, vector or matrix as a Rust type.
 trait Shaped: Sized {
@@ -31,15 +32,26 @@ trait Shaped: Sized {
     fn to_value(&self) -> Value {
         Value::from_fn(Self::TYPE, |index| Ok(self.word_at(index)))
     }
+
+    #[inline(always)]
+    fn to_lanes<E: Element>(&self) -> [E; Type::MAX_COMPONENTS] {
+        let mut lanes = [E::default(); _];
+        for (index, lane) in lanes[..Self::TYPE.components()].iter_mut().enumerate() {
+            *lane = E::from_word(self.word_at(index));
+        }
+        lanes
+    }
 }
 
 impl<E: Element> Shaped for E {
     const TYPE: Type = Type::new(E::TYPE, 1, 1).unwrap();
 
+    #[inline(always)]
     fn from_words(word: impl Fn(usize) -> u64) -> Self {
         Self::from_word(word(0))
     }
 
+    #[inline(always)]
     fn word_at(&self, _: usize) -> u64 {
         self.word()
     }
@@ -51,16 +63,18 @@ impl<M: Shaped, const N: usize> Shaped for [M; N] {
         rows => Type::new(M::TYPE.scalar(), rows, N).unwrap(),
     };
 
+    #[inline(always)]
     fn from_words(word: impl Fn(usize) -> u64) -> Self {
         std::array::from_fn(|member| M::from_words(|index| word(member * M::TYPE.components() + index)))
     }
 
+    #[inline(always)]
     fn word_at(&self, index: usize) -> u64 {
         self[index / M::TYPE.components()].word_at(index % M::TYPE.components())
     }
 }
 
-/// A vector. It has 2 to 4 components.
+/// A vector. It has 2 to 16 components.
 impl<E: Element, const N: usize> From<[E; N]> for Value {
     fn from(components: [E; N]) -> Self {
         components.to_value()
@@ -74,13 +88,30 @@ impl<E: Element, const N: usize, const M: usize> From<[[E; N]; M]> for Value {
     }
 }
 
-/// Evaluates the first form of a row over whole vectors or matrices. Rust has checked the types.
+#[inline(always)]
+fn part<'a, S: Shaped, E>(_: &S, lanes: &'a [E]) -> Part<'a, E> {
+    Part { ty: S::TYPE, lanes }
+}
+
+#[inline(always)]
+fn from_part<R: Shaped>(
+    (part, reason): (Part<impl Element>, Option<Undefined>),
+) -> ((R,), Option<Undefined>) {
+    ((R::from_words(|index| part.lanes[index].word()),), reason)
+}
+
+/// Evaluates a form of a row over whole vectors or matrices. Rust has checked the types.
 #[inline]
-fn whole<R: Shaped>(op: Op, operands: &[Value], controls: Controls) -> ((R,), Option<Undefined>) {
-    let form = &op.row().forms[0];
+fn whole<R: Shaped>(
+    op: Op,
+    form: usize,
+    operands: &[Value],
+    controls: Controls,
+) -> ((R,), Option<Undefined>) {
+    let form = &op.row().forms[form];
     let bindings = Bindings::of(form, operands.iter().map(Value::ty), R::TYPE);
     let instance = Instance { op, form, bindings, results: [R::TYPE].into_iter().collect() };
-    let result = direct::result(&instance, operands, 0, controls);
+    let result = direct::walked(&instance, operands, 0, controls);
     ((R::from_words(|index| result.component(index).unwrap_or(0)),), result.bits().err())
 }
 

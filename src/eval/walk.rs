@@ -1,9 +1,11 @@
 //! Runs a row's formula under a reading.
 
 use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 use super::Op;
 use super::op::{MAX_NODES, Shape};
+use super::shape::{Part, Shaper};
 use super::signature::{Instance, TypeArguments};
 use crate::formula::check::{Callee, MAX_OPERANDS, Source};
 use crate::formula::form::Form;
@@ -38,29 +40,29 @@ pub(crate) trait Reading {
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes {
     pub ty: Type,
-    start: u16,
+    start: u32,
 }
 
-/// More than the lanes of all the nodes of any row; the tests run every row on every type.
-const MAX_LANES: usize = 256;
+/// More than the lanes of all the nodes of any row, so that only long vectors allocate.
+const USUAL_LANES: usize = 256;
 
 /// The state of one instruction's evaluation.
 pub(crate) struct Walk<'a, R: Reading> {
     pub reading: &'a mut R,
     controls: Controls,
-    lanes: ArrayVec<R::Lane, MAX_LANES>,
+    lanes: SmallVec<[R::Lane; USUAL_LANES]>,
 }
 
 impl<'a, R: Reading> Walk<'a, R> {
     #[inline(always)]
     pub fn new(reading: &'a mut R, controls: Controls) -> Self {
-        Self { reading, controls, lanes: ArrayVec::new() }
+        Self { reading, controls, lanes: SmallVec::new() }
     }
 
     /// A value whose lane `i` is `lane(self, i)`, which must not build another.
     #[inline(always)]
     pub fn build(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, usize) -> R::Lane) -> Lanes {
-        let start = self.lanes.len() as u16;
+        let start = self.lanes.len() as u32;
         for index in 0..ty.components() {
             let next = lane(self, index);
             self.lanes.push(next);
@@ -71,13 +73,13 @@ impl<'a, R: Reading> Walk<'a, R> {
     /// One lane of a value. A scalar serves every index.
     #[inline]
     pub fn lane(&self, value: Lanes, index: usize) -> R::Lane {
-        self.lanes[usize::from(value.start) + if value.ty.rows() == 1 { 0 } else { index }]
+        self.lanes[value.start as usize + if value.ty.rows() == 1 { 0 } else { index }]
     }
 
     /// A componentwise row with up to two type variables, on scalars.
     #[inline]
-    pub fn call(&mut self, op: Op, [first, second]: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
-        self.reading.call(op, [first.signless(), second.signless(), Scalar::Bool], operands, self.controls)[0]
+    pub fn call(&mut self, op: Op, types: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
+        Shaper { reading: self.reading, controls: self.controls }.call(op, types, operands)
     }
 
     /// The result of an instruction with this index.
@@ -92,8 +94,9 @@ impl<'a, R: Reading> Walk<'a, R> {
             );
         }
         // The decorations are about the instruction, not about the steps of its formula.
-        let undecorated = Controls { no_signed_wrap: false, no_unsigned_wrap: false, ..self.controls };
-        self.controls = undecorated.as_seen(instance.op.row().controls);
+        let undecorated =
+            Controls { no_signed_wrap: false, no_unsigned_wrap: false, saturate: false, ..self.controls };
+        self.controls = undecorated.as_seen(instance.form.controls);
         self.formula(instance.form, &instance.bindings, operands)
     }
 
@@ -138,6 +141,15 @@ impl<'a, R: Reading> Walk<'a, R> {
                 })
             },
         )
+    }
+
+    fn shape(&mut self, shape: Shape, operands: &[Lanes], ty: Type) -> Lanes {
+        let result = self.build(ty, |walk, _| walk.lanes[0]);
+        let (earlier, lanes) = self.lanes.split_at_mut(result.start as usize);
+        let part = |operand: &Lanes| Part { ty: operand.ty, lanes: &earlier[operand.start as usize..] };
+        let operands: ArrayVec<_, MAX_OPERANDS> = operands.iter().map(part).collect();
+        Shaper { reading: self.reading, controls: self.controls }.apply(shape, &operands, ty, lanes);
+        result
     }
 
     fn apply(&mut self, callee: Callee, types: TypeArguments, operands: &[Lanes], ty: Type) -> Lanes {

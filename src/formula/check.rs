@@ -29,6 +29,8 @@ pub enum Literal {
     Nearest(f64),
     /// The number of bits in a type.
     WidthOf(Kind),
+    /// Whether the instruction is decorated to saturate.
+    Saturates,
 }
 
 /// How a node gets its value.
@@ -124,10 +126,13 @@ impl<'a> Checker<'a> {
         let fault = |message| FormulaError::new(expr.at, message);
         let constant = |literal| Node { ty: hint.kind.into(), source: Source::Constant(literal) };
         let node = match &expr.kind {
-            ExprKind::Name(name) => {
-                let index = self.variables.iter().position(|variable| variable.0 == *name);
-                self.nodes[index.ok_or_else(|| fault(format!("`{name}` is not a variable here")))?]
-            }
+            ExprKind::Name(name) => match self.variables.iter().position(|variable| variable.0 == *name) {
+                Some(index) => self.nodes[index],
+                None if name == "saturates" && hint.kind == Kind::Exactly(Scalar::Bool) => {
+                    constant(Literal::Saturates)
+                }
+                None => return Err(fault(format!("`{name}` is not a variable here"))),
+            },
             ExprKind::Literal(text) => constant(self.scope.literal(text, hint.kind).map_err(fault)?),
             ExprKind::Call { name, arguments, .. } if name == "width" => match &arguments[..] {
                 [operand] if hint.kind.members().all(Scalar::is_integer) => {

@@ -9,13 +9,13 @@ use crate::number::{Type, Undefined};
 pub enum Widths {
     /// Nothing.
     Free,
-    /// Their components differ in width.
+    /// Their components differ in width or in encoding.
     Different,
     /// The result's components are at least as wide.
     NotNarrower,
     /// Their components have the same width.
     Same,
-    /// They have as many bits in all, in components of different widths.
+    /// They have as many bits in all, and each of the wider components holds several of the others.
     Regrouped,
 }
 
@@ -26,10 +26,14 @@ impl Widths {
         let (from, to) = (operand.scalar().width() as usize, result.scalar().width() as usize);
         match self {
             Self::Free => true,
-            Self::Different => from != to,
+            Self::Different => operand.scalar().signless() != result.scalar().signless(),
             Self::NotNarrower => from <= to,
             Self::Same => from == to,
-            Self::Regrouped => from != to && from * operand.components() == to * result.components(),
+            Self::Regrouped => {
+                from != to
+                    && from.max(to).is_multiple_of(from.min(to))
+                    && from * operand.components() == to * result.components()
+            }
         }
     }
 
@@ -37,7 +41,7 @@ impl Widths {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Free => "",
-            Self::Different => ", and the widths differ",
+            Self::Different => ", and the widths differ, or else the encodings",
             Self::NotNarrower => ", and the result is at least as wide",
             Self::Same | Self::Regrouped => ", and both have as many bits",
         }
@@ -57,6 +61,13 @@ pub enum Obedience {
     Move,
 }
 
+impl Obedience {
+    /// Whether the denorm modes apply.
+    pub fn flushes(self) -> bool {
+        matches!(self, Self::Obeyed | Self::Nearest)
+    }
+}
+
 /// One signature of an opcode, with its checked formula.
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
@@ -70,11 +81,14 @@ pub struct Form {
     pub variables: &'static [Kind],
     /// A further rule on the types.
     pub widths: Widths,
+    /// How it treats the float controls.
+    pub controls: Obedience,
     /// Whether the formula is over scalars and applies to each component. Such a formula calls
     /// primitives and the values of other componentwise forms; any other calls whole rows and shape
     /// functions.
     pub componentwise: bool,
-    /// The formula. The first nodes are the operands.
+    /// The formula. The first nodes are the operands. A componentwise one has a call of `flush` on
+    /// each float operand and result that the denorm modes reach.
     pub nodes: &'static [Node],
     /// The node of each result.
     pub values: &'static [u16],

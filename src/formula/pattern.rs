@@ -13,18 +13,41 @@ pub enum Kind {
     AnyOf(char),
 }
 
+/// Whether the type variable with this letter may stand for `scalar`.
+const fn is_in_class(letter: char, scalar: Scalar) -> bool {
+    match (letter, scalar.format()) {
+        ('F' | 'G', _) => scalar.is_ieee(),
+        ('H', _) => scalar.is_ieee() && scalar.width() < 64,
+        ('E', Some(_)) => true,
+        ('D', Some(format)) => format.is_convertible(),
+        ('U', Some(format)) => format.width == 16,
+        ('V' | 'W', Some(format)) => format.can_saturate(),
+        ('X', Some(format)) => format.width < 8,
+        ('I' | 'J' | 'K', _) => scalar.is_integer(),
+        ('A' | 'B', _) => scalar.is_integer() || scalar.is_float(),
+        ('L', _) => !scalar.is_float(),
+        _ => letter == 'T',
+    }
+}
+
 impl Kind {
     /// Whether it may be `scalar`.
     #[inline(always)]
     pub fn admits(self, scalar: Scalar) -> bool {
+        // For each letter, a bit for each type.
+        const CLASSES: &[u32; 32] = &{
+            let (mut classes, mut index) = ([0; 32], 0);
+            while index < 32 * Scalar::ALL.len() {
+                let (letter, scalar) = (index % 32, index / 32);
+                classes[letter] |=
+                    (is_in_class((b'@' + letter as u8) as char, Scalar::ALL[scalar]) as u32) << scalar;
+                index += 1;
+            }
+            classes
+        };
         match self {
             Self::Exactly(fixed) => fixed.signless() == scalar.signless(),
-            Self::AnyOf('F' | 'G') => scalar.is_float(),
-            Self::AnyOf('H') => matches!(scalar, Scalar::F16 | Scalar::F32),
-            Self::AnyOf('I' | 'J' | 'K') => scalar.is_integer(),
-            Self::AnyOf('A' | 'B') => scalar != Scalar::Bool,
-            Self::AnyOf('L') => !scalar.is_float(),
-            Self::AnyOf(letter) => letter == 'T',
+            Self::AnyOf(letter) => CLASSES[letter as usize % 32] >> scalar as u32 & 1 == 1,
         }
     }
 
@@ -45,7 +68,12 @@ impl Kind {
     pub fn describe(self) -> String {
         match self {
             Self::Exactly(scalar) => return scalar.to_string(),
-            Self::AnyOf('F' | 'G') => "a float",
+            Self::AnyOf('F' | 'G') => "f16, f32 or f64",
+            Self::AnyOf('E') => "a float of any format",
+            Self::AnyOf('D') => "f16, f32, f64, bf16, f8e4m3 or f8e5m2",
+            Self::AnyOf('U') => "f16 or bf16",
+            Self::AnyOf('V' | 'W') => "f8e4m3 or f8e5m2",
+            Self::AnyOf('X') => "f6e2m3, f6e3m2 or f4e2m1",
             Self::AnyOf('H') => "f16 or f32",
             Self::AnyOf('I' | 'J' | 'K') => "an integer",
             Self::AnyOf('A' | 'B') => "a float or an integer",
@@ -61,12 +89,12 @@ impl Kind {
 pub enum Size {
     /// This many.
     Count(u8),
-    /// A variable: `N`, `M` and `P` run from 2 to 4; `Q`, `R` and `S` from 1 to 4.
+    /// A variable: `N`, `M` and `P` are at least 2; `Q`, `R` and `S` at least 1.
     Varying(char),
 }
 
 impl Size {
-    /// The counts that it may be.
+    /// The counts that it may be, short of a long vector's.
     #[inline(always)]
     pub fn range(self) -> RangeInclusive<u8> {
         match self {
@@ -104,7 +132,12 @@ impl FromStr for Pattern {
         let mut parts = text.split('[').map(|part| part.trim_end_matches(']'));
         let name = parts.next().unwrap_or_default();
         let kind = match name.parse().map(Kind::AnyOf) {
-            Ok(variable) if variable.members().next().is_some() => variable,
+            Ok(variable)
+                if name.chars().all(|letter| letter.is_ascii_uppercase())
+                    && variable.members().next().is_some() =>
+            {
+                variable
+            }
             _ => Kind::Exactly(Scalar::from_str(name).map_err(|error| error.to_string())?),
         };
         let mut shape = Self::SCALAR;
@@ -148,7 +181,7 @@ pub fn variables(patterns: impl IntoIterator<Item = Pattern>) -> Vec<Kind> {
 #[derive(Clone, Copy, Default)]
 pub struct Bindings {
     scalars: [Option<Scalar>; 32],
-    sizes: [u8; 8],
+    sizes: [u16; 8],
 }
 
 impl Bindings {
@@ -157,8 +190,8 @@ impl Bindings {
     #[inline(always)]
     pub fn bind(&mut self, pattern: Pattern, ty: Type) -> bool {
         self.bind_kind(pattern.kind, ty.scalar())
-            & self.bind_size(pattern.shape[0], ty.rows() as u8)
-            & self.bind_size(pattern.shape[1], ty.columns() as u8)
+            & self.bind_size(pattern.shape[0], ty.rows() as u16)
+            & self.bind_size(pattern.shape[1], ty.columns() as u16)
     }
 
     /// [`bind`](Self::bind) for the component type alone.
@@ -170,21 +203,26 @@ impl Bindings {
     }
 
     #[inline(always)]
-    fn bind_size(&mut self, size: Size, count: u8) -> bool {
+    fn bind_size(&mut self, size: Size, count: u16) -> bool {
         if let Size::Varying(letter) = size
             && self.size(size) == 0
         {
             self.sizes[letter as usize % 8] = count;
         }
-        size.range().contains(&count) && self.size(size) == count
+        count >= u16::from(*size.range().start()) && self.size(size) == count
     }
 
     #[inline(always)]
-    fn size(&self, size: Size) -> u8 {
+    fn size(&self, size: Size) -> u16 {
         match size {
-            Size::Count(count) => count,
+            Size::Count(count) => count.into(),
             Size::Varying(letter) => self.sizes[letter as usize % 8],
         }
+    }
+
+    /// Whether nothing in `pattern` is left to bind.
+    pub fn settles(&self, pattern: Pattern) -> bool {
+        self.scalar(pattern.kind).is_some() && pattern.shape.iter().all(|&size| self.size(size) > 0)
     }
 
     /// The type that `kind` stands for, if it is bound.
@@ -196,10 +234,10 @@ impl Bindings {
         }
     }
 
-    /// The type that `pattern` stands for, if all of it is bound.
+    /// The type that `pattern` stands for, if all of it is bound and there is such a type.
     #[inline(always)]
     pub fn resolve(&self, pattern: Pattern) -> Option<Type> {
         let [rows, columns] = pattern.shape;
-        Type::new(self.scalar(pattern.kind)?, self.size(rows).into(), self.size(columns).into())
+        Type::of_any_length(self.scalar(pattern.kind)?, self.size(rows).into(), self.size(columns).into())
     }
 }

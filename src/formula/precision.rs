@@ -15,8 +15,17 @@ pub enum Precision {
     Inherited,
     /// Left to the implementation. The conformance tests treat it as inherited.
     Unlisted,
+    /// Left to the implementation in so many words, so nothing outside its formula's range is surely wrong.
+    Unspecified,
     /// Whatever the steps of its formula may give.
     Steps,
+}
+
+impl Precision {
+    /// Whether results are judged by a formula over other rows.
+    pub fn has_formula(self) -> bool {
+        matches!(self, Self::Inherited | Self::Unlisted | Self::Unspecified)
+    }
 }
 
 /// The denorm modes that Vulkan obliges an opcode to obey.

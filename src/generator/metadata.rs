@@ -49,23 +49,23 @@ pub(super) static ROWS: &[super::Row] = &[
 
 fn print_row(row: &Row, facts: &Facts) -> String {
     let allowed = precision::print(facts);
-    let Row { name, encoding, controls, stores, definition, .. } = row;
+    let Row { name, encoding, controls, stores, short_exponent, definition, .. } = row;
     let forms: String = row.forms.iter().map(print_form).collect();
     format!(
         "    super::Row {{\n        name: {name:?}, encoding: {encoding}, controls: Obedience::{controls:?}, \
-         stores: {stores},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
+         stores: {stores}, short_exponent: {short_exponent},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
          allowed: {allowed},\n    }},\n"
     )
 }
 
 pub fn print_form(form: &Form) -> String {
-    let Form { text, operands, results, variables, widths, componentwise, values, .. } = form;
+    let Form { text, operands, results, variables, widths, controls, componentwise, values, .. } = form;
     let nodes: String = form.nodes.iter().map(print_node).collect();
     let conditions =
         list(form.conditions.iter().map(|(reason, node)| format!("(Undefined::{reason:?}, {node})")));
     format!(
         "            Form {{
-                text: {text:?}, widths: Widths::{widths:?}, componentwise: {componentwise},
+                text: {text:?}, widths: Widths::{widths:?}, controls: Obedience::{controls:?}, componentwise: {componentwise},
                 operands: &{operands:?},
                 results: &{results:?}, variables: &{variables:?},
                 nodes: &[\n{nodes}                ],

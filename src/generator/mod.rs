@@ -11,6 +11,8 @@ mod primitives;
 mod rust;
 mod schema;
 mod table;
+mod typed;
+mod uses;
 
 pub use table::Table;
 
@@ -19,8 +21,8 @@ pub fn files(table: &Table) -> Vec<(&'static str, String)> {
     vec![
         ("primitives.rs", primitives::print(table)),
         ("rows.rs", metadata::print(table)),
-        ("lanes.rs", evaluators::print_lanes(table)),
+        ("lanes.rs", evaluators::print(table) + &grids::print(table) + &uses::print(table)),
         ("shapes.rs", grammar::shapes()),
-        ("typed.rs", evaluators::print_typed(table)),
+        ("typed.rs", typed::print(table)),
     ]
 }

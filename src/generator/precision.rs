@@ -43,6 +43,7 @@ enum Precisions {
     Bounded,
     Inherited,
     Unlisted,
+    Unspecified,
     Steps,
 }
 
@@ -126,14 +127,13 @@ impl Keys {
         };
         let one =
             |text: &String, ty| table.check_over_rows(form, text, ty).map(|form| &*Box::leak(form.into()));
-        let has_formula = matches!(precision, Precision::Inherited | Precision::Unlisted);
         Ok(Facts {
             precision,
             denorm: denorm.ok_or_else(|| missing("denorm"))?,
             preserves_specials: self.preserves_specials || is_move,
             associative: self.associative,
             bounds,
-            inherits: each(if has_formula && self.inherits.is_empty() {
+            inherits: each(if precision.has_formula() && self.inherits.is_empty() {
                 form.value.formulas()
             } else {
                 &self.inherits

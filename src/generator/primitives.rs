@@ -2,13 +2,6 @@
 
 use super::rust::{camel_case, dispatch_arms, generics, list, type_name};
 use super::table::{Primitive, Table};
-use crate::formula::pattern::Kind;
-use crate::number::Scalar;
-
-/// A primitive that takes integers and other types alike sees only bits, so one kernel serves a size.
-fn stand_in(variable: Kind, ty: Scalar) -> Scalar {
-    Scalar::integer(8 * ty.size() as u32, false).filter(|&bits| variable.admits(bits)).unwrap_or(ty)
-}
 
 pub fn print(table: &Table) -> String {
     let (mut entry_points, mut arms) = (String::new(), String::new());
@@ -26,7 +19,7 @@ pub fn print(table: &Table) -> String {
             &format!("Self::{}", camel_case(name)),
             &variables,
             &format!("{name}_kernel"),
-            stand_in,
+            "identity",
         );
     }
     let variants = list(table.primitives.iter().map(|primitive| camel_case(&primitive.name)));

@@ -2,7 +2,7 @@
 
 use super::table::Signature;
 use crate::formula::pattern::{Kind, Pattern, Size};
-use crate::number::Scalar;
+use crate::number::{Scalar, Type};
 
 /// `FOrdLessThan` as `f_ord_less_than`.
 pub fn snake_case(name: &str) -> String {
@@ -37,17 +37,35 @@ pub fn type_name(kind: Kind) -> String {
     }
 }
 
+/// The narrowest trait that covers a type variable, and a variable that stands for all of that trait.
+fn bound(kind: Kind) -> (&'static str, Kind) {
+    let traits =
+        [("ShortFloat", 'H'), ("Float", 'F'), ("ConvertibleFloat", 'D'), ("AnyFloat", 'E'), ("Int", 'I')];
+    let mut traits = traits.into_iter().map(|(name, letter)| (name, Kind::AnyOf(letter)));
+    traits.find(|(_, class)| kind.members().all(|member| class.admits(member))).unwrap_or(("Element", kind))
+}
+
 /// Type parameters with their bounds.
 pub fn generics(variables: &[Kind]) -> String {
-    list(variables.iter().map(|&kind| {
-        let bound = match (kind.members().all(Scalar::is_float), kind.members().all(Scalar::is_integer)) {
-            (true, _) if kind.admits(Scalar::F64) => "Float",
-            (true, _) => "ShortFloat",
-            (_, true) => "Int",
-            _ => "Element",
-        };
-        format!("{}: {bound}", type_name(kind))
-    }))
+    list(variables.iter().map(|&kind| format!("{}: {}", type_name(kind), bound(kind).0)))
+}
+
+/// Statements that refuse, at compile time, what a signature's bounds let through and its patterns do not.
+pub fn assertions(signature: &Signature) -> String {
+    let mut conditions = Vec::new();
+    for kind in signature.variables().into_iter().filter(|&kind| !kind.members().eq(bound(kind).1.members()))
+    {
+        let members = Vec::from_iter(kind.members().map(|member| format!("Scalar::{member:?}")));
+        conditions.push(format!("matches!({}::TYPE, {})", type_name(kind), members.join(" | ")));
+    }
+    let patterns = || signature.operands.iter().chain(&signature.results);
+    for letter in size_letters(signature) {
+        let size = Size::Varying(letter);
+        let is_of_matrix = patterns().any(|ty| ty.shape[1] != Size::Count(1) && ty.shape.contains(&size));
+        let most = if is_of_matrix { 4 } else { Type::MAX_COMPONENTS };
+        conditions.push(format!("matches!({letter}, {}..={most})", size.range().start()));
+    }
+    conditions.iter().map(|condition| format!("    const {{ assert!({condition}) }};\n")).collect()
 }
 
 /// The variables among a signature's sizes, each once.
@@ -82,28 +100,32 @@ pub fn array_type(pattern: &Pattern) -> String {
     })
 }
 
-/// One arm of a `match (key, types)` for each choice of the type variables, giving `function`
-/// on the types that `stand_in` names for them.
-pub fn dispatch_arms(
-    key: &str,
-    variables: &[Kind],
-    function: &str,
-    stand_in: fn(Kind, Scalar) -> Scalar,
-) -> String {
-    let mut choices = vec![Vec::new()];
-    for variable in variables {
+/// Every choice of types for some variables.
+pub fn choices(variables: &[Kind]) -> Vec<Vec<Scalar>> {
+    variables.iter().fold(vec![Vec::new()], |choices, variable| {
         let extend = |choice: &Vec<Scalar>| {
-            variable.members().map(|member| [choice, &[member][..]].concat()).collect::<Vec<_>>()
+            Vec::from_iter(variable.members().map(|member| [choice, &[member][..]].concat()))
         };
-        choices = choices.iter().flat_map(extend).collect();
-    }
+        choices.iter().flat_map(extend).collect()
+    })
+}
+
+/// A generic function on a choice of types. Where a variable takes integers and floats alike, the
+/// function sees only bits, so one copy serves all the types of a width.
+pub fn instance(function: &str, variables: &[Kind], choice: &[Scalar]) -> String {
+    let stand_in = |(variable, &ty): (&Kind, &Scalar)| {
+        Scalar::integer(ty.width(), false).filter(|&bits| variable.admits(bits)).unwrap_or(ty)
+    };
+    format!("{function}::<{}>", list(variables.iter().zip(choice).map(stand_in)))
+}
+
+/// One arm of a `match (key, types)` for each choice of the type variables, giving `function` on them,
+/// as the argument of `wrapper`.
+pub fn dispatch_arms(key: &str, variables: &[Kind], function: &str, wrapper: &str) -> String {
     let arm = |choice: &Vec<Scalar>| {
         let pattern =
             list(choice.iter().map(|scalar| format!("Scalar::{scalar:?}")).chain(["..".to_owned()]));
-        format!(
-            "        ({key}, [{pattern}]) => {function}::<{}>,\n",
-            list(variables.iter().zip(choice).map(|(&kind, &ty)| stand_in(kind, ty)))
-        )
+        format!("        ({key}, [{pattern}]) => {wrapper}({}),\n", instance(function, variables, choice))
     };
-    choices.iter().map(arm).collect()
+    choices(variables).iter().map(arm).collect()
 }

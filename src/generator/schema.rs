@@ -28,10 +28,10 @@ pub struct Primitives {
 pub struct Row {
     pub core: Option<u16>,
     pub glsl: Option<u16>,
-    #[serde(default = "obeyed", with = "ObedienceName")]
-    pub controls: Obedience,
     #[serde(default)]
     pub stores: bool,
+    #[serde(default)]
+    pub short_exponent: bool,
     #[serde(default)]
     pub also: Vec<Form>,
     #[serde(flatten)]
@@ -44,6 +44,10 @@ pub struct Row {
 #[serde(deny_unknown_fields)]
 pub struct Form {
     pub signature: String,
+    /// A further form that names none has the first one's.
+    pub controls: Option<Controls>,
+    /// The name of a further form's typed function, if it has one.
+    pub typed: Option<String>,
     #[serde(default = "free", with = "WidthsName")]
     pub widths: Widths,
     #[serde(default)]
@@ -54,6 +58,9 @@ pub struct Form {
     #[serde(default)]
     pub undefined: IndexMap<String, String>,
 }
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Controls(#[serde(with = "ObedienceName")] pub Obedience);
 
 #[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "a formula, or a list with one for each result")]
@@ -88,10 +95,6 @@ enum WidthsName {
     NotNarrower,
     Same,
     Regrouped,
-}
-
-fn obeyed() -> Obedience {
-    Obedience::Obeyed
 }
 
 fn free() -> Widths {

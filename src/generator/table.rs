@@ -73,11 +73,14 @@ pub struct Row {
     pub encoding: String,
     pub controls: Obedience,
     pub stores: bool,
+    pub short_exponent: bool,
     /// The first form's signature, by which other rows call this one.
     pub signature: Signature,
     /// The first form's formula as written.
     pub definition: String,
     pub forms: Vec<Form>,
+    /// The name, the index and the signature of each further form that has a typed function.
+    pub typed: Vec<(String, usize, Signature)>,
 }
 
 pub struct Table {
@@ -95,6 +98,13 @@ fn named<T>(name: &str, result: Result<T, String>) -> Result<T, String> {
 
 fn formula(text: &str) -> Result<Expr, String> {
     parse(text).map_err(|error| format!("in `{text}`: {error}"))
+}
+
+/// The primitive that the denorm modes turn on and off.
+pub const FLUSH: &str = "flush";
+
+fn flushed(expr: Expr) -> Expr {
+    Expr { at: expr.at, kind: ExprKind::Call { name: FLUSH.to_owned(), to: None, arguments: vec![expr] } }
 }
 
 impl Table {
@@ -173,16 +183,27 @@ impl Table {
             return Err(format!("{} has the same number", other.name));
         }
         let locals = first.locals.iter().map(|(name, text)| format!(" where {name} = {text}"));
+        let controls = first.controls.unwrap_or(schema::Controls(Obedience::Obeyed));
+        let mut typed = Vec::new();
+        for (form, index) in row.also.iter().zip(1..) {
+            if let Some(name) = &form.typed {
+                typed.push((name.clone(), index, Signature::read(&form.signature)?));
+            }
+        }
         let declared = Row {
             name: name.to_owned(),
             encoding,
-            controls: row.controls,
+            controls: controls.0,
             stores: row.stores,
+            short_exponent: row.short_exponent,
             signature: Signature::read(&first.signature)?,
             definition: first.value.formulas().join("; ") + &locals.collect::<String>(),
             forms: Vec::new(),
+            typed,
         };
-        Ok((declared, [first].into_iter().chain(row.also).collect(), row.allowed))
+        let forms = [first].into_iter().chain(row.also);
+        let forms = forms.map(|form| schema::Form { controls: form.controls.or(Some(controls)), ..form });
+        Ok((declared, forms.collect(), row.allowed))
     }
 
     fn check(&self, form: &schema::Form, is_first: bool) -> Result<Form, String> {
@@ -215,7 +236,16 @@ impl Table {
         if let Some(stray) = form.scalars.iter().find(|name| !signature.names.contains(name)) {
             return Err(format!("`scalars` lists `{stray}`, which is not an operand"));
         }
+        // Flushing becomes part of the formula here, so that nothing which runs one can forget it.
+        let controls = form.controls.map_or(Obedience::Obeyed, |controls| controls.0);
+        let flushes = |ty: &Pattern| {
+            signature.componentwise && controls.flushes() && ty.kind.members().all(Scalar::is_float)
+        };
         let mut locals = HashMap::new();
+        for (name, _) in signature.names.iter().zip(&signature.operands).filter(|operand| flushes(operand.1))
+        {
+            locals.insert(name.clone(), flushed(formula(name)?));
+        }
         for (name, text) in &form.locals {
             locals.insert(name.clone(), self.expand(&formula(text)?, &locals, 0)?);
         }
@@ -226,11 +256,15 @@ impl Table {
         let mut checker = Checker::new(&scope, &variables);
         let mut check = |text: &String, wanted: Pattern, or_scalar: bool| {
             let expr = self.expand(&formula(text)?, &locals, 0)?;
-            let node = checker.check(&expr, wanted).map_err(|error| format!("in `{text}`: {error}"))?;
+            let in_text = |error| format!("in `{text}`: {error}");
+            let node = checker.check(&expr, wanted).map_err(in_text)?;
             let found = checker.type_of(node);
             let shape_fits = found.shape == wanted.shape || or_scalar && found.shape == Pattern::SCALAR;
             let fits = shape_fits && found.kind.signless() == wanted.kind.signless();
-            if fits { Ok(node) } else { Err(format!("`{text}` has type {found}, not {wanted}")) }
+            if !fits {
+                return Err(format!("`{text}` has type {found}, not {wanted}"));
+            }
+            if flushes(&wanted) { checker.check(&flushed(expr), wanted).map_err(in_text) } else { Ok(node) }
         };
         let results = form.value.formulas().iter().zip(&signature.results);
         let values =
@@ -257,6 +291,7 @@ impl Table {
             results: Vec::from_iter(signature.results.iter().map(|&result| lift(result, false))).leak(),
             variables: signature.variables().leak(),
             widths: form.widths,
+            controls,
             componentwise: signature.componentwise,
             nodes: checker.nodes.leak(),
             values: values.leak(),

@@ -94,7 +94,8 @@ impl fmt::Display for Mode {
 /// The execution modes and decorations under which an instruction runs.
 ///
 /// The default rounds to nearest even, keeps subnormals and lets integers wrap. An FPRoundingMode
-/// decoration replaces the rounding of the result's width.
+/// decoration replaces the rounding of the result's width. bfloat16, float8 and the microscaling
+/// types have no mode: they round to nearest even and keep subnormals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Controls {
@@ -108,6 +109,9 @@ pub struct Controls {
     pub no_signed_wrap: bool,
     /// The NoUnsignedWrap decoration: unsigned overflow is undefined.
     pub no_unsigned_wrap: bool,
+    /// The SaturatedToLargestFloat8NormalConversionEXT decoration: a conversion to `f8e4m3` or
+    /// `f8e5m2` gives the greatest finite value in place of an overflow.
+    pub saturate: bool,
 }
 
 impl Controls {
@@ -117,13 +121,13 @@ impl Controls {
         Mode { rounding, denorm }.into()
     }
 
-    /// The mode that governs values of a type; the default one unless it is a float.
+    /// The mode that governs values of a type; the default one unless it is `f16`, `f32` or `f64`.
     #[inline]
     pub fn mode(mut self, ty: Scalar) -> Mode {
         self.mode_mut(ty).copied().unwrap_or_default()
     }
 
-    /// The mode of a float type, for changing.
+    /// The mode of `f16`, `f32` or `f64`, for changing.
     #[inline]
     pub fn mode_mut(&mut self, ty: Scalar) -> Option<&mut Mode> {
         match ty {

@@ -1,15 +1,15 @@
 //! The Rust types that stand for SPIR-V's scalars.
 
 use bytemuck::{NoUninit, Pod};
-use half::f16;
+use half::{bf16, f16};
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
-use super::cpu::{Chunk, Cpu, LANES};
-use super::{Rounding, Scalar, Value};
+use super::narrow::{f4e2m1, f6e2m3, f6e3m2, f8e4m3, f8e5m2, f8e8m0, mxint8};
+use super::{Scalar, Value};
 
 pub trait Sealed {}
 
-/// `bool`, an integer of 8 to 64 bits, [`f16`](struct@f16), `f32` or `f64`.
+/// `bool`, an integer of 8 to 64 bits, or a float of [any format](super::AnyFloat).
 pub trait Element: Sealed + NoUninit + Default + Send + Sync {
     /// The same type as a run-time value.
     const TYPE: Scalar;
@@ -37,72 +37,6 @@ pub trait Int: Element + PrimInt + WrappingAdd + WrappingSub + WrappingMul {
     fn signed_word(self) -> i64 {
         let unused = 64 - Self::TYPE.width();
         (self.word() << unused) as i64 >> unused
-    }
-}
-
-/// [`f16`](struct@f16), `f32` or `f64`.
-pub trait Float: Element {
-    /// The number of significant bits.
-    const PRECISION: u32;
-    /// The exponent of the largest finite values.
-    const MAX_EXPONENT: i32 = (1 << (Self::TYPE.width() - Self::PRECISION - 1)) - 1;
-    /// The bits of -0.
-    const SIGN_BIT: u64 = 1 << (Self::TYPE.width() - 1);
-    /// The bits of the least normal value.
-    const LEAST_NORMAL_BITS: u64 = 1 << (Self::PRECISION - 1);
-    /// The bits of positive infinity.
-    const INFINITY_BITS: u64 = Self::SIGN_BIT - Self::LEAST_NORMAL_BITS;
-    /// The bits of every computed NaN.
-    const NAN_BITS: u64 = Self::INFINITY_BITS | Self::LEAST_NORMAL_BITS >> 1;
-    /// Whether `Work` is wider, so that it holds any product exactly.
-    #[doc(hidden)]
-    const HAS_ROOM: bool = Self::PRECISION < Self::Work::PRECISION;
-
-    /// The hardware type in which it is computed.
-    #[doc(hidden)]
-    type Work: Native;
-
-    #[doc(hidden)]
-    fn widen(self, cpu: impl Cpu) -> Self::Work;
-
-    #[doc(hidden)]
-    fn narrow(cpu: impl Cpu, work: Self::Work, rounding: Rounding) -> Self;
-
-    #[doc(hidden)]
-    #[inline(always)]
-    fn widen_chunk(cpu: impl Cpu, chunk: &Chunk<Self::Bits>) -> impl Fn(usize) -> Self::Work {
-        move |lane| Self::from_raw(chunk[lane]).widen(cpu)
-    }
-
-    #[doc(hidden)]
-    #[inline(always)]
-    fn narrow_chunk(
-        cpu: impl Cpu,
-        work: &Chunk<Self::Work>,
-        rounding: Rounding,
-        out: &mut Chunk<Self::Bits>,
-    ) {
-        for lane in 0..LANES {
-            out[lane] = Self::narrow(cpu, work[lane], rounding).raw();
-        }
-    }
-}
-
-/// [`f16`](struct@f16) or `f32`: the widths for which GLSL defines its transcendental functions.
-pub trait ShortFloat: Float<Work = f32> {}
-
-/// A float type that the hardware computes in.
-pub trait Native: Float<Work = Self> + num_traits::Float + Into<f64> {
-    /// The nearest value.
-    fn nearest(value: f64) -> Self;
-
-    /// `a * b + c`, rounded once.
-    fn fma(cpu: impl Cpu, a: Self, b: Self, c: Self) -> Self;
-
-    /// Two to a power within the normal range.
-    #[inline(always)]
-    fn power_of_two(exponent: i32) -> Self {
-        Self::from_word(u64::from((exponent + Self::MAX_EXPONENT) as u32) << (Self::PRECISION - 1))
     }
 }
 
@@ -157,68 +91,14 @@ elements! {
     f16: F16, u16, f16::from_bits;
     f32: F32, u32, f32::from_bits;
     f64: F64, u64, f64::from_bits;
+    bf16: BF16, u16, bf16::from_bits;
+    f8e4m3: F8E4M3, u8, f8e4m3::from_bits;
+    f8e5m2: F8E5M2, u8, f8e5m2::from_bits;
+    f6e2m3: F6E2M3, u8, f6e2m3::from_bits;
+    f6e3m2: F6E3M2, u8, f6e3m2::from_bits;
+    f4e2m1: F4E2M1, u8, f4e2m1::from_bits;
+    f8e8m0: F8E8M0, u8, f8e8m0::from_bits;
+    mxint8: MXInt8, u8, mxint8::from_bits;
 }
 
 impl<T: Element + PrimInt + WrappingAdd + WrappingSub + WrappingMul> Int for T {}
-
-impl Float for f16 {
-    const PRECISION: u32 = f16::MANTISSA_DIGITS;
-    type Work = f32;
-
-    #[inline(always)]
-    fn widen(self, cpu: impl Cpu) -> f32 {
-        cpu.widen(self.to_bits())
-    }
-
-    #[inline(always)]
-    fn narrow(cpu: impl Cpu, work: f32, rounding: Rounding) -> Self {
-        Self::from_bits(cpu.narrow(work, rounding))
-    }
-
-    #[inline(always)]
-    fn widen_chunk(cpu: impl Cpu, chunk: &Chunk<u16>) -> impl Fn(usize) -> f32 {
-        let wide = cpu.widen_chunk(chunk);
-        move |lane| wide[lane]
-    }
-
-    #[inline(always)]
-    fn narrow_chunk(cpu: impl Cpu, work: &Chunk<f32>, rounding: Rounding, out: &mut Chunk<u16>) {
-        cpu.narrow_chunk(work, rounding, out);
-    }
-}
-
-macro_rules! natives {
-    ($($ty:ty: $fma:ident),*) => {$(
-        impl Float for $ty {
-            const PRECISION: u32 = <$ty>::MANTISSA_DIGITS;
-            type Work = Self;
-
-            #[inline(always)]
-            fn widen(self, _: impl Cpu) -> Self {
-                self
-            }
-
-            #[inline(always)]
-            fn narrow(_: impl Cpu, work: Self, _: Rounding) -> Self {
-                work
-            }
-        }
-
-        impl Native for $ty {
-            #[inline(always)]
-            fn nearest(value: f64) -> Self {
-                value as Self
-            }
-
-            #[inline(always)]
-            fn fma(cpu: impl Cpu, a: Self, b: Self, c: Self) -> Self {
-                cpu.$fma(a, b, c)
-            }
-        }
-    )*};
-}
-
-natives!(f32: fma32, f64: fma64);
-
-impl ShortFloat for f16 {}
-impl ShortFloat for f32 {}

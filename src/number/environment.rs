@@ -7,6 +7,37 @@ pub(crate) fn with_defaults<R>(work: impl FnOnce() -> R) -> R {
     if register::is_default(found) { work() } else { switched(found, work) }
 }
 
+/// Whether the CPU rounds to nearest and keeps subnormals. This is far quicker to find out than
+/// [`with_defaults`] is, but says nothing of whether exceptions trap.
+#[inline(always)]
+pub(crate) fn computes_by_default() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return probe();
+    #[cfg(not(target_arch = "x86_64"))]
+    register::is_default(register::read())
+}
+
+/// AMD's CPUs take longer to read the control register than to evaluate most opcodes, so one
+/// addition shows its state instead: a sum that rounds up, one that rounds down, and a subnormal one.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn probe() -> bool {
+    use std::arch::x86_64::{__m128i, _mm_cmpeq_epi32, _mm_movemask_epi8};
+
+    const ONE: u32 = 1f32.to_bits();
+    let [mut sums, terms, expected]: [__m128i; 3] = bytemuck::must_cast([
+        [ONE, ONE, 1, 0],
+        [(0.75 * f32::EPSILON).to_bits(), (0.25 * f32::EPSILON).to_bits(), 1, 0],
+        [ONE + 1, ONE, 2, 0],
+    ]);
+    // SAFETY: every x86-64 CPU has these instructions, which touch only their operands. Assembly
+    // keeps the compiler from working the sums out itself.
+    unsafe {
+        std::arch::asm!("addps {}, {}", inout(xmm_reg) sums, in(xmm_reg) terms, options(nomem, nostack));
+        _mm_movemask_epi8(_mm_cmpeq_epi32(sums, expected)) == 0xffff
+    }
+}
+
 #[cold]
 #[inline(never)]
 fn switched<R>(found: register::State, work: impl FnOnce() -> R) -> R {

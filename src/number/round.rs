@@ -8,8 +8,8 @@ use std::hint::select_unpredictable;
 
 use num_traits::Float as _;
 
-use super::cpu::Portable;
-use super::{Element, Float, Int, Native, Rounding};
+use super::cpu::{Portable, portable};
+use super::{ConvertibleFloat, Element, Float, Format, Int, Native, Rounding};
 
 /// Where an exact value lies from the float nearest to it. Neither side means that they are equal.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -58,7 +58,7 @@ impl Side {
 
 /// An exact result, known well enough to round it to `F` in any direction.
 #[derive(Clone, Copy)]
-pub struct Real<F: Float> {
+pub struct Real<F: ConvertibleFloat> {
     /// The nearest value of the type in which `F` is computed.
     pub nearest: F::Work,
     /// Where the exact value lies from `nearest`.
@@ -69,7 +69,7 @@ pub struct Real<F: Float> {
     pub keeps_ties: bool,
 }
 
-impl<F: Float> Real<F> {
+impl<F: ConvertibleFloat> Real<F> {
     /// The value on `side` of `nearest`.
     #[inline(always)]
     pub fn new(nearest: F::Work, side: Side) -> Self {
@@ -109,8 +109,19 @@ impl<F: Float> Real<F> {
         Self { cancelled, ..Self::new(sum, Side::of_error(sum, error)) }
     }
 
+    /// No further from zero than the greatest value of `F`, if `applies` and `F` can saturate.
+    #[inline(always)]
+    pub fn saturated(self, applies: bool) -> Self {
+        if !F::FORMAT.can_saturate() {
+            return self;
+        }
+        let greatest = F::from_word(F::FORMAT.greatest_bits()).widen(Portable);
+        let is_beyond = applies & (self.nearest.abs() > greatest);
+        Self { nearest: if is_beyond { greatest.copysign(self.nearest) } else { self.nearest }, ..self }
+    }
+
     /// Rounds in the working type, such that narrowing in the same direction completes the rounding.
-    /// Any NaN becomes the canonical one.
+    /// Any NaN becomes the canonical one. bfloat16, which has no room, rounds twice, as SPIR-V says.
     #[inline(always)]
     pub fn settle(self, rounding: Rounding) -> F::Work {
         let bits = |word| <F::Work as Element>::Bits::from_word(word);
@@ -135,11 +146,39 @@ impl<F: Float> Real<F> {
 impl Real<f64> {
     /// The same value, to be rounded to another format.
     #[inline(always)]
-    pub fn convert<F: Float>(self) -> Real<F> {
-        if F::PRECISION == f64::PRECISION {
+    pub fn convert<F: ConvertibleFloat>(self) -> Real<F> {
+        if F::FORMAT.precision == f64::PRECISION {
             Real::new(F::Work::nearest(self.nearest), self.side)
         } else {
             Real::from_f64(f64::from_bits(self.side.odd(self.nearest.to_bits())))
+        }
+    }
+}
+
+/// Values of a format that is known only at run time.
+impl Format {
+    /// The value of some bits.
+    #[inline(always)]
+    pub fn value(self, bits: u64) -> f64 {
+        match self.width {
+            64 => f64::from_word(bits),
+            32 => f32::from_word(bits).into(),
+            _ => portable::widen(self, bits as u32).into(),
+        }
+    }
+
+    /// The bits of `value`, rounded once, in a format with a sign and a magnitude. Without infinity,
+    /// a value that overflows when rounded to nearest does so in every direction.
+    #[inline(always)]
+    pub fn round(self, value: f64, rounding: Rounding) -> u64 {
+        let real = Real::<f32>::from_f64(value);
+        match self.width {
+            64 => value.word(),
+            32 => real.round(rounding).word(),
+            _ if value.is_nan() => self.nan_bits().unwrap_or(0),
+            _ => {
+                portable::narrow(self, f32::from_bits(real.side.odd(real.nearest.to_bits())), rounding).into()
+            }
         }
     }
 }

@@ -3,11 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use half::f16;
-
-use super::cpu::Portable;
-use super::round::{Real, Side};
-use super::{Component, Element, Float, Rounding, Scalar, Type, Undefined, Value, environment};
+use super::{Component, Element, Format, Rounding, Scalar, Type, Undefined, Value, environment};
 
 /// Text that is not a value of the type that it should have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +33,9 @@ pub enum ValueError {
         /// The type that it should have.
         ty: Type,
     },
+    /// It has more components than any [`Value`].
+    #[error("it has {0} components, and a vector may have at most {max} here", max = Type::MAX_COMPONENTS)]
+    TooLong(usize),
 }
 
 fn forms(ty: Scalar) -> &'static str {
@@ -93,10 +92,10 @@ fn read_component(text: &str, ty: Scalar) -> Result<Component, Fault> {
         (None, Scalar::Bool) if matches!(text, "false" | "0") => 0,
         (None, Scalar::Bool) if matches!(text, "true" | "1") => 1,
         (None, Scalar::Bool) => return Err(Fault::Syntax),
-        (None, Scalar::F16) => read_float::<f16>(text, read_decimal_f16)?,
-        (None, Scalar::F32) => read_float::<f32>(text, |text| text.parse().ok())?,
-        (None, Scalar::F64) => read_float::<f64>(text, |text| text.parse().ok())?,
-        (None, _) => read_integer(text, ty)?,
+        (None, _) => match ty.format() {
+            Some(format) => read_float(text, format)?,
+            None => read_integer(text, ty)?,
+        },
     };
     if bits > ty.mask() { Err(Fault::Range) } else { Ok(Ok(bits)) }
 }
@@ -119,22 +118,34 @@ fn read_integer(text: &str, ty: Scalar) -> Result<u64, Fault> {
     fitting.map(|value| value as u64 & ty.mask()).ok_or(Fault::Range)
 }
 
-fn read_float<F: Float>(text: &str, read_decimal: fn(&str) -> Option<F>) -> Result<u64, Fault> {
+fn read_float(text: &str, format: Format) -> Result<u64, Fault> {
     let magnitude = match unsigned(text) {
         // Microsoft's `printf` says which kind of NaN it has.
-        "nan" | "nan(ind)" => F::NAN_BITS,
-        "nan(snan)" => F::INFINITY_BITS | 1,
-        "inf" | "infinity" => F::INFINITY_BITS,
+        "nan" | "nan(ind)" | "nan(snan)" => f64::NAN,
+        "inf" | "infinity" => f64::INFINITY,
         number if number.starts_with(['-', '+']) => return Err(Fault::Syntax),
         number => {
             let value = match number.strip_prefix("0x") {
-                Some(hex) => Real::<F>::from_f64(read_hex_float(hex)?).round(Rounding::Rte),
-                None => read_decimal(number).ok_or(Fault::Syntax)?,
+                Some(hex) => read_hex_float(hex)?,
+                None => read_decimal(number, format).ok_or(Fault::Syntax)?,
             };
-            Some(value.word()).filter(|&bits| bits < F::INFINITY_BITS).ok_or(Fault::Range)?
+            Some(value).filter(|value| value.is_finite()).ok_or(Fault::Range)?
         }
     };
-    Ok(if text.starts_with('-') { magnitude | F::SIGN_BIT } else { magnitude })
+    let is_negative = text.starts_with('-');
+    let bits = match magnitude {
+        _ if text.ends_with("(snan)") => format.infinity_bits().map(|bits| bits | 1),
+        _ if magnitude.is_nan() => format.nan_bits(),
+        // Nothing says how to round to these formats, so the number must be one of their values.
+        _ if !format.is_sign_magnitude() => {
+            let value = if is_negative { -magnitude } else { magnitude };
+            (0..1 << format.width).find(|&bits| format.value(bits) == value)
+        }
+        f64::INFINITY => format.infinity_bits(),
+        _ => Some(format.round(magnitude, Rounding::Rte)).filter(|&bits| bits <= format.greatest_bits()),
+    };
+    let sign = if is_negative && format.is_sign_magnitude() { format.sign_bit() } else { 0 };
+    Ok(bits.ok_or(Fault::Range)? | sign)
 }
 
 /// The value of `1.8p-3`, which must be exact in f64 so that it is rounded at most once.
@@ -155,37 +166,54 @@ fn read_hex_float(text: &str) -> Result<f64, Fault> {
     exact().ok_or(Fault::Range)
 }
 
-/// Going through f64 alone would round twice where a long decimal lies just beside a tie of f16.
-fn read_decimal_f16(text: &str) -> Option<f16> {
+/// An f64 that rounds to `format` as the decimal does. The nearest one would round twice where a long
+/// decimal lies just beside a tie.
+fn read_decimal(text: &str, format: Format) -> Option<f64> {
+    if format.width == 32 {
+        return text.parse::<f32>().ok().map(f64::from);
+    }
+    let nearest: f64 = text.parse().ok()?;
+    // Only a number with one bit more than the format's precision is a tie.
+    if format.width == 64
+        || !format.is_sign_magnitude()
+        || !nearest.is_normal()
+        || nearest.to_bits() << (12 + format.precision) != 0
+    {
+        return Some(nearest);
+    }
     let significant = |decimal: &str| {
         let digits = decimal.split('e').next().unwrap_or_default().replace('.', "");
         digits.trim_matches('0').to_owned()
     };
-    let nearest: f64 = text.parse().ok()?;
-    // A tie has under 40 digits and is no power of ten, so the digits alone order the two.
-    let order = significant(text).cmp(&significant(&format!("{nearest:.40e}")));
-    let inexact = nearest.is_normal() && order != Ordering::Equal;
-    let side = Side { outward: inexact && order.is_gt(), inward: inexact && order.is_lt() };
-    Some(Real::<f64>::new(nearest, side).convert().round(Rounding::Rte))
+    // A tie has under 120 digits, and those order the two unless a power of ten lies between them.
+    let (written, held) = (significant(text), significant(&format!("{nearest:.120e}")));
+    Some(match written.cmp(&held) {
+        Ordering::Equal => nearest,
+        Ordering::Greater if !(held == "1" && written.starts_with('9')) => nearest.next_up(),
+        _ => nearest.next_down(),
+    })
+}
+
+/// A decimal that reads back as the bits of a 16-bit float.
+fn short_decimal(format: Format, bits: u64) -> f64 {
+    let value = format.value(bits);
+    let rounded = (0..5).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    // 65504 reads better than the 65500 that also names it.
+    let is_small_integer = value.abs() < 1e5 && value == f64::from(value as i32);
+    let reads_back = |&short: &f64| format.round(short, Rounding::Rte) == bits;
+    rounded.filter(|_| !is_small_integer).find(reads_back).unwrap_or(value)
 }
 
 impl Scalar {
-    /// The shortest decimal that reads back as these bits; `true`, `false`, `nan` or `inf`.
+    /// The shortest decimal that reads back as these bits; `true`, `false`, `nan` or `inf`. A float
+    /// of 8 bits or fewer shows its exact value.
     pub fn decimal(self, bits: u64) -> String {
         let unused = 64 - self.width();
-        let text = environment::with_defaults(|| match self {
-            Self::Bool => (bits != 0).to_string(),
-            Self::F16 => {
-                let value = f64::from(f16::from_word(bits).widen(Portable));
-                let rounded = (0..5).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
-                let reads_back =
-                    |&short: &f64| Real::<f16>::from_f64(short).round(Rounding::Rte).word() == bits;
-                // 65504 reads better than the 65500 that also names it.
-                let shortest = rounded.filter(|_| value.abs() < 1000.0).find(reads_back);
-                format!("{:?}", shortest.unwrap_or(value))
-            }
-            Self::F32 => format!("{:?}", f32::from_word(bits)),
-            Self::F64 => format!("{:?}", f64::from_word(bits)),
+        let text = environment::with_defaults(|| match self.format() {
+            Some(format) if format.width == 16 => format!("{:?}", short_decimal(format, bits)),
+            Some(format) if format.width == 32 => format!("{:?}", f32::from_word(bits)),
+            Some(format) => format!("{:?}", format.value(bits)),
+            _ if self == Self::Bool => (bits != 0).to_string(),
             _ if self.is_signed() => ((bits << unused) as i64 >> unused).to_string(),
             _ => bits.to_string(),
         });

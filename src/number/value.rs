@@ -1,5 +1,7 @@
 //! Scalars, vectors and matrices whose type is known at run time.
 
+use std::hash::{Hash, Hasher};
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 
 use super::{Scalar, Type, Undefined};
@@ -10,41 +12,55 @@ pub type Component = Result<u64, Undefined>;
 /// A scalar, vector or matrix. A matrix lists its components column by column.
 ///
 /// Values are equal when their types and all their bits are: a NaN equals itself, and -0 is not +0.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Value {
-    ty: Type,
-    bits: [u64; Type::MAX_COMPONENTS],
+    /// Written for each component of the type, with 0 for an undefined one. Clearing the rest would
+    /// take longer than evaluating a scalar does.
+    bits: [MaybeUninit<u64>; Type::MAX_COMPONENTS],
     undefined: [Option<Undefined>; Type::MAX_COMPONENTS],
+    ty: Type,
 }
 
 impl Value {
     /// The value whose component `i` is `component(i)`. Bits beyond the type's width are dropped.
-    #[inline]
+    #[inline(always)]
     pub fn from_fn(ty: Type, mut component: impl FnMut(usize) -> Component) -> Self {
-        let mut value = Self { ty, bits: [0; _], undefined: [None; _] };
+        let mut value = Self { ty, bits: [const { MaybeUninit::uninit() }; _], undefined: [None; _] };
+        let mask = ty.scalar().mask();
         for index in 0..ty.components() {
-            match component(index) {
-                Ok(bits) => value.bits[index] = bits & ty.scalar().mask(),
-                Err(reason) => value.undefined[index] = Some(reason),
+            let component = component(index);
+            value.bits[index].write(component.unwrap_or(0) & mask);
+            if let Err(reason) = component {
+                value.undefined[index] = Some(reason);
             }
         }
         value
     }
 
     /// The scalar with these bits.
-    #[inline]
+    #[inline(always)]
     pub fn from_bits(ty: Scalar, bits: u64) -> Self {
-        Self::scalar(ty, Ok(bits))
+        Self::from_fn(ty.into(), |_| Ok(bits))
     }
 
+    /// The value whose components are the first of `words`, which fit its type.
     #[inline(always)]
-    pub(crate) fn scalar(ty: Scalar, component: Component) -> Self {
-        let bits = component.unwrap_or(0) & ty.mask();
-        Self {
-            ty: ty.into(),
-            bits: std::array::from_fn(|index| if index == 0 { bits } else { 0 }),
-            undefined: std::array::from_fn(|index| component.err().filter(|_| index == 0)),
-        }
+    pub(crate) fn from_words(ty: Type, words: [u64; Type::MAX_COMPONENTS]) -> Self {
+        Self { ty, bits: words.map(MaybeUninit::new), undefined: [None; _] }
+    }
+
+    /// The bits of every component, with 0 for an undefined one.
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[u64] {
+        // SAFETY: each constructor writes every component.
+        unsafe { self.bits[..self.ty.components()].assume_init_ref() }
+    }
+
+    /// Whether every component is defined.
+    #[inline(always)]
+    pub(crate) fn is_defined(&self) -> bool {
+        self.undefined.map(|reason| reason.map_or(0, |reason| reason as u8)) == [0; _]
     }
 
     /// Its type.
@@ -62,8 +78,10 @@ impl Value {
     /// If it is undefined.
     #[inline]
     pub fn component(&self, index: usize) -> Component {
-        assert!(index < self.ty.components(), "no such component");
-        self.undefined[index].map_or(Ok(self.bits[index]), Err)
+        assert!(index == 0 || index < self.ty.components(), "no such component");
+        // SAFETY: each constructor writes every component, and every type has a first.
+        let bits = unsafe { self.bits[index].assume_init() };
+        self.undefined[index].map_or(Ok(bits), Err)
     }
 
     /// Every component.
@@ -78,8 +96,22 @@ impl Value {
     /// The reason of the first component that is undefined.
     #[inline]
     pub fn bits(&self) -> Result<&[u64], Undefined> {
-        let count = self.ty.components();
-        self.undefined[..count].iter().find_map(|reason| *reason).map_or(Ok(&self.bits[..count]), Err)
+        let words = self.words();
+        self.undefined[..words.len()].iter().find_map(|reason| *reason).map_or(Ok(words), Err)
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        (self.ty, self.words(), self.undefined) == (other.ty, other.words(), other.undefined)
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.ty, self.words(), self.undefined).hash(state);
     }
 }
 

@@ -2,8 +2,10 @@
 
 use super::{
     convert::{self, Packing},
+    encodings::Encoded,
     exact::Real,
-    float::Float,
+    float::{Float, exactly},
+    format::Format,
     integer::{
         self, Integer,
         Sign::{Signed, Unsigned},
@@ -22,8 +24,8 @@ pub(super) trait Evaluation: Sized {
 
     fn controls(&self) -> Controls;
 
-    /// The width of an operand's components.
-    fn width(&self, operand: usize) -> u32;
+    /// The type of an operand's components.
+    fn scalar(&self, operand: usize) -> Scalar;
 
     /// The result type, for the opcodes whose operands do not decide it.
     fn to(&self) -> Type;
@@ -86,9 +88,10 @@ impl<L: Lane> Lane for Result<L, Undefined> {
 /// Hands `op`'s arm to `e`.
 pub(super) fn apply<E: Evaluation>(op: Op, e: E) -> E::Output {
     let controls = e.controls();
-    let (f, n) = (Float::new(e.width(0), controls), Integer { width: e.width(0) });
+    let (f, n) = (Float::new(e.scalar(0).width(), controls), Integer { width: e.scalar(0).width() });
     let (signed, unsigned) = (move |x| n.read(Signed, x), move |x| n.read(Unsigned, x));
-    let to_float = |e: &E| Float::new(e.to().scalar().width(), controls);
+    let from = Encoded { ty: e.scalar(0), controls };
+    let to_float = |e: &E| Encoded { ty: e.to().scalar(), controls };
     let to_integer = |e: &E| Integer { width: e.to().scalar().width() };
     match op {
         Op::FAdd => e.each(|[a, b]| f.add(a, b)),
@@ -112,7 +115,7 @@ pub(super) fn apply<E: Evaluation>(op: Op, e: E) -> E::Output {
         Op::Modf | Op::ModfStruct => e.each(|[x]| f.modf(x)),
         Op::Frexp | Op::FrexpStruct => e.each(|[x]| f.frexp(x)),
         Op::Ldexp => {
-            let exponent = Integer { width: e.width(1) };
+            let exponent = Integer { width: e.scalar(1).width() };
             e.each(|[x, power]| f.ldexp(x, exponent.read(Signed, power)))
         }
 
@@ -159,7 +162,15 @@ pub(super) fn apply<E: Evaluation>(op: Op, e: E) -> E::Output {
         Op::Pow => e.each(|[x, y]| f.pow(x, y)),
         Op::Atan2 => e.each(|[y, x]| f.atan2(y, x)),
 
+        // SPIR-V asks bfloat16 for at least binary32's accuracy, and exempts it from the modes.
+        Op::Dot | Op::FDot2MixAcc16VALVE if from.ty == Scalar::BF16 => {
+            e.whole(|x, _| convert::float_dot(x, Scalar::F64, Scalar::BF16, Controls::default()))
+        }
         Op::Dot => e.whole(|x, _| f.dot(&x[0], &x[1])),
+        Op::FDot2MixAcc16VALVE => e.whole(|x, _| convert::float_dot(x, Scalar::F16, Scalar::F16, controls)),
+        Op::FDot2MixAcc32VALVE | Op::FDot4MixAcc32VALVE => {
+            e.whole(|x, _| convert::float_dot(x, Scalar::F32, Scalar::F32, controls))
+        }
         Op::VectorTimesMatrix => e.whole(|x, _| f.row_times_matrix(&x[0], &x[1])),
         Op::MatrixTimesVector | Op::MatrixTimesMatrix => e.whole(|x, _| f.product(&x[0], &x[1])),
         Op::OuterProduct => e.whole(|x, _| f.outer_product(&x[0], &x[1])),
@@ -171,19 +182,20 @@ pub(super) fn apply<E: Evaluation>(op: Op, e: E) -> E::Output {
         Op::Normalize => e.whole(|x, _| f.normalize(&x[0])),
         Op::FaceForward => e.whole(|x, _| f.face_forward(&x[0], &x[1], &x[2])),
         Op::Reflect => e.whole(|x, _| f.reflect(&x[0], &x[1])),
-        Op::Refract => e.whole(|x, _| f.refract(&x[0], &x[1], &x[2])),
+        Op::Refract => e.whole(|x, _| f.refract(&x[0], &x[1], &convert::floats(&x[2], from.ty, controls))),
 
         Op::FConvert => {
             let to = to_float(&e);
-            e.each(|[x]| to.narrow(f.widen(x)))
+            e.each(|[x]| to.write(from.read(x)))
         }
         Op::ConvertSToF | Op::ConvertUToF => {
             let (to, sign) = (to_float(&e), if op == Op::ConvertSToF { Signed } else { Unsigned });
-            e.each(|[x]| to.integer(n.read(sign, x)))
+            e.each(|[x]| to.write(exactly(n.read(sign, x))))
         }
         Op::ConvertFToS | Op::ConvertFToU => {
             let (to, sign) = (to_integer(&e), if op == Op::ConvertFToS { Signed } else { Unsigned });
-            e.each(|[x]| convert::float_to_integer(f, x, to, sign))
+            let double = Float::plain(Format::F64);
+            e.each(|[x]| convert::float_to_integer(double, double.narrow(from.read(x)), to, sign))
         }
         Op::SConvert | Op::UConvert => {
             let (to, sign) = (to_integer(&e), if op == Op::SConvert { Signed } else { Unsigned });
@@ -191,6 +203,10 @@ pub(super) fn apply<E: Evaluation>(op: Op, e: E) -> E::Output {
         }
         Op::QuantizeToF16 => e.each(|[x]| convert::quantize(x)),
         Op::Bitcast => e.whole(|x, e| convert::bitcast(&x[0], e.to())),
+        Op::BitcastExtractEXT => {
+            let count = e.to().scalar().width().into();
+            e.each(|[base, offset]| n.extract(Unsigned, [base, offset, count]))
+        }
 
         Op::PackSnorm4x8 => e.whole(|x, _| Packing::Norm(Scalar::I8, controls.f32).pack(&x[0])),
         Op::PackUnorm4x8 => e.whole(|x, _| Packing::Norm(Scalar::U8, controls.f32).pack(&x[0])),

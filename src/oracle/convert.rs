@@ -1,10 +1,11 @@
-//! Conversions, packs and bit casts, and the integer dot products, which read packed operands too.
+//! Conversions, packs and bit casts, and the dot products that convert their operands.
 
 use super::{
+    encodings::Encoded,
     float::Float,
     format::Format,
     integer::{Integer, Sign},
-    lanes::{defined, vector},
+    lanes::{defined, strict, vector},
 };
 use crate::number::{Component, Controls, Mode, Rounding, Scalar, Type, Undefined, Value};
 
@@ -26,12 +27,29 @@ pub(super) fn quantize(x: u64) -> u64 {
 
 /// The same bits as another type, with lower-numbered components in the lower bits.
 pub(super) fn bitcast(value: &Value, to: Type) -> Value {
-    let (from_size, to_size) = (value.ty().scalar().size(), to.scalar().size());
-    let byte = |at: usize| Ok(value.component(at / from_size)? >> (at % from_size * 8) & 0xff);
+    let [from_width, to_width] = [value.ty(), to].map(|ty| ty.scalar().width() as usize);
+    let bit = |at: usize| Ok(value.component(at / from_width)? >> (at % from_width) & 1);
     Value::from_fn(to, |index| {
-        let bytes = defined((0..to_size).map(|at| byte(index * to_size + at)))?;
-        Ok(bytes.iter().rev().fold(0, |bits, byte| bits << 8 | byte))
+        let bits = defined((0..to_width).map(|at| bit(index * to_width + at)))?;
+        Ok(bits.iter().rev().fold(0, |word, bit| word << 1 | bit))
     })
+}
+
+/// Each component as a float of another type.
+pub(super) fn floats(value: &Value, to: Scalar, controls: Controls) -> Value {
+    let [from, to] = [value.ty().scalar(), to].map(|ty| Encoded { ty, controls });
+    Value::from_fn(value.ty().with_scalar(to.ty), |index| Ok(to.write(from.read(value.component(index)?))))
+}
+
+/// The dot product of two vectors, plus any third operand, computed in the IEEE type `within`.
+pub(super) fn float_dot(operands: &[Value], within: Scalar, to: Scalar, controls: Controls) -> Value {
+    let float = Float::new(within.width(), controls);
+    let operands: Vec<_> = operands.iter().map(|operand| floats(operand, within, controls)).collect();
+    let mut total = float.dot(&operands[0], &operands[1]).component(0);
+    if let Some(accumulator) = operands.get(2) {
+        total = strict([total, accumulator.component(0)], |[sum, accumulator]| float.add(sum, accumulator));
+    }
+    floats(&Value::from_fn(within.into(), |_| total), to, controls)
 }
 
 /// What the fields of a packed 32-bit word stand for.

@@ -21,6 +21,12 @@ macro_rules! soft {
     }};
 }
 
+/// An integer of at most 64 bits, signed or not, in binary128.
+pub(super) fn exactly(n: i128) -> F128 {
+    let unused = direction(Rounding::Rte);
+    if n < 0 { F128::from_i64(n as i64, unused) } else { F128::from_u64(n as u64, unused) }
+}
+
 /// One float width under its mode. Methods flush their operands and their result.
 #[derive(Clone, Copy)]
 pub(super) struct Float {
@@ -73,12 +79,7 @@ impl Float {
 
     /// An integer of at most 64 bits, signed or not, rounded once.
     pub fn integer(self, n: i128) -> u64 {
-        let rounding = direction(self.mode.rounding);
-        self.narrow(if n < 0 {
-            F128::from_i64(n as i64, rounding)
-        } else {
-            F128::from_u64(n as u64, rounding)
-        })
+        self.narrow(exactly(n))
     }
 
     pub fn add(self, a: u64, b: u64) -> u64 {

@@ -51,8 +51,8 @@ impl Evaluation for Single<'_> {
         self.controls
     }
 
-    fn width(&self, operand: usize) -> u32 {
-        self.operands[operand].ty().scalar().width()
+    fn scalar(&self, operand: usize) -> Scalar {
+        self.operands[operand].ty().scalar()
     }
 
     fn to(&self) -> Type {

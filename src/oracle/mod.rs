@@ -6,6 +6,7 @@
 mod arms;
 pub(crate) mod bulk;
 mod convert;
+mod encodings;
 mod estimate;
 mod exact;
 mod float;

@@ -180,7 +180,7 @@ impl Domain {
         match self {
             Self::Bool => ty == Scalar::Bool,
             Self::Integer => ty.is_integer(),
-            Self::Float(_) => ty.is_float(),
+            Self::Float(_) => ty.is_ieee(),
         }
     }
 }

@@ -1,43 +1,52 @@
 //! Conversions between types.
 
-use num_traits::Zero;
+use num_traits::{Float as _, One, Zero};
 
 use super::Alu;
 use super::exact::trunc;
 use super::lane::Wide;
 use crate::number::cpu::Cpu;
 use crate::number::round::Real;
-use crate::number::{Element, Float, Int, Native};
+use crate::number::{AnyFloat, ConvertibleFloat, Element, Int, Native, Widen};
 
 impl<C: Cpu> Alu<C> {
     #[inline(always)]
-    pub fn convert<F: Float, G: Float>(self, Wide(x): Wide<F>) -> Real<G> {
-        if F::PRECISION <= G::Work::PRECISION {
+    pub fn convert<F: AnyFloat, G: ConvertibleFloat>(self, Wide(x): Wide<F>, saturate: bool) -> Real<G> {
+        let real = if F::FORMAT.precision <= G::Work::FORMAT.precision {
             Real::exact(Native::nearest(x.into()))
         } else {
             Real::from_f64(x.into())
-        }
+        };
+        real.saturated(saturate)
     }
 
     #[inline(always)]
-    pub fn unsigned_to_float<I: Int, F: Float>(self, x: I) -> Real<F> {
-        match I::TYPE.width() {
+    pub fn unsigned_to_float<I: Int, F: ConvertibleFloat>(self, x: I, saturate: bool) -> Real<F> {
+        let real = match I::TYPE.width() {
             64 => unsigned_as_real(x.word()).convert(),
             _ => Real::from_f64(f64::from(x.word() as u32)),
-        }
+        };
+        real.saturated(saturate)
     }
 
     #[inline(always)]
-    pub fn signed_to_float<I: Int, F: Float>(self, x: I) -> Real<F> {
-        match I::TYPE.width() {
+    pub fn signed_to_float<I: Int, F: ConvertibleFloat>(self, x: I, saturate: bool) -> Real<F> {
+        let real = match I::TYPE.width() {
             64 => join_halves(f64::from((x.word() >> 32) as i32), x.word() as u32).convert(),
             _ => Real::from_f64(f64::from(x.signed_word() as i32)),
-        }
+        };
+        real.saturated(saturate)
+    }
+
+    /// Whether it is a number whose whole part is zero.
+    #[inline(always)]
+    pub fn is_fraction<F: ConvertibleFloat>(self, Wide(x): Wide<F>) -> bool {
+        x.abs() < One::one()
     }
 
     /// The whole part, or 0 if it does not fit.
     #[inline(always)]
-    pub fn float_to_unsigned<F: Float, I: Int>(self, Wide(x): Wide<F>) -> I {
+    pub fn float_to_unsigned<F: ConvertibleFloat, I: Int>(self, Wide(x): Wide<F>) -> I {
         let fits = (x >= Zero::zero()) & (x < F::Work::power_of_two(I::TYPE.width() as i32));
         let x: f64 = if fits { x } else { Zero::zero() }.into();
         // SAFETY: `x` is a number from 0 to below 2^width. The checked cast would not vectorise.
@@ -52,7 +61,7 @@ impl<C: Cpu> Alu<C> {
 
     /// The whole part, or 0 if it does not fit.
     #[inline(always)]
-    pub fn float_to_signed<F: Float, I: Int>(self, Wide(x): Wide<F>) -> I {
+    pub fn float_to_signed<F: ConvertibleFloat, I: Int>(self, Wide(x): Wide<F>) -> I {
         let limit = F::Work::power_of_two(I::TYPE.width() as i32 - 1);
         let fits = (trunc(x) >= -limit) & (x < limit);
         let x: f64 = if fits { x } else { Zero::zero() }.into();

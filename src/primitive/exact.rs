@@ -7,10 +7,10 @@ use num_traits::PrimInt;
 use super::Alu;
 use super::lane::Wide;
 use crate::number::cpu::Cpu;
-use crate::number::{Element, Float, Native};
+use crate::number::{AnyFloat, Element, Float, Native};
 
 #[inline(always)]
-fn bits<F: Float>(word: u64) -> F::Bits {
+fn bits<F: AnyFloat>(word: u64) -> F::Bits {
     F::Bits::from_word(word)
 }
 
@@ -26,10 +26,13 @@ fn rank<F: Float>(x: F) -> F::Bits {
 }
 
 impl<C: Cpu> Alu<C> {
+    /// Only the types that have a denorm mode flush.
     #[inline(always)]
-    pub fn flush<F: Float>(self, x: F) -> F {
-        let is_subnormal = magnitude(x) < bits::<F>(F::LEAST_NORMAL_BITS);
-        F::from_raw(select_unpredictable(is_subnormal, x.raw() & bits::<F>(F::SIGN_BIT), x.raw()))
+    pub fn flush<F: AnyFloat>(self, x: F) -> F {
+        let [sign, least_normal] =
+            [bits::<F>(F::FORMAT.sign_bit()), bits::<F>(F::FORMAT.least_normal_bits())];
+        let is_subnormal = F::TYPE.is_ieee() && x.raw() & !sign < least_normal;
+        F::from_raw(select_unpredictable(is_subnormal, x.raw() & sign, x.raw()))
     }
 
     #[inline(always)]

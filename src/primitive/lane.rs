@@ -2,13 +2,13 @@
 
 use crate::number::cpu::{Chunk, Cpu, LANES};
 use crate::number::round::Real;
-use crate::number::{Element, Float, Rounding};
+use crate::number::{AnyFloat, ConvertibleFloat, Element, Float, Rounding};
 
 pub type Bits<E> = <E as Element>::Bits;
 
 /// A float as a number in its working type. As a result it must be exact in `F`.
 #[derive(Clone, Copy)]
-pub struct Wide<F: Float>(pub F::Work);
+pub struct Wide<F: AnyFloat>(pub F::Work);
 
 /// A result from a quick method that does not always decide the rounding.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl<E: Element> Operand for E {
     }
 }
 
-impl<F: Float> Operand for Wide<F> {
+impl<F: AnyFloat> Operand for Wide<F> {
     type Element = F;
     const IS_NUMBER: bool = true;
 
@@ -102,13 +102,13 @@ impl<F: Float> Output for Wide<F> {
     }
 }
 
-impl<F: Float> Output for Real<F> {
+impl<F: ConvertibleFloat> Output for Real<F> {
     type Settled = Wide<F>;
-    const BY_DIRECTION: bool = true;
+    const BY_DIRECTION: bool = F::TYPE.is_ieee();
 
     #[inline(always)]
     fn settle(self, rounding: Rounding) -> Wide<F> {
-        Wide(Real::settle(self, rounding))
+        Wide(Real::settle(self, if Self::BY_DIRECTION { rounding } else { Rounding::Rte }))
     }
 }
 
@@ -153,7 +153,7 @@ impl<E: Element> Stored for E {
     }
 }
 
-impl<F: Float> Stored for Wide<F> {
+impl<F: ConvertibleFloat> Stored for Wide<F> {
     #[inline(always)]
     fn store(self, cpu: impl Cpu, rounding: Rounding) -> F {
         F::narrow(cpu, self.0, rounding)

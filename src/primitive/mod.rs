@@ -37,13 +37,13 @@ impl<C> Alu<C> {
 }
 
 mod generated {
-    use half::f16;
+    use std::convert::identity;
 
     #[cfg(target_arch = "x86_64")]
     use super::directed::shortcut;
     use super::run::{self, Columns, Kernel, entry_points};
     use crate::number::cpu::on_level;
-    use crate::number::{Element, Float, Int, Level, Rounding, Scalar, ShortFloat};
+    use crate::number::*;
 
     include!(concat!(env!("OUT_DIR"), "/primitives.rs"));
 }

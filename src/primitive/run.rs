@@ -167,7 +167,7 @@ macro_rules! entry_points {
         $name:ident, $kernel:ident, <$($variable:ident: $class:ident),*>
         ($($operand:ident: $ty:ty),*) $(unused $unused:ident)* -> $result:ty
     ) => {
-        #[inline]
+        #[inline(always)]
         pub fn $name<$($variable: $class),*>($($operand: $ty,)* rounding: Rounding) -> $result {
             $(let $unused = 0;)*
             run::one(

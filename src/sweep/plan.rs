@@ -24,14 +24,15 @@ pub struct Sweep {
     pub operands: Vec<Scalar>,
     /// The results' types.
     pub results: Vec<Scalar>,
-    /// One mode for all widths, and the no-wrap decorations.
+    /// One mode for all widths, and the decorations.
     pub controls: Controls,
     /// The parts of the mode that matter. This sweep stands for every value of the others.
     pub affected: Affected,
 }
 
-/// Every sweep: the scalar opcodes whose operands all have 16 bits, conversions to f16, and
-/// `QuantizeToF16`, each under all controls that affect it. Those of one instance are neighbours.
+/// Every sweep: the scalar opcodes whose operands all have 16 bits, conversions to f16,
+/// `QuantizeToF16`, and the conversions from up to 32 bits that take or give a narrow format, each
+/// under all controls that affect it. Those of one instance are neighbours.
 pub fn plan() -> Vec<Sweep> {
     let scalars = |types: &[Type]| -> Option<Vec<_>> {
         types.iter().map(|ty| (ty.components() == 1).then_some(ty.scalar())).collect()
@@ -44,25 +45,35 @@ pub fn plan() -> Vec<Sweep> {
                 continue;
             };
             let to_f16 = (operands.len() == 1 && results == [Scalar::F16]) || op == Op::QuantizeToF16;
-            if to_f16 || operands.iter().all(|ty| ty.width() == 16) {
+            let is_planned = match operands.iter().chain(&results).any(|ty| ty.is_narrow()) {
+                true => operands.len() == 1 && operands[0].width() <= 32,
+                false => to_f16 || operands.iter().all(|ty| ty.width() == 16),
+            };
+            if is_planned {
+                let can_saturate = results[0].can_saturate() && op != Op::Bitcast;
                 let affected = op.is_affected_by(&signature);
                 let sweep = Sweep { op, operands, results, controls: Controls::default(), affected };
-                sweeps.extend(variants(op, affected).map(|controls| Sweep { controls, ..sweep.clone() }));
+                sweeps.extend(
+                    variants(op, affected, can_saturate).map(|controls| Sweep { controls, ..sweep.clone() }),
+                );
             }
         }
     }
     sweeps
 }
 
-fn variants(op: Op, affected: Affected) -> impl Iterator<Item = Controls> {
+fn variants(op: Op, affected: Affected, can_saturate: bool) -> impl Iterator<Item = Controls> {
     let modes = Mode::all().filter(move |mode| {
         (affected.rounding || mode.rounding == Rounding::Rte)
             && (affected.denorm || mode.denorm == Denorm::Preserve)
     });
     let unsigned = matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical);
     let signed = unsigned || matches!(op, Op::SNegate | Op::SAbs);
+    let modes = modes.map(Controls::from);
+    let saturated =
+        modes.clone().filter(move |_| can_saturate).map(|controls| Controls { saturate: true, ..controls });
     modes
-        .map(Controls::from)
+        .chain(saturated)
         .chain(signed.then(|| Controls { no_signed_wrap: true, ..Controls::default() }))
         .chain(unsigned.then(|| Controls { no_unsigned_wrap: true, ..Controls::default() }))
 }
@@ -72,6 +83,7 @@ impl Sweep {
     #[inline]
     pub fn is_sampled(&self) -> bool {
         !matches!(self.operands[..], [Scalar::F32])
+            && !self.results[0].is_narrow()
             && (self.operands.len() > 2 || self.operands[0].width() > 16)
     }
 
@@ -91,7 +103,7 @@ impl Sweep {
 
     /// The segments of a block. Segment `s` starts at input `s * SEGMENT`.
     ///
-    /// The 256 inputs of an 8-bit operand repeat to fill one segment.
+    /// The inputs of an operand of up to 8 bits repeat to fill one segment.
     pub fn segments(&self, block: usize) -> Range<u32> {
         let count = self.inputs().div_ceil(SEGMENT as u64) as u32 / self.blocks() as u32;
         block as u32 * count..(block as u32 + 1) * count
@@ -117,7 +129,8 @@ impl Sweep {
         if self.is_sampled() {
             fill(column, size, |lane| sample::operand(&self.operands, position, start + lane));
         } else if self.shift(position) == 0 {
-            fill(column, size, |lane| (start + lane).into());
+            let mask = self.operands[position].mask() as u32;
+            fill(column, size, |lane| ((start + lane) & mask).into());
         } else {
             fill(column, size, |_| (start >> 16).into());
         }
@@ -144,12 +157,13 @@ impl fmt::Display for Sweep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |types: &[Scalar]| types.iter().map(Scalar::to_string).collect::<Vec<_>>().join(", ");
         let mut name = format!("{}({}) -> {}", self.op, list(&self.operands), list(&self.results));
-        let Controls { f16: mode, no_signed_wrap, no_unsigned_wrap, .. } = self.controls;
+        let Controls { f16: mode, no_signed_wrap, no_unsigned_wrap, saturate, .. } = self.controls;
         for (applies, word) in [
             (self.affected.rounding, mode.rounding.to_string().as_str()),
             (self.affected.denorm, &mode.denorm.to_string()),
             (no_signed_wrap, "NoSignedWrap"),
             (no_unsigned_wrap, "NoUnsignedWrap"),
+            (saturate, "saturate"),
         ] {
             if applies {
                 name = format!("{name} {word}");

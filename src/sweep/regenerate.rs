@@ -146,6 +146,9 @@ fn digests(family: &[&Sweep], segments: std::ops::Range<u32>) -> Vec<u64> {
 fn evaluate(sweep: &Sweep, segment: u32, outputs: &mut [Columns]) {
     let start = segment * SEGMENT as u32;
     let run = Run { high: (start >> 16) as u16, first: start as u16, length: SEGMENT };
+    if sweep.inputs() == 1 << 32 && sweep.results[0].is_narrow() {
+        return bulk::narrow(sweep.op, [sweep.operands[0], sweep.results[0]], run, outputs);
+    }
     if sweep.inputs() == 1 << 32 && bulk::evaluate(sweep.op, run, outputs) {
         return;
     }

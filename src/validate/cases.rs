@@ -9,7 +9,7 @@ use super::{
     values::{self, Kind},
 };
 use crate::check::lanes::{Lanes, components};
-use crate::eval::{Batch, TypeError};
+use crate::eval::{Batch, Op, TypeError};
 use crate::number::{Controls, Scalar, Undefined};
 
 /// The number of units in an exhaustive test.
@@ -78,6 +78,7 @@ impl Cases {
             sampler.random(scalars / 2 / lanes);
         }
         sampler.pack_ties(test);
+        sampler.narrow_ties(test);
         sampler.bring_counts_into_range(test);
         let wanted = sampler.cases.len().min(FOLDED) / 2;
         sampler.cases = sampler.cases.with_literals(test);
@@ -237,6 +238,20 @@ impl Sampler {
             for column in &mut self.cases.columns {
                 let tie = (self.rng.i64(-scale / 2..scale) as f64 + 0.5) / scale as f64;
                 column.push((tie as f32).to_bits().wrapping_add_signed(self.rng.i32(-1..=1)).into());
+            }
+        }
+    }
+
+    /// Adds, for a conversion of more than 16 bits to bfloat16 or a float8, operands at that format's ties.
+    fn narrow_ties(&mut self, test: &Test) {
+        let [from, to] = [test.operands[0], test.results[0]].map(|ty| ty.scalar());
+        if from.width() > 16
+            && to.is_narrow()
+            && matches!(test.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF)
+        {
+            let count = self.cases.len() / 2;
+            for column in &mut self.cases.columns {
+                column.extend((0..count).filter_map(|_| values::tie(from, to, &mut self.rng)));
             }
         }
     }

@@ -61,7 +61,9 @@ impl Reader {
             (Op::TypeInt, &[id, width, sign]) => {
                 self.scalars.extend(Scalar::integer(width, sign == 1).map(|ty| (id, ty)))
             }
-            (Op::TypeFloat, &[id, width]) => self.scalars.extend(Scalar::float(width).map(|ty| (id, ty))),
+            (Op::TypeFloat, &[id, width, ref encoding @ ..]) => self
+                .scalars
+                .extend(Scalar::from_float_type(width, encoding.first().copied()).map(|ty| (id, ty))),
             (Op::TypePointer, &[id, _, to]) => {
                 self.pointees.extend(self.scalars.get(&to).map(|ty| (id, ty.size())))
             }

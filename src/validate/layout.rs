@@ -17,9 +17,9 @@ pub(super) struct Layout {
     pub size: usize,
 }
 
-/// How a buffer holds a scalar. It cannot hold a `bool`.
+/// How a buffer holds a scalar. It cannot hold a `bool`, nor a float of 4 or 6 bits.
 pub(super) fn stored(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::Bool { Scalar::U32 } else { scalar }
+    if scalar.width() < 8 { Scalar::U32 } else { scalar }
 }
 
 impl Layout {

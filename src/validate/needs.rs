@@ -6,14 +6,16 @@ use super::Test;
 use crate::{
     allowed::Specials,
     device::{Independence, Offer},
+    eval::Op,
     number::{Denorm, Rounding, Scalar},
 };
 
 /// A Vulkan feature or property, with what a module that uses it declares.
 pub(super) struct Need {
     pub feature: String,
-    pub capabilities: Vec<Capability>,
-    pub extension: Option<&'static str>,
+    /// By number, since the `spirv` crate lacks the newest.
+    pub capabilities: Vec<u32>,
+    pub extensions: Vec<&'static str>,
     /// An execution mode and the float type that it governs.
     pub mode: Option<(ExecutionMode, Scalar)>,
     /// The property that forces this mode on a width that the test does not use.
@@ -22,8 +24,12 @@ pub(super) struct Need {
 
 impl Need {
     fn new(feature: impl Into<String>, capabilities: &[Capability]) -> Self {
+        Self::numbered(feature, &Vec::from_iter(capabilities.iter().map(|&capability| capability as u32)))
+    }
+
+    fn numbered(feature: impl Into<String>, capabilities: &[u32]) -> Self {
         let (feature, capabilities) = (feature.into(), capabilities.to_vec());
-        Self { feature, capabilities, extension: None, mode: None, forced_by: None }
+        Self { feature, capabilities, extensions: Vec::new(), mode: None, forced_by: None }
     }
 
     /// Vulkan names each mode's property after its capability.
@@ -32,8 +38,9 @@ impl Need {
         Self { mode: Some((mode, float)), ..Self::new(feature, &[capability]) }
     }
 
-    fn of_extension(self, extension: &'static str) -> Self {
-        Self { extension: Some(extension), ..self }
+    fn of_extension(mut self, extension: &'static str) -> Self {
+        self.extensions.push(extension);
+        self
     }
 }
 
@@ -42,9 +49,9 @@ impl Test {
     pub(super) fn needs(&self, offer: Option<&Offer>) -> Vec<Need> {
         let mut needs = Vec::new();
         for scalar in Scalar::ALL.into_iter().filter(|&ty| self.types().any(|used| used.scalar() == ty)) {
-            needs.extend(type_needs(scalar));
+            needs.extend(format_need(scalar).into_iter().chain(type_needs(scalar)));
         }
-        needs.extend(self.opcode_needs());
+        needs.extend(self.opcode_needs().or_else(|| self.mixed_dot_need()));
         needs.extend(self.mode_needs(offer));
         needs.extend(self.floats().flat_map(|float| self.special_needs(float)));
         needs
@@ -74,6 +81,9 @@ impl Test {
             BitCount | BitReverse | BitFieldInsert | BitFieldSExtract | BitFieldUExtract if width != 32 => {
                 Some(Need::new("maintenance9", &[]))
             }
+            Dot if first.scalar() == Scalar::BF16 => {
+                Some(Need::new("shaderBFloat16DotProduct", &[BFloat16DotProductKHR]))
+            }
             _ if self.is_integer_dot() => {
                 let input = match (first.rows(), width) {
                     (1, _) => DotProductInput4x8BitPacked,
@@ -85,6 +95,18 @@ impl Test {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn mixed_dot_need(&self) -> Option<Need> {
+        let (kind, capability) = match (self.op, self.operands[0].scalar()) {
+            (Op::FDot2MixAcc32VALVE | Op::FDot2MixAcc16VALVE, Scalar::BF16) => ("BFloat16Acc", 6914),
+            (Op::FDot2MixAcc32VALVE, _) => ("Float16AccFloat32", 6912),
+            (Op::FDot2MixAcc16VALVE, _) => ("Float16AccFloat16", 6913),
+            (Op::FDot4MixAcc32VALVE, _) => ("Float8AccFloat32", 6915),
+            _ => return None,
+        };
+        let need = Need::numbered(format!("shaderMixedFloatDotProduct{kind}"), &[capability]);
+        Some(need.of_extension("SPV_VALVE_mixed_float_dot_product"))
     }
 
     fn mode_needs(&self, offer: Option<&Offer>) -> Vec<Need> {
@@ -144,6 +166,30 @@ fn declare(
         (is_tied && exists).then(|| Need { forced_by: Some(property), ..need(other) })
     });
     floats.iter().copied().map(need).chain(tied).collect()
+}
+
+/// The feature that a float format other than IEEE 754's needs.
+fn format_need(scalar: Scalar) -> Option<Need> {
+    // The 4-bit and 6-bit types are loaded with the instruction that this enables.
+    const BITCAST_EXTRACT: u32 = 4232;
+    let microscaling = |feature, capabilities: &[u32]| {
+        Need::numbered(feature, capabilities)
+            .of_extension("SPV_EXT_float8")
+            .of_extension("SPV_EXT_ocp_microscaling_types")
+    };
+    Some(match scalar {
+        Scalar::BF16 => {
+            Need::new("shaderBFloat16Type", &[Capability::BFloat16TypeKHR]).of_extension("SPV_KHR_bfloat16")
+        }
+        Scalar::F8E4M3 | Scalar::F8E5M2 => {
+            Need::new("shaderFloat8", &[Capability::Float8EXT]).of_extension("SPV_EXT_float8")
+        }
+        Scalar::F6E2M3 | Scalar::F6E3M2 => microscaling("shaderFloat6", &[4228, BITCAST_EXTRACT]),
+        Scalar::F4E2M1 => microscaling("shaderFloat4", &[4229, BITCAST_EXTRACT]),
+        Scalar::F8E8M0 => microscaling("shaderFloat8UnsignedE8M0", &[4230]),
+        Scalar::MXInt8 => microscaling("shaderMXInt8", &[4231]),
+        _ => return None,
+    })
 }
 
 fn type_needs(scalar: Scalar) -> impl Iterator<Item = Need> {

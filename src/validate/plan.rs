@@ -86,22 +86,40 @@ impl Selection {
             && (shape_is_named || test.has_usual_shape())
     }
 
+    /// A compiler does not say which extensions it has, so their formats and opcodes must be asked for.
+    fn admits_for_compiler(&self, test: &Test) -> bool {
+        let names_format = self.ty.iter().chain(&self.to).any(|ty| ty.scalar().is_narrow());
+        match test.mixed_dot_need() {
+            Some(_) => names_format || !self.ops.is_empty(),
+            None => names_format || !test.types().any(|ty| ty.scalar().is_narrow()),
+        }
+    }
+
     fn tests(&self, op: Op, signature: &Signature, offer: Option<&Offer>) -> Vec<Test> {
         let mut typed = [false, true].map(|signed| Test::new(op, signature, signed)).to_vec();
         typed.dedup();
-        typed.retain(|test| self.admits(test));
+        typed.retain(|test| self.admits(test) && (offer.is_some() || self.admits_for_compiler(test)));
         if offer.is_some() && typed.len() == 2 {
             // Pipelines are slow to make, so the shapes take turns: signed scalars, unsigned vectors of 4.
             let rows = typed[0].types().map(Type::rows).max().unwrap_or(1);
             typed.remove(1 - rows % 2);
         }
 
+        let saturating = typed
+            .iter()
+            .filter(|test| test.can_saturate())
+            .map(|test| Test { saturate: true, ..test.clone() });
+        typed.extend(Vec::from_iter(saturating));
+        if typed.is_empty() {
+            return typed;
+        }
+
         let affected = op.is_affected_by(signature);
         let mut roundings = or_default(&self.rounding, &[None, Some(Rounding::Rte), Some(Rounding::Rtz)], 3);
         let mut denorms = or_default(&self.denorm, &[None, Some(Denorm::Preserve), Some(Denorm::Flush)], 3);
         let sources = or_default(&self.sources, &Source::ALL, 3);
-        let has_float = |types: &[Type]| types.iter().any(|ty| ty.scalar().is_float());
-        if !terms::rounded_type(op, signature).is_float() || !affected.rounding && self.rounding.is_empty() {
+        let has_float = |types: &[Type]| types.iter().any(|ty| ty.scalar().is_ieee());
+        if !terms::rounded_type(op, signature).is_ieee() || !affected.rounding && self.rounding.is_empty() {
             roundings = vec![None];
         }
         // Every float opcode meets the denorm modes: those that they do not affect must ignore them.

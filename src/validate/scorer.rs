@@ -31,7 +31,8 @@ struct Describer<'a> {
 
 fn rules(test: &Test, settings: &Settings) -> Rules {
     let standard = if settings.like_cts { Standard::Cts } else { Standard::Letter };
-    let mut rules = Rules { standard, maintenance8: settings.maintenance8, ..Rules::default() };
+    let mut rules =
+        Rules { standard, maintenance8: settings.maintenance8, saturate: test.saturate, ..Rules::default() };
     for float in test.denorm_types() {
         if let Some(declared) = rules.declared_mut(float) {
             declared.rounding = test.rounding.filter(|_| test.rounded_type() == Some(float));
@@ -47,7 +48,8 @@ impl<'a> Scorer<'a> {
         let judged = if test.source == Source::Exhaustive { &test.reshaped(1) } else { test };
         let judge = Judge::new(test.op, &judged.operands, Some(judged.results[0]), rules)?;
 
-        let is_scalar_float = judged.types().all(|ty| ty.components() == 1 && ty.scalar().is_float());
+        let is_scalar_float =
+            judged.types().all(|ty| ty.components() == 1 && Format::of(ty.scalar()).is_some());
         let has_plot =
             settings.plots && is_scalar_float && test.operands.len() <= 2 && !test.source.is_folded();
         let plot = (has_plot && !test.op.is_move()).then(|| Plot::new(test.operands.len()));

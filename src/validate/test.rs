@@ -61,6 +61,8 @@ pub struct Test {
     /// Declared for every float type that it reads, gives, packs or unpacks.
     pub(super) denorm: Option<Denorm>,
     pub(super) specials: Specials,
+    /// Whether it is decorated to saturate.
+    pub(super) saturate: bool,
     pub(super) source: Source,
 }
 
@@ -89,6 +91,7 @@ impl Test {
             rounding: None,
             denorm: None,
             specials: Specials::Any,
+            saturate: false,
             source: Source::Buffer,
         };
         let core = test.core();
@@ -156,9 +159,9 @@ impl Test {
         self.operands.iter().chain(&self.results).copied()
     }
 
-    /// The float types among its operands and results, each once.
+    /// The float types among its operands and results that have float controls, each once.
     pub(super) fn floats(&self) -> impl Iterator<Item = Scalar> + '_ {
-        Scalar::ALL.into_iter().filter(|&ty| ty.is_float() && self.types().any(|used| used.scalar() == ty))
+        Scalar::ALL.into_iter().filter(|&ty| ty.is_ieee() && self.types().any(|used| used.scalar() == ty))
     }
 
     fn signature(&self) -> Signature {
@@ -167,7 +170,7 @@ impl Test {
 
     /// The float type for which its rounding mode is declared.
     pub(super) fn rounded_type(&self) -> Option<Scalar> {
-        Some(terms::rounded_type(self.op, &self.signature())).filter(|ty| ty.is_float())
+        Some(terms::rounded_type(self.op, &self.signature())).filter(|ty| ty.is_ieee())
     }
 
     /// The float types for which its denorm mode is declared.
@@ -190,8 +193,21 @@ impl Test {
         is_lanewise && !self.op.is_move() && bits == 32 && self.floats().next().is_some()
     }
 
-    /// Why SPIR-V has no such instruction, although the evaluators take it.
+    /// Whether it is a conversion to a float8.
+    pub(super) fn can_saturate(&self) -> bool {
+        matches!(self.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF)
+            && self.results[0].scalar().can_saturate()
+    }
+
+    /// Why no shader can run it, although the evaluators take it.
     pub(super) fn why_invalid(&self) -> Option<&'static str> {
+        let is_below_byte = |ty: &Type| ty.scalar().is_float() && ty.scalar().width() < 8;
+        if self.results.iter().any(is_below_byte) {
+            return Some("no buffer can hold a result of 4 or 6 bits");
+        }
+        if self.source == Source::Spec && self.operands.iter().any(is_below_byte) {
+            return Some("a pipeline cannot specialize a constant of 4 or 6 bits");
+        }
         let is_same = self.operands[0] == self.results[0];
         match self.core()? {
             Core::CopyLogical => Some("SPIR-V allows it only on arrays and structs"),
@@ -204,7 +220,11 @@ impl Test {
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let declared = Declared { rounding: self.rounding, denorm: self.denorm, specials: self.specials };
-        write!(f, "{} source={}", name(self.op, &self.operands, &self.results, declared), self.source)
+        let (name, saturate) = (
+            name(self.op, &self.operands, &self.results, declared),
+            if self.saturate { " saturate" } else { "" },
+        );
+        write!(f, "{name}{saturate} source={}", self.source)
     }
 }
 
@@ -216,7 +236,9 @@ impl FromStr for Test {
         let mut before = before.split_whitespace();
         let op: Op = before.next().ok_or(TestNameError::Form)?.parse()?;
         let operands: Vec<Type> = before.map(str::parse).collect::<Result<_, _>>()?;
-        let results = after.split_whitespace().filter(|word| !word.contains('=')).map(str::parse);
+        let is_saturate = |word: &str| word.eq_ignore_ascii_case("saturate");
+        let results =
+            after.split_whitespace().filter(|word| !word.contains('=') && !is_saturate(word)).map(str::parse);
         let results: Vec<Type> = results.collect::<Result<_, _>>()?;
 
         let signatures = op.signatures();
@@ -233,7 +255,9 @@ impl FromStr for Test {
                 _ => return Err(TestNameError::Form),
             }
         }
+        test.saturate = after.split_whitespace().any(is_saturate);
         let why = match test.rounding {
+            _ if test.saturate && !test.can_saturate() => Some("only a conversion to a float8 saturates"),
             Some(Rounding::Rtp | Rounding::Rtn) => Some("Vulkan rounds only with rte or rtz"),
             _ if test.source == Source::Exhaustive && !test.can_be_exhaustive() => {
                 Some("an exhaustive test takes vectors of 4 with 32 bits of input to a lane")

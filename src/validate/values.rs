@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 
-use crate::number::{Float, Scalar, f16};
+use crate::number::{Rounding, Scalar};
 
 /// The fields of a float type.
 #[derive(Clone, Copy)]
@@ -15,19 +15,23 @@ struct Format {
 }
 
 impl Format {
-    const ALL: [Self; 3] = [Self::new::<f16>(), Self::new::<f32>(), Self::new::<f64>()];
+    const ALL: [Self; 3] =
+        [Self::of(Scalar::F16).unwrap(), Self::of(Scalar::F32).unwrap(), Self::of(Scalar::F64).unwrap()];
 
-    const fn new<F: Float>() -> Self {
-        Self { scalar: F::TYPE, fraction: F::PRECISION - 1, bias: F::MAX_EXPONENT }
+    /// A float of 8 bits or fewer has so few values that they are drawn as plain bits.
+    const fn of(scalar: Scalar) -> Option<Self> {
+        match scalar.format() {
+            Some(format) if format.width > 8 => {
+                Some(Self { scalar, fraction: format.precision - 1, bias: format.bias() })
+            }
+            _ => None,
+        }
     }
 
-    fn of(scalar: Scalar) -> Option<Self> {
-        Self::ALL.into_iter().find(|format| format.scalar == scalar)
-    }
-
-    /// This format and the narrower ones, to which its values may be converted.
-    fn and_narrower(self) -> &'static [Self] {
-        &Self::ALL[..=self.scalar.width().ilog2() as usize - 4]
+    /// This format and the narrower IEEE ones, to which its values may be converted.
+    fn and_narrower(&self) -> &[Self] {
+        let count = Self::ALL.iter().position(|format| format.scalar == self.scalar);
+        count.map_or(std::slice::from_ref(self), |last| &Self::ALL[..=last])
     }
 
     fn infinity(self) -> u64 {
@@ -55,7 +59,7 @@ fn sign(scalar: Scalar) -> u64 {
 
 /// A quiet NaN, if the type has one.
 pub(super) fn nan(scalar: Scalar) -> Option<u64> {
-    Format::of(scalar).map(|format| format.infinity() | 1 << (format.fraction - 1))
+    scalar.format()?.nan_bits()
 }
 
 /// The few values that matter most.
@@ -128,6 +132,7 @@ impl Kind {
                 special[rng.usize(..special.len())].wrapping_add_signed(rng.i64(-128..128))
             }
             (_, Some(format)) => self.magnitude(format, rng) | rng.u64(..) & sign(scalar),
+            (_, None) if scalar.is_float() => rng.u64(..),
             (Self::Ordinary, None) => rng.u64(..=u64::from(scalar.width())) >> rng.u32(..4),
             (_, None) => {
                 let bits = rng.u64(..) & scalar.mask() >> rng.u32(..scalar.width());
@@ -167,6 +172,18 @@ impl Kind {
             _ => rng.u64(..),
         }
     }
+}
+
+/// A value of type `from` at or beside a tie between two values of the narrow format `to`. One in eight
+/// is where that overflows.
+pub(super) fn tie(from: Scalar, to: Scalar, rng: &mut Rng) -> Option<u64> {
+    let (to, source) = (to.format()?, from.format());
+    let below = if rng.u8(..8) == 0 { to.greatest_bits() } else { rng.u64(1..=to.greatest_bits()) };
+    let upper = (below + 1).min(to.greatest_bits());
+    let gap = to.value(upper) - to.value(upper - 1);
+    let tie = (to.value(below) + gap / 2.0) * if rng.bool() { -1.0 } else { 1.0 };
+    let bits = source.map_or(tie as i128 as u64, |source| source.round(tie, Rounding::Rte));
+    Some(bits.wrapping_add_signed(rng.i64(-1..=1)) & from.mask())
 }
 
 /// Replaces the low bits with exactly half, or half give or take one lower bit.

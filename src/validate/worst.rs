@@ -58,6 +58,9 @@ impl Search {
         let (op, signature) = (test.op, judge.signature());
         let result = signature.results[0];
         let Some(format) = Format::of(result.scalar()).filter(|_| !op.is_move()) else { return Ok(None) };
+        if test.types().any(|ty| ty.scalar().is_float() && Format::of(ty.scalar()).is_none()) {
+            return Ok(None);
+        }
         let is_exhaustive = test.source == Source::Exhaustive;
         let batch = |wide: Option<Scalar>| {
             let widen =
@@ -216,6 +219,11 @@ fn read(column: Column, start: usize, values: &mut [f64]) {
     match column.ty() {
         Scalar::F16 => widen::<f16>(column, start, values),
         Scalar::F32 => widen::<f32>(column, start, values),
-        _ => widen::<f64>(column, start, values),
+        Scalar::F64 => widen::<f64>(column, start, values),
+        ty => {
+            for (lane, value) in (start..).zip(values) {
+                *value = Format::of(ty).map_or(0.0, |format| format.value(column.word(lane)));
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Cases from text, and cases as columns.
 
 use floatfold::allowed::{Declared, Judge, Rules, Specials, Standard, Verdict};
-use floatfold::{Column, Denorm, Op, Scalar, Value, f16};
+use floatfold::*;
 
 /// Reads `FConvert f32 1 to=f16 rte 32:keep`: an opcode, a type, operands and modes.
 pub fn read(text: &str) -> (Judge, Vec<Value>) {
@@ -23,6 +23,7 @@ pub fn read(text: &str) -> (Judge, Vec<Value>) {
             ("strict", _) => declare(&|declared| declared.specials = Specials::Strict),
             ("cts", _) => rules.standard = Standard::Cts,
             ("maintenance8", _) => rules.maintenance8 = true,
+            ("saturate", _) => rules.saturate = true,
             ("nsw", _) => rules.no_signed_wrap = true,
             ("nuw", _) => rules.no_unsigned_wrap = true,
             _ if word.starts_with("to=") => to = Some(word[3..].parse().unwrap()),
@@ -47,6 +48,14 @@ fn column(ty: Scalar, words: impl Iterator<Item = u64>) -> Column<'static> {
         Scalar::F16 => of::<f16>(words),
         Scalar::F32 => of::<f32>(words),
         Scalar::F64 => of::<f64>(words),
+        Scalar::BF16 => of::<bf16>(words),
+        Scalar::F8E4M3 => of::<f8e4m3>(words),
+        Scalar::F8E5M2 => of::<f8e5m2>(words),
+        Scalar::F6E2M3 => of::<f6e2m3>(words),
+        Scalar::F6E3M2 => of::<f6e3m2>(words),
+        Scalar::F4E2M1 => of::<f4e2m1>(words),
+        Scalar::F8E8M0 => of::<f8e8m0>(words),
+        Scalar::MXInt8 => of::<mxint8>(words),
         _ => of::<u64>(words),
     }
 }

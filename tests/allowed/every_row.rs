@@ -28,6 +28,8 @@ fn scalar(rng: &mut Rng, ty: Scalar, wild: bool) -> u64 {
         Scalar::F16 => 10,
         Scalar::F32 => 23,
         Scalar::F64 => 52,
+        Scalar::BF16 => 7,
+        _ if ty.is_float() => return rng.u64(..),
         _ if rng.bool() => return rng.i64(-3..20) as u64,
         _ => return rng.u64(..),
     };
@@ -39,6 +41,10 @@ fn scalar(rng: &mut Rng, ty: Scalar, wild: bool) -> u64 {
         3 => [0, least_normal, one, infinity][rng.usize(..4)],
         4 => [least_normal, one, infinity][rng.usize(..3)] - 4 + rng.u64(..8),
         5 => rng.u64(..2 * least_normal),
+        // Around the greatest value of each float8.
+        6 if rng.u8(..4) == 0 => {
+            one + [8, 15][rng.usize(..2)] * least_normal + rng.u64(5..10) * (least_normal / 8) - rng.u64(..2)
+        }
         _ => rng.u64(..sign),
     };
     magnitude | if rng.u8(..3) == 0 { sign } else { 0 }
@@ -72,9 +78,20 @@ fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
                         standard,
                         maintenance8: rng.bool(),
                         no_signed_wrap: rng.u8(..4) == 0,
+                        saturate: rng.bool(),
                         ..rules
                     };
                     let Signature { operands: types, results } = &group[rng.usize(..group.len())];
+                    let lengthen = |ty: &Type| {
+                        if ty.rows() == 4 {
+                            Type::new(ty.scalar(), 9, ty.columns()).unwrap_or(*ty)
+                        } else {
+                            *ty
+                        }
+                    };
+                    let long = [types, results].map(|types| Vec::from_iter(types.iter().map(lengthen)));
+                    let is_long = rng.u8(..4) == 0 && op.check_types(&long[0], &long[1]).is_ok();
+                    let [types, results] = if is_long { long.each_ref() } else { [types, results] };
                     let count = cases.div_ceil(types[0].components());
                     let cases = (0..count).map(|_| operands(&mut rng, types)).collect();
                     test(
@@ -151,7 +168,9 @@ fn batches_agree_with_single_cases() {
             rejected.borrow_mut().extend((verdict == Verdict::Rejected).then_some(judge.op()));
         }
     });
-    assert_eq!(Vec::from_iter(rejected.take()), Op::ALL, "each row rejects some result");
+    // The precision of the mixed dot products is the implementation's.
+    let bounded = Op::ALL.iter().copied().filter(|op| !op.name().ends_with("VALVE"));
+    assert_eq!(rejected.take(), bounded.collect(), "each other row rejects some result");
 }
 
 /// The batch path asks once for all operands with the same leading bits whether a formula has a bound.

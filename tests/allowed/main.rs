@@ -6,4 +6,5 @@ mod every_row;
 mod formulas;
 #[cfg(feature = "oracle")]
 mod mpfr;
+mod narrow;
 mod reports;

@@ -98,3 +98,37 @@ fn faults_are_named_with_their_array() {
         assert_refused(check(&files, 1, &options("FAbs", ty)), cause);
     }
 }
+
+#[test]
+fn arrays_of_ml_dtypes_are_judged_in_their_formats() {
+    let floats = npy("<f4", "3,", &singles(&[1.0, 1.01, 1000.0]));
+    let convert = |ty: &str, to: &str, saturate| {
+        let mut options = Options { to: to.parse().ok(), ..options("FConvert", ty) };
+        options.rules.saturate = saturate;
+        options
+    };
+    for (result, to, saturate, wrong) in [
+        (npy("<V2", "3,", &[0x80, 0x3f, 0x83, 0x3f, 0x7a, 0x44]), "", false, "index 1"),
+        (npy("<f1", "3,", &[0x3d, 0x3c, 0x64]), "", false, "index 0"),
+        (npy("<V1", "3,", &[0x38, 0x39, 0x7f]), "float8_e4m3fn", true, "index 2"),
+    ] {
+        let entries = check(&[floats.clone(), result], 1, &convert("", to, saturate)).unwrap();
+        assert_eq!((counts(&entries), places(&entries)), ([2, 1, 0, 0, 0], vec![wrong.to_owned()]));
+    }
+
+    // Opaque bytes may be any of several formats, but not the one that files name.
+    let files = [npy("<V1", "3,", &[0x2, 0x7, 0xf]), npy("<f4", "3,", &singles(&[1.0, 6.0, -6.0]))];
+    assert_eq!(counts(&check(&files, 1, &convert("f4e2m1", "", false)).unwrap()), [3, 0, 0, 0, 0]);
+    for (ty, cause) in [("", "--type"), ("f8e5m2", "f8e5m2")] {
+        let error = check(&files, 1, &convert(ty, "", false)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn long_vectors_are_judged_when_their_type_is_named() {
+    let (vectors, dots) =
+        (npy("<f4", "2, 8", &singles(&[2.0; 16])), npy("<f4", "2,", &singles(&[32.0, 33.0])));
+    let entries = check(&[vectors.clone(), vectors, dots], 1, &options("Dot", "f32x8")).unwrap();
+    assert_eq!((counts(&entries), places(&entries)), ([1, 1, 0, 0, 0], vec!["index 1".to_owned()]));
+}

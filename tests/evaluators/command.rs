@@ -45,7 +45,7 @@ fn eval_refuses_bad_input_with_its_cause() {
         ("FAdd half 1 2", "`half` is not a type"),
         ("FAdd f16 1", "FAdd does not take (f16)"),
         ("FAdd f16 1,2 1", "FAdd does not take (f16x2, f16)"),
-        ("FAdd i32 1 2", "where F is a float"),
+        ("FAdd i32 1 2", "where F is f16, f32 or f64"),
         ("Sin f64 1", "where H is f16 or f32"),
         ("FAdd f16 1 70000", "operand 2: `70000` does not fit in f16"),
         ("FAdd f16 0x10000 1", "operand 1: `0x10000` does not fit in f16"),

@@ -3,7 +3,7 @@
 use std::arch::asm;
 use std::hint::black_box;
 
-use floatfold::{Batch, Controls, Level, Op, Scalar, Value, evaluate};
+use floatfold::{Batch, Controls, Evaluator, Level, Op, Scalar, Value, evaluate};
 
 /// Flush to zero, subnormals are zero, round toward zero.
 const HOSTILE: u32 = 0x1f80 | 0x8040 | 0x6000;
@@ -18,9 +18,13 @@ fn exchange(new: u32) -> u32 {
 }
 
 fn under_hostile_bits<R>(work: impl FnOnce() -> R) -> R {
-    let saved = exchange(HOSTILE);
+    under(HOSTILE, work)
+}
+
+fn under<R>(bits: u32, work: impl FnOnce() -> R) -> R {
+    let saved = exchange(bits);
     let result = black_box(black_box(work)());
-    assert_eq!(exchange(saved) & !EXCEPTION_FLAGS, HOSTILE, "the caller's bits are put back");
+    assert_eq!(exchange(saved) & !EXCEPTION_FLAGS, bits, "the caller's bits are put back");
     result
 }
 
@@ -57,4 +61,29 @@ fn constants_of_the_table_and_of_text_ignore_the_callers_bits() {
     assert_eq!(degrees[0].to_bits(), 0x4265_2ee1);
     let tenth = under_hostile_bits(|| Value::parse("0.1", Scalar::F32.into()));
     assert_eq!(tenth.unwrap().component(0), Ok(0x3dcc_cccd));
+}
+
+/// The quick calls do not read the register, so each of its bits must show on its own.
+#[test]
+fn each_bit_alone_is_noticed() {
+    // A subnormal sum, one that rounds up, and one that rounds down.
+    let (a, b, sums) =
+        ([1, 0x3f80_0000, 0x3f80_0000], [2, 0x33c0_0000, 0x3300_0000], [3, 0x3f80_0001, 0x3f80_0000]);
+    let (scalar, vector) = (Scalar::F32.into(), "f32x3".parse().unwrap());
+    let [one, three] =
+        [scalar, vector].map(|ty| Evaluator::new(Op::FAdd, &[ty; 2], None, Controls::default()).unwrap());
+    for bits in [0x40, 0x2000, 0x4000, 0x6000, 0x8000].map(|bits| 0x1f80 | bits) {
+        let (operands, mut found) =
+            ([a, b].map(|words| Value::from_fn(vector, |index| Ok(words[index]))), [0; 3]);
+        let sum = under(bits, || evaluate(Op::FAdd, &operands, None, Controls::default()));
+        under(bits, || three.run([a, b].as_flattened(), &mut found)).unwrap();
+        assert_eq!((sum.unwrap()[0].bits(), found), (Ok(&sums[..]), sums), "{bits:#x}");
+        for lane in 0..3 {
+            let (operands, mut found) =
+                ([a[lane], b[lane]].map(|word| Value::from_bits(Scalar::F32, word)), [0]);
+            let sum = under(bits, || evaluate(Op::FAdd, &operands, None, Controls::default()));
+            under(bits, || one.run(&[a[lane], b[lane]], &mut found)).unwrap();
+            assert_eq!((sum.unwrap()[0].component(0), found[0]), (Ok(sums[lane]), sums[lane]), "{bits:#x}");
+        }
+    }
 }

@@ -55,7 +55,9 @@ fn value_instructions() -> Vec<Instruction> {
 #[test]
 fn numbers_names_and_operand_counts_agree() {
     let instructions = value_instructions();
-    for &op in Op::ALL {
+    // These are newer than that grammar. `validator.rs` has spirv-val read them.
+    let is_newer = |op: &Op| *op == Op::BitcastExtractEXT || op.name().ends_with("VALVE");
+    for &op in Op::ALL.iter().filter(|op| !is_newer(op)) {
         let instruction = instructions.iter().find(|instruction| instruction.encoding == op.encoding());
         let instruction =
             instruction.unwrap_or_else(|| panic!("the grammar has no value instruction {}", op.encoding()));

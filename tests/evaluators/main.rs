@@ -7,6 +7,8 @@ mod common;
 #[cfg(target_arch = "x86_64")]
 mod environment;
 mod grammar;
+mod long;
 mod reference;
 mod text;
 mod typed;
+mod validator;

@@ -20,11 +20,16 @@ functions and abbreviations from the table.
 |---|---|
 | `F`, `G` | f16, f32 or f64 |
 | `H` | f16 or f32 |
+| `E` | A float of [any format](semantics.md#formats) |
+| `D` | f16, f32, f64, bf16, f8e4m3 or f8e5m2 |
+| `U` | f16 or bf16 |
+| `V`, `W` | f8e4m3 or f8e5m2 |
+| `X` | f6e2m3, f6e3m2 or f4e2m1 |
 | `I`, `J`, `K` | An integer of 8 to 64 bits, of either signedness |
 | `A`, `B` | A float or an integer |
 | `T` | Any of these, or bool |
-| `[N]`, `[M]`, `[P]` | 2 to 4 components; two sizes are a matrix's rows and columns |
-| `[R]`, `[S]` | 1 to 4 components |
+| `[N]`, `[M]`, `[P]` | 2 components or more; two sizes are a matrix's rows and columns, up to 4 |
+| `[R]`, `[S]` | 1 component or more |
 
 | Opcode | Number | Signatures | Value | Controls | Undefined where |
 |---|---|---|---|---|---|

@@ -306,3 +306,28 @@ fn a_callers_function_is_swept_against_an_evaluator() {
     assert_eq!(compare(Op::ConvertFToS, controls, |[x]: [f16; 1]| x.to_f32() as i8), Ok(None));
     assert!(compare(Op::FAdd, controls, |[x]: [f16; 1]| x).is_err());
 }
+
+#[test]
+fn rules_over_narrow_formats_are_proved_and_refuted() {
+    use floatfold::sweep::prove::{Claim, Verdict};
+    for (rule, ty, holds) in [
+        ("FConvert<f8e4m3>(FConvert<f16>(x)) == x", "f8e4m3", true),
+        ("FConvert<f8e5m2>(FConvert<f8e4m3>(x)) == x", "f8e5m2", false),
+        ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FConvert<f32>(x))", "bf16", true),
+        ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FConvert<bf16>(x))", "f16", false),
+        ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FClamp(x, -448, 448)) ignoring nan saturated", "f16", true),
+        ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FClamp(x, -448, 448)) if FOrdEqual(x, x)", "f16", false),
+        ("FConvert<f32>(x) == FConvert<f32>(FConvert<f8e4m3>(x))", "f4e2m1", true),
+        ("Select(FOrdEqual(FConvert<f32>(x), 1), 1, x) == x ignoring inf", "f8e8m0", true),
+        ("FConvert<f32>(x) == FConvert<f32>(FConvert<f8e4m3>(x))", "mxint8", false),
+        // A sample must find the ties at which rounding twice shows.
+        ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FConvert<f32>(x))", "f64", false),
+    ] {
+        let claim =
+            Claim { denorm: Some(floatfold::Denorm::Preserve), ..Claim::new(rule, ty.parse().unwrap()) };
+        let verdicts = claim.prove().unwrap().verdicts;
+        let is_proved = verdicts.iter().all(|(_, verdict)| matches!(verdict, Verdict::Proved { .. }));
+        let is_refuted = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Refuted { .. }));
+        assert_eq!((is_proved, is_refuted), (holds, !holds), "{rule}");
+    }
+}

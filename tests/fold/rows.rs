@@ -30,8 +30,11 @@ fn check_all_rows(controls: Controls, modes: &str) {
     let mut after = before.clone();
     let mut count = 0;
     // `CopyLogical` takes only arrays and structs; `cases/moves.txt` has it.
-    for &op in Op::ALL.iter().filter(|&&op| op != Op::CopyLogical) {
+    for &op in Op::ALL.iter().filter(|&&op| op != Op::CopyLogical && !op.name().ends_with("VALVE")) {
         for signature in op.signatures() {
+            if signature.operands.iter().chain(&signature.results).any(|ty| ty.scalar().is_narrow()) {
+                continue;
+            }
             let attempt = || {
                 let operands = operands(op, &signature, &mut random);
                 let results = evaluate(op, &operands, Some(signature.results[0]), controls).unwrap();

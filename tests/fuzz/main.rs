@@ -45,7 +45,8 @@ fn instructions() -> impl Iterator<Item = (Op, Signature)> {
 /// A value with its type's prefix. `index` varies how floats are written.
 fn value(ty: Type, index: usize) -> String {
     let floats = ["0.1", "-0x1.8p-3", "0x3c01", "6.1e-5", "nan", "-inf", "undef"];
-    let component = if ty.scalar().is_float() { floats[index % floats.len()] } else { "0x1" };
+    let component =
+        if ty.scalar().is_float() && ty.scalar().width() > 8 { floats[index % floats.len()] } else { "0x1" };
     format!("{ty}:{}", vec![component; ty.components()].join(","))
 }
 

@@ -26,6 +26,7 @@ fn check(row: &Row) -> Result<(), Box<dyn Error>> {
     let controls = Controls {
         no_signed_wrap: cell("decoration") == Some("NoSignedWrap"),
         no_unsigned_wrap: cell("decoration") == Some("NoUnsignedWrap"),
+        saturate: cell("decoration") == Some("Saturate"),
         ..Controls::uniform(
             cell("round").unwrap_or("rte").parse()?,
             cell("denorm").unwrap_or("preserve").parse()?,

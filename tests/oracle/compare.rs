@@ -1,8 +1,7 @@
-//! Runs operands through `evaluate` and through `Batch` at every level, and compares with expected results.
+//! Runs operands through `evaluate`, `evaluate_long`, an `Evaluator` and `Batch` at every level, and compares with expected results.
 
-use floatfold::{
-    Batch, Column, ColumnMut, Component, Controls, Level, Op, Results, Scalar, Type, Value, f16,
-};
+use floatfold::eval::{LongValue, evaluate_long};
+use floatfold::*;
 
 /// An instruction without its operands.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +29,9 @@ impl Instruction {
             }
         }
 
-        // Columns have no way to hold an undefined operand.
+        self.check_long(&inputs[0], &expected[0])?;
+
+        // Words and columns have no way to hold an undefined operand.
         let is_defined = |operands: &[Value]| operands.iter().all(|operand| operand.bits().is_ok());
         let (inputs, expected): (Vec<_>, Vec<&Results>) =
             inputs.iter().zip(expected).filter(|(x, _)| is_defined(x)).unzip();
@@ -38,6 +39,18 @@ impl Instruction {
             return Ok(());
         }
         let types: Vec<_> = inputs[0].iter().map(Value::ty).collect();
+        let evaluator = Evaluator::new(self.op, &types, Some(self.to), self.controls).unwrap();
+        for (operands, expected) in inputs.iter().zip(&expected) {
+            // Bits beyond the width must not count.
+            let words = operands
+                .iter()
+                .flat_map(|x| x.components().flatten().map(|bits| bits | !x.ty().scalar().mask()));
+            let mut results = vec![!0; evaluator.word_counts()[1]];
+            let actual = evaluator.run(&Vec::from_iter(words), &mut results).map(|()| results);
+            if actual != expected.iter().flat_map(Value::components).collect() {
+                return Err(self.mismatch("an Evaluator", operands, &actual, expected));
+            }
+        }
         let operands = Buffer::columns(&inputs);
         let operands: Vec<_> = operands.iter().map(Buffer::column).collect();
         for level in Level::available() {
@@ -70,6 +83,24 @@ impl Instruction {
         Ok(())
     }
 
+    fn check_long(self, operands: &[Value], expected: &Results) -> Result<(), String> {
+        if operands.iter().chain(expected.iter()).any(|value| value.ty().columns() > 1) {
+            return Ok(());
+        }
+        let long = |values: &[Value]| {
+            Vec::from_iter(
+                values
+                    .iter()
+                    .map(|x| LongValue { scalar: x.ty().scalar(), components: x.components().collect() }),
+            )
+        };
+        match evaluate_long(self.op, &long(operands), Some((self.to.scalar(), self.to.rows())), self.controls)
+        {
+            Ok(actual) if actual == long(expected) => Ok(()),
+            actual => Err(self.mismatch("evaluate_long", operands, &actual, expected)),
+        }
+    }
+
     fn mismatch(
         self,
         path: &str,
@@ -77,9 +108,9 @@ impl Instruction {
         actual: &dyn std::fmt::Debug,
         expected: &Results,
     ) -> String {
-        let Controls { f16, f32, f64, no_signed_wrap, no_unsigned_wrap } = self.controls;
+        let Controls { f16, f32, f64, no_signed_wrap, no_unsigned_wrap, saturate } = self.controls;
         format!(
-            "{} {operands:?} under [{f16}, {f32}, {f64}, no wrap {no_signed_wrap}/{no_unsigned_wrap}]: \
+            "{} {operands:?} under [{f16}, {f32}, {f64}, no wrap {no_signed_wrap}/{no_unsigned_wrap}, saturate {saturate}]: \
              {path} gives {actual:x?}, not {expected:?}",
             self.op
         )
@@ -92,7 +123,7 @@ pub fn assert_none(faults: &[String]) {
 }
 
 macro_rules! buffers {
-    ($($Variant:ident: $Type:ty, $from_bits:expr, $to_bits:expr;)*) => {
+    ($($Variant:ident: $Type:ty),*) => {
         /// A column's storage, in the Rust type that users would have.
         #[derive(Clone)]
         enum Buffer {
@@ -102,13 +133,14 @@ macro_rules! buffers {
         impl Buffer {
             fn new(ty: Scalar, bits: &[u64]) -> Self {
                 match ty {
-                    $(Scalar::$Variant => Self::$Variant(bits.iter().copied().map($from_bits).collect()),)*
+                    $(Scalar::$Variant => Self::$Variant(bits.iter().copied().map(Element::from_word).collect()),)*
+                    _ => panic!("no column of {ty}"),
                 }
             }
 
             fn get(&self, lane: usize) -> u64 {
                 match self {
-                    $(Self::$Variant(lanes) => u64::from($to_bits(lanes[lane])),)*
+                    $(Self::$Variant(lanes) => lanes[lane].word(),)*
                 }
             }
 
@@ -128,18 +160,9 @@ macro_rules! buffers {
 }
 
 buffers! {
-    Bool: bool, |x| x != 0, u8::from;
-    U8: u8, |x| x as u8, u8::from;
-    I8: i8, |x| x as i8, i8::cast_unsigned;
-    U16: u16, |x| x as u16, u16::from;
-    I16: i16, |x| x as i16, i16::cast_unsigned;
-    U32: u32, |x| x as u32, u32::from;
-    I32: i32, |x| x as i32, i32::cast_unsigned;
-    U64: u64, u64::from, u64::from;
-    I64: i64, u64::cast_signed, i64::cast_unsigned;
-    F16: f16, |x| f16::from_bits(x as u16), f16::to_bits;
-    F32: f32, |x| f32::from_bits(x as u32), f32::to_bits;
-    F64: f64, f64::from_bits, f64::to_bits;
+    Bool: bool, U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64,
+    F16: f16, F32: f32, F64: f64, BF16: bf16, F8E4M3: f8e4m3, F8E5M2: f8e5m2,
+    F6E2M3: f6e2m3, F6E3M2: f6e3m2, F4E2M1: f4e2m1, F8E8M0: f8e8m0, MXInt8: mxint8
 }
 
 impl Buffer {

@@ -3,13 +3,17 @@
 use fastrand::Rng;
 use floatfold::{Controls, Op, Scalar, Type, Undefined, Value, oracle};
 
-const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
+const FLOATS: [Scalar; 6] =
+    [Scalar::F16, Scalar::F32, Scalar::F64, Scalar::BF16, Scalar::F8E4M3, Scalar::F8E5M2];
 
 /// A float type's fraction bits and exponent bias.
 fn layout(ty: Scalar) -> (i64, i64) {
     match ty {
         Scalar::F16 => (10, 15),
         Scalar::F32 => (23, 127),
+        Scalar::BF16 => (7, 127),
+        Scalar::F8E4M3 => (3, 7),
+        Scalar::F8E5M2 => (2, 15),
         _ => (52, 1023),
     }
 }
@@ -29,8 +33,8 @@ fn nearest(ty: Scalar, x: f64) -> u64 {
 /// The values at which instructions change their behaviour.
 pub fn specials(ty: Scalar) -> Vec<u64> {
     let (width, sign) = (u64::from(ty.width()), 1 << (ty.width() - 1));
-    if ty == Scalar::Bool {
-        return vec![0, 1];
+    if ty == Scalar::Bool || ty.is_float() && width <= 8 {
+        return (0..=ty.mask()).collect();
     }
     if ty.is_integer() {
         let root = 1 << (width / 2);
@@ -74,7 +78,7 @@ impl Generator {
         let tame = self.0.u8(..4) == 0 || (types[0].components() > 1 && self.0.bool());
         let mut operand = |&ty: &Type| Value::from_fn(ty, |_| Ok(self.component(op, ty.scalar(), tame)));
         let mut operands: Vec<_> = types.iter().map(&mut operand).collect();
-        if types.iter().all(|ty| ty.components() == 1) && types[0].scalar().is_float() && self.0.bool() {
+        if types.iter().all(|ty| ty.components() == 1) && types[0].scalar().is_ieee() && self.0.bool() {
             let mut bits: Vec<_> = operands.iter().map(|operand| operand.component(0).unwrap()).collect();
             self.relate(op, types[0].scalar(), &mut bits);
             operands = types.iter().zip(bits).map(|(ty, bits)| Value::from_bits(ty.scalar(), bits)).collect();
@@ -100,6 +104,7 @@ impl Generator {
                 let tie = nearest(ty, (self.0.i64(-scale..scale) as f64 + 0.5) / scale as f64);
                 self.nudge(tie)
             }
+            _ if ty.is_float() && ty.width() <= 8 => self.0.u64(..),
             _ if ty.is_float() && tame => {
                 let exponent = self.0.i64(-3..=2);
                 self.float_at(ty, exponent)
@@ -160,7 +165,8 @@ impl Generator {
     }
 
     fn float(&mut self, ty: Scalar) -> u64 {
-        let (fraction, bias) = layout(self.pick(&FLOATS).min(ty));
+        let (fraction, bias) =
+            layout(Some(self.pick(&FLOATS)).filter(|other| other.width() < ty.width()).unwrap_or(ty));
         let exponent = match self.0.u8(..8) {
             0 => return self.0.u64(..),
             1 => self.0.i64(-bias - fraction - 2..=2 - bias),

@@ -11,13 +11,14 @@ use crate::compare::Instruction;
 
 fn controls() -> impl Strategy<Value = Controls> {
     let mode = || select(Mode::all().collect::<Vec<_>>());
-    (mode(), mode(), mode(), any::<[bool; 2]>()).prop_map(
-        |(f16, f32, f64, [no_signed_wrap, no_unsigned_wrap])| Controls {
+    (mode(), mode(), mode(), any::<[bool; 3]>()).prop_map(
+        |(f16, f32, f64, [no_signed_wrap, no_unsigned_wrap, saturate])| Controls {
             f16,
             f32,
             f64,
             no_signed_wrap,
             no_unsigned_wrap,
+            saturate,
         },
     )
 }

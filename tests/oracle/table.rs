@@ -1,7 +1,7 @@
 //! Every row, signature and mode against the oracle.
 
 use fastrand::Rng;
-use floatfold::{Controls, Denorm, Mode, Op, Rounding, Scalar, Signature, Type};
+use floatfold::{Controls, Denorm, Mode, Op, Rounding, Scalar, Signature, Type, Value};
 use rayon::prelude::*;
 
 use crate::{
@@ -18,12 +18,14 @@ pub fn either_sign(ty: Type, rng: &mut Rng) -> Type {
 /// An unrelated mode for each width, and any decorations.
 pub fn mixed_controls(rng: &mut Rng) -> Controls {
     let [f16, f32, f64] = [(); 3].map(|()| Mode::all().nth(rng.usize(..8)).unwrap());
-    Controls { f16, f32, f64, no_signed_wrap: rng.bool(), no_unsigned_wrap: rng.bool() }
+    Controls { f16, f32, f64, no_signed_wrap: rng.bool(), no_unsigned_wrap: rng.bool(), saturate: rng.bool() }
 }
 
 fn controls_for(signature: &Signature, rng: &mut Rng) -> Vec<Controls> {
     if signature.operands.iter().chain(&signature.results).any(|ty| ty.scalar().is_float()) {
-        return Mode::all().map(Controls::from).chain([(); 4].map(|()| mixed_controls(rng))).collect();
+        let saturating = Controls { saturate: true, ..Controls::default() };
+        let mixed = [(); 4].map(|()| mixed_controls(rng));
+        return Mode::all().map(Controls::from).chain([saturating]).chain(mixed).collect();
     }
     let decorated = |bits: u8| Controls {
         no_signed_wrap: bits & 1 != 0,
@@ -73,6 +75,52 @@ fn faults(check: impl Fn(Op, &Signature, usize, Rng) -> Result<(), String> + Syn
 #[test]
 fn every_row_agrees_with_the_oracle_in_every_mode() {
     assert_none(&faults(check));
+}
+
+/// A signature of vectors of 4, with another length in their place.
+fn lengthened(op: Op, signature: &Signature, length: usize) -> Option<Signature> {
+    let lengthen =
+        |ty: &Type| if ty.rows() == 4 { Type::new(ty.scalar(), length, ty.columns()) } else { Some(*ty) };
+    let [operands, results] = [&signature.operands, &signature.results]
+        .map(|types| types.iter().map(lengthen).collect::<Option<_>>());
+    let long = Signature { operands: operands?, results: results? };
+    (long != *signature && op.check_types(&long.operands, &long.results).is_ok()).then_some(long)
+}
+
+#[test]
+fn long_vectors_agree_with_the_oracle() {
+    let checked = std::sync::Mutex::new(std::collections::BTreeSet::new());
+    assert_none(&faults(|op, signature, _, mut rng| {
+        let Some(long) = lengthened(op, signature, rng.usize(5..=16)) else { return Ok(()) };
+        checked.lock().unwrap().insert(op);
+        check(op, &long, 4, rng)
+    }));
+    let checked = checked.into_inner().unwrap();
+    for op in
+        [Op::FAdd, Op::Modf, Op::Dot, Op::Refract, Op::SDotAccSat, Op::All, Op::Bitcast, Op::VectorShuffle]
+    {
+        assert!(checked.contains(&op), "{op}");
+    }
+}
+
+#[test]
+fn every_field_of_a_short_base_is_extracted() {
+    for signature in Op::BitcastExtractEXT.signatures() {
+        let [base, offset] = [0, 1].map(|index| signature.operands[index]);
+        if base.rows() == 1 && base.scalar().width() <= 16 && offset == Scalar::U8.into() {
+            let case = |input: u64| {
+                vec![Value::from_bits(base.scalar(), input / 18), Value::from_bits(Scalar::U8, input % 18)]
+            };
+            let instruction = Instruction {
+                op: Op::BitcastExtractEXT,
+                to: signature.results[0],
+                controls: Controls::default(),
+            };
+            let check =
+                |block: u64| instruction.check(&Vec::from_iter((256 * block..256 * (block + 1)).map(case)));
+            assert_eq!((0..18u64 << (base.scalar().width() - 8)).into_par_iter().try_for_each(check), Ok(()));
+        }
+    }
 }
 
 /// Sweeps and the folder rely on `is_affected_by` to leave modes out.

@@ -1,6 +1,6 @@
 //! The typed functions over float vectors and matrices, which have code of their own.
 
-use floatfold::{Controls, Float, Mode, Op, Undefined, Value, f16, oracle, typed};
+use floatfold::*;
 
 /// Random bits, numbers near 1, zeros and subnormals.
 fn floats<F: Float, const N: usize>(random: &mut fastrand::Rng) -> [F; N] {
@@ -16,7 +16,7 @@ fn floats<F: Float, const N: usize>(random: &mut fastrand::Rng) -> [F; N] {
 
 #[track_caller]
 fn agrees(op: Op, operands: &[Value], controls: Controls, found: Result<Value, Undefined>) {
-    let expected = oracle::evaluate(op, operands, None, controls)[0];
+    let expected = oracle::evaluate(op, operands, found.ok().map(|found| found.ty()), controls)[0];
     assert_eq!(found, expected.bits().map(|_| expected), "{op} {operands:?} {controls:?}");
 }
 
@@ -63,4 +63,41 @@ fn each_agrees_with_the_oracle() {
     check::<f16, 2, 3>(&mut random);
     check::<f32, 4, 2>(&mut random);
     check::<f64, 3, 4>(&mut random);
+}
+
+#[test]
+fn long_vectors_and_narrow_formats_agree_with_the_oracle() {
+    fn any<E: Element, const N: usize>(random: &mut fastrand::Rng) -> [E; N] {
+        [(); N].map(|()| E::from_word(random.u64(..)))
+    }
+    let random = &mut fastrand::Rng::with_seed(6);
+    for controls in Mode::all().map(Controls::from).cycle().take(2000) {
+        let controls = Controls { saturate: random.bool(), ..controls };
+        let (long, [x], [scale]) =
+            (floats::<f32, 11>(random), floats::<f32, 1>(random), any::<f8e8m0, 1>(random));
+        let ([a, b], [c]) = ([(); 2].map(|()| any::<bf16, 2>(random)), any::<bf16, 1>(random));
+        let (d, e) = (any::<f8e4m3, 4>(random), any::<f8e5m2, 4>(random));
+        let (word, offset) = (random.u32(..), random.u8(..32));
+        let check = |op, operands: &[Value], found: Value| agrees(op, operands, controls, Ok(found));
+        check(Op::Normalize, &[long.into()], typed::normalize(long, controls).into());
+        check(Op::FConvert, &[(x * 300.0).into()], typed::f_convert::<_, f8e4m3>(x * 300.0, controls).into());
+        check(Op::FConvert, &[scale.into()], typed::f_convert::<_, bf16>(scale, controls).into());
+        check(Op::Dot, &[a.into(), b.into()], typed::dot_bf16(a, b).into());
+        let sum = typed::f_dot2_mix_acc16_valve_bf16(a, b, c);
+        check(Op::FDot2MixAcc16VALVE, &[a.into(), b.into(), c.into()], sum.into());
+        let sum = typed::f_dot2_mix_acc32_valve(a, b, x, controls);
+        check(Op::FDot2MixAcc32VALVE, &[a.into(), b.into(), x.into()], sum.into());
+        let sum = typed::f_dot4_mix_acc32_valve(d, e, x, controls);
+        check(Op::FDot4MixAcc32VALVE, &[d.into(), e.into(), x.into()], sum.into());
+        let expected = oracle::evaluate(
+            Op::BitcastExtractEXT,
+            &[word.into(), offset.into()],
+            Some(Scalar::F6E3M2.into()),
+            controls,
+        );
+        assert_eq!(
+            typed::bitcast_extract_ext::<_, _, f6e3m2>(word, offset).map(Element::word),
+            expected[0].component(0)
+        );
+    }
 }

@@ -75,7 +75,7 @@ layout(binding = 1) writeonly buffer Outputs { uint outputs[]; };
 uint trace;
 ",
     );
-    for scalar in Scalar::ALL {
+    for scalar in scalars() {
         let body = match scalar {
             Scalar::F16 => "x == 0.0hf ? 0u : uint(float16BitsToUint16(x))",
             Scalar::F32 => "x == 0.0 ? 0u : floatBitsToUint(x)",
@@ -115,4 +115,9 @@ uint trace;
 
 pub fn other_sign(scalar: Scalar) -> Scalar {
     Scalar::integer(scalar.width(), !scalar.is_signed()).unwrap()
+}
+
+/// The types that have arithmetic or logic.
+pub fn scalars() -> Vec<Scalar> {
+    Scalar::ALL.into_iter().filter(|ty| !ty.is_narrow()).collect()
 }

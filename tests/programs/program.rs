@@ -64,7 +64,12 @@ impl Program {
         let mut rng = Rng::with_seed(seed.into());
         let mut generator = Generator {
             // Few types in each program, so that its variables meet.
-            scalars: vec![Scalar::Bool, Scalar::I32, Scalar::F32, rng.choice(Scalar::ALL).unwrap()],
+            scalars: vec![
+                Scalar::Bool,
+                Scalar::I32,
+                Scalar::F32,
+                rng.choice(crate::glsl::scalars()).unwrap(),
+            ],
             length: rng.usize(2..=4),
             rng,
             seed,

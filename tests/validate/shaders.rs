@@ -10,7 +10,10 @@ use floatfold::{Denorm, Op, Rounding, Value};
 /// A device with every feature but these.
 fn offer(without: &[&str]) -> Offer {
     let plain = "shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 storageBuffer8BitAccess \
-        storageBuffer16BitAccess shaderIntegerDotProduct shaderFloatControls2 maintenance9";
+        storageBuffer16BitAccess shaderIntegerDotProduct shaderFloatControls2 maintenance9 \
+        shaderBFloat16Type shaderBFloat16DotProduct shaderFloat8 shaderFloat4 shaderFloat6 shaderFloat8UnsignedE8M0 \
+        shaderMXInt8 shaderMixedFloatDotProductFloat16AccFloat32 shaderMixedFloatDotProductFloat16AccFloat16 \
+        shaderMixedFloatDotProductBFloat16Acc shaderMixedFloatDotProductFloat8AccFloat32";
     let by_width =
         "Fma RoundingModeRTE RoundingModeRTZ DenormPreserve DenormFlushToZero SignedZeroInfNanPreserve";
     let by_width =
@@ -55,7 +58,8 @@ fn shaders_pass_spirv_val() {
 
     let tested: BTreeSet<_> = units.iter().map(|unit| unit.test().op().name()).collect();
     let untested: Vec<_> = Op::ALL.iter().filter(|op| !tested.contains(op.name())).collect();
-    assert_eq!(untested, [&Op::CopyLogical]);
+    // The first loads the operands of 4 and 6 bits, but no buffer holds its own results.
+    assert_eq!(untested, [&Op::BitcastExtractEXT, &Op::CopyLogical]);
 }
 
 #[test]
@@ -80,7 +84,8 @@ fn a_sample_has_cases_even_where_most_are_undefined_behaviour() {
 
 #[test]
 fn names_read_back_and_differ() {
-    let ops = vec![Op::Ldexp, Op::SUDot, Op::VectorShuffle, Op::FrexpStruct, Op::Determinant];
+    let ops =
+        vec![Op::ConvertSToF, Op::Ldexp, Op::SUDot, Op::VectorShuffle, Op::FrexpStruct, Op::Determinant];
     let selection = Selection { ops, denorm: vec![Some(Denorm::Flush)], ..Selection::default() };
     let names = names(&selection, &offer(&[]));
     assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len());
@@ -99,6 +104,8 @@ fn a_name_for_an_invalid_shader_is_refused() {
         "FAdd f32x4 f32x4 -> f32x4 source=exhaustive",
         "FAdd f16 f16 -> f16 colour=red",
         "FAdd f16 f16",
+        "FConvert f32 -> bf16 saturate",
+        "CopyObject f4e2m1 -> f4e2m1",
         "-> f16",
     ] {
         assert!(name.parse::<Test>().is_err(), "{name}");
@@ -122,4 +129,16 @@ fn a_plan_takes_what_the_device_offers_and_says_what_it_lacks() {
     assert_eq!(names(&selection, &offer), expected);
     let skipped: Vec<_> = selection.plan(Some(&offer)).skipped.iter().map(ToString::to_string).collect();
     assert_eq!(skipped, ["1 test of Dot: the device lacks shaderRoundingModeRTZFloat16"]);
+}
+
+#[test]
+fn narrow_formats_are_tested_where_the_device_has_them_or_a_compiler_is_asked() {
+    let selection =
+        Selection { ops: vec![Op::FConvert], sources: vec![Source::Constant], ..Selection::default() };
+    let mentions = |plan: Plan, word| plan.units.iter().any(|unit| unit.test().to_string().contains(word));
+    assert!(mentions(selection.plan(Some(&offer(&[]))), "f32 -> f8e4m3 specials=strict saturate"));
+    let without = selection.plan(Some(&offer(&["shaderFloat8"])));
+    assert!(without.skipped.iter().any(|skipped| skipped.why == "the device lacks shaderFloat8"));
+    assert!(!mentions(without, "f8e4m3") && !mentions(selection.plan(None), "bf16"));
+    assert!(mentions(Selection { to: "bf16".parse().ok(), ..selection }.plan(None), "bf16"));
 }

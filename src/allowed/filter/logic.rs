@@ -1,6 +1,7 @@
 //! The tests and truths that a filter is recorded from.
 
 use crate::allowed::format::Format;
+use crate::allowed::narrow;
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder};
 use crate::eval::walk::Reading;
@@ -59,10 +60,10 @@ impl Recorder {
     /// Where a float's magnitude has bits in a range that depends on its format.
     /// An end of 0 stands for none.
     pub(super) fn is_class(&mut self, lane: Lane, class: fn(&Format) -> [u64; 2]) -> Truth {
-        let [first, end] = class(Format::of(self.scalar_of(lane))?);
-        let magnitude = self.row(Op::FAbs, &[lane]);
-        let bits = self.bits(magnitude);
-        let ty = self.scalar_of(bits);
+        let format = Format::of(self.scalar_of(lane))?;
+        let ([first, end], ty) = (class(format), format.ty.bits_type());
+        let operands = [self.bits(lane), self.constant(ty, format.sign_bit - 1)];
+        let bits = self.row(Op::BitwiseAnd, &operands);
         if end == 0 {
             let below = self.constant(ty, first - 1);
             return Some(self.row(Op::UGreaterThan, &[bits, below]));
@@ -80,6 +81,13 @@ impl Recorder {
         self.is_class(lane, |format| [format.infinity_bits, 0])
     }
 
+    /// Where a lane has the bits that its type gives no meaning.
+    pub(super) fn is_reserved(&mut self, lane: Lane) -> Truth {
+        let ty = self.scalar_of(lane);
+        let operands = [self.constant(ty.bits_type(), narrow::reserved(ty)?), self.bits(lane)];
+        Some(self.row(Op::IEqual, &operands))
+    }
+
     /// Where two lanes have the same bits or are both NaN.
     pub(super) fn same(&mut self, a: Lane, b: Lane) -> Truth {
         if self.scalar_of(a) == Scalar::Bool {
@@ -87,7 +95,10 @@ impl Recorder {
         }
         let bits = [a, b].map(|lane| self.bits(lane));
         let equal = self.row(Op::IEqual, &bits);
-        let [a, b] = [a, b].map(|lane| self.scalar_of(lane).is_float().then(|| self.row(Op::IsNan, &[lane])));
+        let [a, b] = [a, b].map(|lane| match self.scalar_of(lane).is_ieee() {
+            true => Some(self.row(Op::IsNan, &[lane])),
+            false => self.is_class(lane, |format| [format.least_nan_bits, 0]),
+        });
         let both_nan = self.and(a, b);
         self.or(Some(equal), both_nan)
     }

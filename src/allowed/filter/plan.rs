@@ -190,11 +190,16 @@ impl<'a> Plan<'a> {
         let findings = match Format::of(self.steps.scalar_of(self.parts[0])) {
             Some(format) if self.instruction.is_inherited() => vec![self.of_formula(format)],
             Some(format) if has_tolerance => vec![self.of_bounds(format)],
+            // The evaluators round to these formats in one direction only.
+            Some(format) if format.ty.is_narrow() => self.of_likeliest_value(),
             // A choice may be infinite where the value is not.
             _ if self.is_thorough || !facts.choices.is_empty() && !terms.owes_specials => self.of_values(),
             _ => self.of_likeliest_value(),
         };
         let poison = self.holds(facts.maintenance8.filter(|_| !terms.maintenance8));
+        let reserved =
+            self.any_operand(Recorder::is_reserved).filter(|_| facts.precision == Precision::Rounded);
+        let poison = self.steps.or(poison, reserved);
         let special_operand = if op.is_move() { None } else { self.any_operand(Recorder::is_special) };
         // Flushing only some of the operands may leave a result undefined.
         let floats =

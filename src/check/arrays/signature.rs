@@ -75,6 +75,10 @@ impl Arrays<'_> {
     /// The types that the first operand may have, the likeliest first.
     fn first_types(&self, op: Op, named: Option<Type>) -> Result<Vec<Type>, FileError> {
         let first = self.all[..self.operands].first().and_then(Array::header);
+        if named.is_none() && first.is_some_and(|header| header.is_opaque) {
+            return Err(Cause::NeedsOption { what: "format of its one-byte values", option: "type" }
+                .at(self.all[0].name()));
+        }
         let scalar = named.map(Type::scalar).or(first.map(|header| header.scalar));
         let mut scalars =
             vec![scalar.ok_or(Cause::NeedsOption { what: "type of raw values", option: "type" })?];
@@ -138,7 +142,11 @@ impl Arrays<'_> {
             let is_number = index < self.operands
                 && is_python_number(header)
                 && (wanted.is_float() || found.is_integer());
-            if found.signless() != wanted.signless() && !(may_convert && (is_bits || is_boolean || is_number))
+            // ml_dtypes names E5M2 in the file, so opaque bytes are one of its other formats.
+            let is_excluded = header.is_opaque && (!wanted.is_narrow() || wanted == Scalar::F8E5M2);
+            if is_excluded
+                || found.signless() != wanted.signless()
+                    && !(may_convert && (is_bits || is_boolean || is_number))
             {
                 return Err(Cause::ArrayType { found, wanted }.at(array.name()));
             }

@@ -48,15 +48,15 @@ pub fn may_be_one_number(text: &str) -> bool {
     is_number(whole, '.', fraction) || is_number(grouped, ',', rest)
 }
 
-/// A cell with zero for each component, which says as much about its type.
+/// A cell with zero bits for each component, which says as much about its type.
 pub fn outline(text: &str) -> Cow<'static, str> {
     if !text.contains([':', ',', ';']) {
-        return "0".into();
+        return "0x0".into();
     }
     let (prefix, value) = split_prefix(text);
-    let separators = value.matches([',', ';']).map(|separator| format!("{separator}0"));
+    let separators = value.matches([',', ';']).map(|separator| format!("{separator}0x0"));
     format!(
-        "{}0{}",
+        "{}0x0{}",
         prefix.map(|prefix| format!("{prefix}:")).unwrap_or_default(),
         String::from_iter(separators)
     )

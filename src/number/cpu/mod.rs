@@ -5,7 +5,7 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
-mod portable;
+pub mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -21,7 +21,7 @@ pub(crate) use x86::with_immediate;
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512, Host};
 
-use super::{Rounding, UnknownName};
+use super::{Rounding, UnknownName, Widen, f16};
 
 /// The number of lanes that a batch kernel takes at a time.
 pub const LANES: usize = 64;
@@ -61,13 +61,13 @@ pub trait Cpu: Copy {
     /// The value of an f16.
     #[inline(always)]
     fn widen(self, half: u16) -> f32 {
-        portable::widen(half)
+        portable::widen(f16::FORMAT, half.into())
     }
 
     /// Rounds to f16. A NaN must be the canonical one.
     #[inline(always)]
     fn narrow(self, value: f32, rounding: Rounding) -> u16 {
-        portable::narrow(value, rounding)
+        portable::narrow(f16::FORMAT, value, rounding)
     }
 
     /// [`widen`](Self::widen) in every lane.

@@ -1,10 +1,13 @@
 //! The oracle on runs of consecutive 32-bit inputs, quick enough for sweeps of 2^32.
 //!
-//! An input is two 16-bit operands, or one f32. All modes of an opcode are computed together, because
+//! An input is two 16-bit operands, or one of 32 bits. All modes of an opcode are computed together, because
 //! they share most of the work.
 
 mod arithmetic;
 mod directions;
+mod narrow;
+
+pub(crate) use narrow::narrow;
 
 use super::arms::{self, Evaluation, Lane, Yield};
 use crate::{
@@ -79,8 +82,8 @@ impl Evaluation for Loop<'_> {
         self.output.controls
     }
 
-    fn width(&self, _: usize) -> u32 {
-        16
+    fn scalar(&self, _: usize) -> Scalar {
+        Scalar::U16
     }
 
     fn to(&self) -> Type {

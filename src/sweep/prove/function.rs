@@ -47,11 +47,7 @@ pub fn compare<R: Element, const N: usize>(
         return Err(TypeError::Mismatch { op, operands: types.to_vec(), to });
     }
     let batch = Batch::new(op, &types, to, controls)?;
-    let is_nan = |value: R| match R::TYPE {
-        Scalar::F16 => f16::from_word(value.word()).is_nan(),
-        Scalar::F32 => f32::from_word(value.word()).is_nan(),
-        ty => ty == Scalar::F64 && f64::from_word(value.word()).is_nan(),
-    };
+    let is_nan = |value: R| R::TYPE.format().is_some_and(|format| format.value(value.word()).is_nan());
     let search = |batch: &mut Batch, segment: usize| {
         let input = |lane: usize| -> [f16; N] {
             std::array::from_fn(|position| {

@@ -49,7 +49,7 @@ pub struct Ignored {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
     /// `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, f16=flush, ...`,
-    /// `ignoring zero-sign, nan, inf` and `sampled`.
+    /// `ignoring zero-sign, nan, inf`, `saturated` and `sampled`.
     pub rule: String,
     /// The type of the variables that no `where` names.
     pub ty: Scalar,
@@ -64,6 +64,9 @@ pub struct Claim {
     /// Whether the rule holds if it has too many inputs to try and a sample does not refute it.
     #[serde(default)]
     pub sampled: bool,
+    /// Whether its conversions to a float8 saturate.
+    #[serde(default)]
+    pub saturate: bool,
 }
 
 impl Claim {
@@ -77,6 +80,7 @@ impl Claim {
             ignored: Ignored::default(),
             exhaustive: false,
             sampled: false,
+            saturate: false,
         }
     }
 

@@ -45,6 +45,8 @@ pub struct Rule {
     pub ignored: Ignored,
     /// Whether a sample is enough.
     pub is_sampled: bool,
+    /// Whether its conversions to a float8 saturate.
+    saturates: bool,
 }
 
 /// What may follow the two sides.
@@ -57,11 +59,12 @@ struct Clauses {
     widths: Vec<(usize, Scalar)>,
     ignored: Ignored,
     is_sampled: bool,
+    saturates: bool,
 }
 
 impl Clauses {
     fn read(parser: &mut Parser, ignored: Ignored) -> Result<Self, FormulaError> {
-        const KEYWORDS: &str = "`if`, `where`, `under`, `ignoring`, `sampled` or the end";
+        const KEYWORDS: &str = "`if`, `where`, `under`, `ignoring`, `saturated`, `sampled` or the end";
         let mut clauses = Self { ignored, ..Self::default() };
         while parser.end().is_err() {
             let at = parser.at();
@@ -78,6 +81,10 @@ impl Clauses {
                 }
                 "sampled" => {
                     clauses.is_sampled = true;
+                    continue;
+                }
+                "saturated" => {
+                    clauses.saturates = true;
                     continue;
                 }
                 "where" => Self::declaration,
@@ -200,7 +207,9 @@ impl Rule {
         }
         let (ignored, is_sampled) = (clauses.ignored, clauses.is_sampled || claim.sampled);
         let (widths, modes) = Default::default();
-        let mut rule = Self { variables, terms, left, right, condition, widths, modes, ignored, is_sampled };
+        let saturates = clauses.saturates || claim.saturate;
+        let mut rule =
+            Self { variables, terms, left, right, condition, widths, modes, ignored, is_sampled, saturates };
         rule.widths = rule.find_widths();
         let widths = Vec::from_iter(rule.widths.iter().map(|&(width, _)| width));
         if let Some((at, width)) = clauses.widths.iter().find(|(_, width)| !widths.contains(width)) {
@@ -216,6 +225,7 @@ impl Rule {
 
     /// The lane of each term, given those of the variables.
     pub fn run<R: Reading>(&self, reading: &mut R, inputs: &[R::Lane], controls: Controls) -> Vec<R::Lane> {
+        let controls = Controls { saturate: self.saturates, ..controls };
         let mut lanes: Vec<R::Lane> = Vec::new();
         for term in &self.terms {
             let mut walk = Walk::new(reading, controls);
@@ -237,7 +247,8 @@ impl Rule {
             };
             for (is_ignored, test) in [(self.ignored.nan, Op::IsNan), (self.ignored.inf, Op::IsInf)] {
                 if is_ignored && term.ty.is_float() {
-                    let holds = Walk::new(reading, Controls::default()).call(test, [term.ty; 2], &[lane]);
+                    let (number, ty) = with_arithmetic(reading, lane, term.ty);
+                    let holds = Walk::new(reading, Controls::default()).call(test, [ty; 2], &[number]);
                     lane = reading.undefine(lane, holds, Undefined::NotFinite);
                 }
             }
@@ -245,6 +256,14 @@ impl Rule {
         }
         lanes
     }
+}
+
+/// The same float in a type that has comparisons, and that type.
+pub fn with_arithmetic<R: Reading>(reading: &mut R, lane: R::Lane, ty: Scalar) -> (R::Lane, Scalar) {
+    if ty.is_ieee() {
+        return (lane, ty);
+    }
+    (Walk::new(reading, Controls::default()).call(Op::FConvert, [ty, Scalar::F32], &[lane]), Scalar::F32)
 }
 
 impl Term {

@@ -17,10 +17,15 @@ pub const MAX_BITS: u32 = 48;
 /// A sample has two to this power random inputs.
 const SAMPLE_BITS: u32 = 24;
 
+/// Whether a type has all the special values of an IEEE float. Any other is tried as plain bits.
+fn has_infinity(ty: Scalar) -> bool {
+    ty.format().is_some_and(|format| format.infinity_bits().is_some())
+}
+
 /// Thirty-two values of a type that often break rules, the simplest first.
 pub fn special_values(ty: Scalar) -> [u64; 32] {
     let (sign, width) = (1 << (ty.width() - 1), u64::from(ty.width()));
-    if !ty.is_float() {
+    if !has_infinity(ty) {
         let minus = u64::wrapping_neg;
         let half = 1 << (width / 2);
         #[rustfmt::skip]
@@ -235,7 +240,7 @@ impl Axis {
         // Beside another variable, or beside its negation.
         let near_other = shared.wrapping_add(step) ^ sign;
         // Floats from 1/2 to 2 in magnitude, and integers of every length. Both ranges are powers of two.
-        let moderate = match self.ty.is_float() {
+        let moderate = match has_infinity(self.ty) {
             true => (special[5] + (own & (special[3] - special[5]).wrapping_sub(1))) ^ sign,
             false => (own & mask) >> ((choice >> 16) as u32 & (width - 1)),
         };

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::rule::{MAX_VARIABLES, Rule};
+use super::rule::{MAX_VARIABLES, Rule, with_arithmetic};
 use super::space::Space;
 use crate::eval::Op;
 use crate::eval::program::{Buffer, Program};
@@ -40,13 +40,14 @@ impl Logic {
         if !ty.is_float() {
             return self.call(if ty == Scalar::Bool { Op::LogicalEqual } else { Op::IEqual }, &sides);
         }
+        let numbers = sides.map(|side| with_arithmetic(&mut self.0, side, ty).0);
         let equal = if ignores_zero_sign {
-            self.call(Op::FOrdEqual, &sides)
+            self.call(Op::FOrdEqual, &numbers)
         } else {
             let bits = sides.map(|side| self.call(Op::Bitcast, &[side]));
             self.call(Op::IEqual, &bits)
         };
-        let is_nan = sides.map(|side| self.call(Op::IsNan, &[side]));
+        let is_nan = numbers.map(|side| self.call(Op::IsNan, &[side]));
         let both_nan = self.call(Op::LogicalAnd, &is_nan);
         self.call(Op::LogicalOr, &[equal, both_nan])
     }

@@ -1,5 +1,7 @@
 //! Writing a compute module word by word.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op, StorageClass};
 
@@ -63,7 +65,10 @@ impl Builder {
         let scalar = ty.scalar();
         let mut id = match scalar {
             Scalar::Bool => self.declare(Op::TypeBool, &[]),
-            _ if scalar.is_float() => self.declare(Op::TypeFloat, &[scalar.width()]),
+            _ if scalar.is_float() => self.declare(
+                Op::TypeFloat,
+                &Vec::from_iter([scalar.width()].into_iter().chain(scalar.fp_encoding())),
+            ),
             _ => self.declare(Op::TypeInt, &[scalar.width(), scalar.is_signed().into()]),
         };
         for (op, count) in [(Op::TypeVector, ty.rows()), (Op::TypeMatrix, ty.columns())] {
@@ -92,8 +97,14 @@ impl Builder {
 
     /// Adds an instruction with a result to the function.
     pub fn emit(&mut self, op: Op, ty: u32, operands: &[u32]) -> u32 {
+        self.emit_numbered(op as u16, ty, operands)
+    }
+
+    /// The same by its number, since the `spirv` crate lacks the newest.
+    pub fn emit_numbered(&mut self, opcode: u16, ty: u32, operands: &[u32]) -> u32 {
         let id = self.id();
-        write(&mut self.body, op, &[&[ty, id], operands]);
+        self.body.extend([(operands.len() as u32 + 3) << 16 | u32::from(opcode), ty, id]);
+        self.body.extend(operands);
         id
     }
 
@@ -184,12 +195,11 @@ impl Builder {
 
         let mut module = vec![spirv::MAGIC_NUMBER, VERSION, 0, label + 1, 0];
         let mut capabilities: Vec<_> = needs.iter().flat_map(|need| need.capabilities.clone()).collect();
-        capabilities.push(spirv::Capability::Shader);
+        capabilities.push(spirv::Capability::Shader as u32);
         capabilities.sort();
         capabilities.dedup();
-        capabilities.iter().for_each(|&each| write(&mut module, Op::Capability, &[&[each as u32]]));
-        let mut extensions: Vec<_> = needs.iter().filter_map(|need| need.extension).collect();
-        extensions.dedup();
+        capabilities.iter().for_each(|&each| write(&mut module, Op::Capability, &[&[each]]));
+        let extensions = BTreeSet::from_iter(needs.iter().flat_map(|need| &need.extensions));
         extensions.iter().for_each(|name| write(&mut module, Op::Extension, &[&string_words(name)]));
         write(&mut module, Op::ExtInstImport, &[&[GLSL], &string_words("GLSL.std.450")]);
         let model = [spirv::AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];

@@ -12,7 +12,7 @@ use super::{
     layout::{Layout, WORKGROUP, stored},
 };
 use crate::check::lanes::components;
-use crate::eval::Encoding;
+use crate::eval::{Encoding, Op};
 use crate::number::{Scalar, Type};
 use crate::spirv::literal_words;
 use crate::{allowed::Specials, device::Offer};
@@ -230,11 +230,14 @@ impl<'a> Writer<'a> {
             (Some(op), _) if test.source == Source::Spec && is_spec_constant_op(op) => {
                 builder.global(Core::SpecConstantOp, ty, &[&[op as u32], &operands[..]].concat())
             }
-            (Some(op), _) => builder.emit(op, ty, &operands),
-            (None, Encoding::Glsl(number) | Encoding::Core(number)) => {
+            (_, Encoding::Core(number)) => builder.emit_numbered(number, ty, &operands),
+            (_, Encoding::Glsl(number)) => {
                 builder.emit(Core::ExtInst, ty, &[&[GLSL, number.into()], &operands[..]].concat())
             }
         };
+        if test.saturate {
+            builder.decorate(result, Decoration::SaturatedToLargestFloat8NormalConversionEXT, &[]);
+        }
         match pointer {
             Some(pointer) => vec![result, builder.emit(Core::Load, types[1], &[pointer])],
             None if is_struct => (0..)
@@ -258,11 +261,13 @@ impl<'a> Writer<'a> {
         let pointer = self.pointer(INPUT, stored(scalar).into(), offset, Row::Id(row));
         let ty = self.builder.ty(stored(scalar));
         let value = self.builder.emit(Core::Load, ty, &[pointer]);
-        if scalar != Scalar::Bool {
+        if scalar == stored(scalar) {
             return value;
         }
         let (ty, zero) = (self.builder.ty(scalar), self.builder.number(0));
-        self.builder.emit(Core::INotEqual, ty, &[value, zero])
+        let (Encoding::Core(opcode) | Encoding::Glsl(opcode)) =
+            if scalar == Scalar::Bool { Op::INotEqual } else { Op::BitcastExtractEXT }.encoding();
+        self.builder.emit_numbered(opcode, ty, &[value, zero])
     }
 
     fn store(&mut self, ty: Type, mut value: u32, offset: usize, row: Row) {

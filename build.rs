@@ -18,10 +18,16 @@ mod number {
 
 use std::{env, error::Error, fs, path::PathBuf, process::ExitCode};
 
+const TABLE: &str = "opcodes.toml";
+const RULES: &str = "src/passes/rules.toml";
+
 fn generate() -> Result<(), Box<dyn Error>> {
-    let table = generator::Table::read(&fs::read_to_string("opcodes.toml")?)?;
+    let table =
+        generator::Table::read(&fs::read_to_string(TABLE)?).map_err(|error| format!("{TABLE}: {error}"))?;
+    let rules =
+        generator::rules(&table, &fs::read_to_string(RULES)?).map_err(|error| format!("{RULES}: {error}"))?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (name, code) in generator::files(&table) {
+    for (name, code) in generator::files(&table).into_iter().chain([("rules.rs", rules)]) {
         fs::write(out.join(name), code)?;
     }
     Ok(())
@@ -29,10 +35,10 @@ fn generate() -> Result<(), Box<dyn Error>> {
 
 fn main() -> ExitCode {
     // Cargo itself watches the sources of this script.
-    println!("cargo::rerun-if-changed=opcodes.toml");
+    println!("cargo::rerun-if-changed={TABLE}\ncargo::rerun-if-changed={RULES}");
     generate().map_or_else(
         |error| {
-            eprintln!("opcodes.toml: {error}");
+            eprintln!("{error}");
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,

@@ -42,6 +42,7 @@ pub mod eval;
 #[cfg(any(feature = "check", feature = "sweep"))]
 pub mod file;
 pub mod formula;
+mod ir;
 #[cfg(feature = "sweep")]
 pub mod job;
 pub mod number;

@@ -8,12 +8,14 @@ mod grids;
 mod metadata;
 mod precision;
 mod primitives;
+mod rules;
 mod rust;
 mod schema;
 mod table;
 mod typed;
 mod uses;
 
+pub use rules::print as rules;
 pub use table::Table;
 
 /// Each generated file's name and code.

@@ -1,165 +1,287 @@
-//! Removes instructions, stores to locals and whole selections on which no side effect depends.
+//! Removes instructions, stores and whole constructs on which no side effect depends.
 
-use super::locals::{Locals, is_access_chain, is_ordered};
-use crate::spirv::{Cfg, Flags, Inst, Instruction, Module, NONE, Opcode, Role};
+use rustc_hash::FxHashSet;
 
-/// Tells whether anything changed. Positions stay as they are.
-pub(super) fn remove_dead_code(module: &mut Module, cfg: &Cfg, locals: &Locals, body: &mut [Inst]) -> bool {
-    let live = find_live(module, cfg, locals, body);
-    let mut changed = false;
-    let mut index = 0;
-    while let Some(block) = cfg.blocks.get(index) {
-        let last = block.last as usize;
-        let end = if block.merge == NONE { last } else { last - 1 };
-        for position in block.start as usize + 1..end {
-            if !live[position]
-                && body[position] != Inst::NONE
-                && module.mark(module.get(body[position])).is_none()
-            {
-                body[position] = Inst::NONE;
-                changed = true;
-            }
-        }
-        index += 1;
-        if block.is_selection() && !live[last] {
-            let merge = &cfg.blocks[block.merge as usize];
-            module.overwrite(body[last], Opcode::Branch, &[merge.label]);
-            body[last - 1] = Inst::NONE;
-            body[last + 1..merge.start as usize].fill(Inst::NONE);
-            (index, changed) = (block.merge as usize, true);
-        }
-    }
-    changed
+use super::termination::is_finite;
+use super::usage::{Access, Usage};
+use super::variables::{Globals, Sharing};
+use crate::ir::{Code, Effect, Flags, Inst, Kind, Module, Operand, Position};
+
+/// How much of an instruction is needed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Nothing,
+    /// Of a pointer: only the address, to store through it.
+    Address,
+    All,
 }
 
-/// Which nodes matter. A selection's header branch matters if anything inside the selection does.
-///
-/// It sweeps backwards, and so meets most users before what they use.
-fn find_live(module: &Module, cfg: &Cfg, locals: &Locals, body: &[Inst]) -> Vec<bool> {
-    let mut marker = Marker {
-        module,
-        cfg,
-        locals,
-        body,
-        live: vec![false; body.len() + locals.joins.items.len()],
-        late: Vec::new(),
-    };
-    for (index, block) in cfg.blocks.iter().enumerate().rev() {
-        for position in block.positions().rev() {
-            if body[position] == Inst::NONE || !marker.live[position] && !marker.is_root(index, position) {
-                continue;
-            }
-            marker.live[position] = true;
-            marker.mark_inputs(position, position);
-            while let Some(node) = marker.late.pop() {
-                marker.mark_inputs(node, position);
-            }
-        }
-    }
-    marker.live
+const NONE: u32 = u32::MAX;
+
+/// An instruction, or after those a global variable.
+#[derive(Clone, Copy)]
+struct Node {
+    need: Need,
+    /// The header of the construct that it is in, or for a phi or a part, that it belongs to.
+    parent: Position,
+    /// The first link to what is needed once this is: the stores to a variable, or the exits from a construct.
+    dependents: u32,
+    /// For a variable: where it was last read.
+    read_at: Position,
 }
 
-struct Marker<'a> {
+struct Sweep<'a> {
     module: &'a Module,
-    cfg: &'a Cfg,
-    locals: &'a Locals,
-    body: &'a [Inst],
-    live: Vec<bool>,
-    /// Nodes that became live behind the sweep.
-    late: Vec<usize>,
+    globals: &'a Globals,
+    /// Of the code before it was simplified, whose functions did at least as much.
+    before: (&'a Code, &'a Usage),
+    code: &'a Code,
+    nodes: Vec<Node>,
+    /// An instruction, and the next link.
+    links: Vec<(Position, u32)>,
+    waiting: Vec<u32>,
+    /// The words of unknown instructions.
+    pinned: FxHashSet<Operand>,
 }
 
-impl Marker<'_> {
-    #[inline]
-    fn is_root(&self, block: usize, position: usize) -> bool {
-        let words = self.module.get(self.body[position]);
-        match self.locals.variable(position) {
-            _ if position == self.cfg.blocks[block].last as usize => steers(self.cfg, block),
-            _ if self.module.flags(words.result()).any(Flags::PINNED) => true,
-            Some(variable) => {
-                variable.is_watched && matches!(words.opcode(), Opcode::Store | Opcode::ExtInst)
-            }
-            None => has_effect(self.module, words),
-        }
-    }
-
-    #[inline(always)]
-    fn mark_inputs(&mut self, node: usize, sweep: usize) {
-        let Self { module, cfg, locals, body, live, late } = self;
-        let mut mark = |node: usize| {
-            if (node > sweep) & !std::mem::replace(&mut live[node], true) {
-                late.push(node);
-            }
-        };
-        let Some(&inst) = body.get(node) else {
-            return locals.inputs(node - body.len()).iter().for_each(|&(_, state)| mark(state as usize));
-        };
-        let (Some(block), true) = (cfg.blocks.get(cfg.block_of[node] as usize), inst != Inst::NONE) else {
-            return;
-        };
-        let words = module.get(inst);
-        if words.opcode() == Opcode::Phi {
-            // It also depends on the branches that lead to it.
-            for pair in words[3..].chunks_exact(2) {
-                mark(cfg.position_or_zero(pair[0]));
-                mark(cfg.block(pair[1]).map_or(0, |from| cfg.blocks[from].last as usize));
-            }
-        } else if words.role() == Role::Structure {
-            mark(if words.opcode() == Opcode::Branch { 0 } else { cfg.position_or_zero(words[1]) });
-        } else {
-            module.uses(words).each(|operand| mark(cfg.position_or_zero(words[operand])));
-        }
-        // A load that became an extract no longer reads its variable.
-        mark(locals.source(node).filter(|_| words.opcode() != Opcode::CompositeExtract).unwrap_or(0));
-        mark(cfg.blocks.get(block.parent as usize).map_or(0, |header| header.last as usize));
-    }
-}
-
-/// Whether a block's terminator does more than pass through its selection. Loops stay: they may not end.
-fn steers(cfg: &Cfg, index: usize) -> bool {
-    let successors = cfg.successors(index);
-    match cfg.blocks.get(cfg.construct(index) as usize) {
-        Some(header) if header.is_selection() => {
-            let is_choice = successors.len() != 1 && cfg.blocks[index].merge == NONE;
-            is_choice || successors.iter().any(|&next| next > header.merge || next as usize <= index)
-        }
-        _ => true,
-    }
-}
-
-/// Whether an instruction may do more than give its result. One that is not listed here may.
-fn has_effect(module: &Module, words: Instruction<'_>) -> bool {
-    use Opcode::*;
-    let is_volatile = module.decorations_used.any(Flags::VOLATILE);
-    let within =
-        |first: Opcode, last: Opcode| (first as u32..=last as u32).contains(&(words.opcode() as u32));
-    let is_pure = match words.opcode() {
-        Load => !is_volatile && !is_ordered(words),
-        ImageRead | ImageSparseRead => !is_volatile && words.len() <= 5,
-        ExtInst if module.flags(words[3]).any(Flags::GLSL) => {
-            module.operation(words).is_none_or(|operation| operation.pointer.is_none())
-        }
-        ExtInst => module.mark(words).is_some(),
-        Line | NoLine | SelectionMerge | LoopMerge | Undef | Phi | Variable | ArrayLength
-        | ImageTexelPointer => true,
-        PtrAccessChain | PtrEqual | PtrNotEqual | PtrDiff | ConvertPtrToU | ConvertUToPtr => true,
-        CooperativeMatrixLengthKHR
-        | CooperativeMatrixMulAddKHR
-        | CreateTensorLayoutNV
-        | CreateTensorViewNV => true,
-        TensorLayoutSetDimensionNV
-        | TensorLayoutSetStrideNV
-        | TensorLayoutSliceNV
-        | TensorLayoutSetBlockSizeNV => true,
-        opcode => {
-            is_access_chain(opcode)
-                || module.operation(words).is_some()
-                || within(SampledImage, ImageDrefGather)
-                || within(Image, ImageQuerySamples)
-                || within(DPdx, FwidthCoarse)
-                || within(ImageSparseSampleImplicitLod, ImageSparseTexelsResident)
-                || within(GroupNonUniformElect, GroupNonUniformQuadSwap)
-        }
+/// Gives the code that is needed, without gaps. With `keeps_all`, only what the passes added can go.
+pub(super) fn remove_dead_code(
+    module: &Module,
+    globals: &Globals,
+    before: (&Code, &Usage),
+    code: &Code,
+    keeps_all: bool,
+) -> Code {
+    let node = Node { need: Need::Nothing, parent: NONE, dependents: NONE, read_at: 0 };
+    let mut sweep = Sweep {
+        module,
+        globals,
+        before,
+        code,
+        nodes: vec![node; code.insts.len() + globals.all.len()],
+        links: Vec::with_capacity(code.insts.len() / 4),
+        waiting: Vec::with_capacity(code.insts.len() / 4),
+        pinned: FxHashSet::default(),
     };
-    !is_pure
+    sweep.find_roots(keeps_all);
+    while let Some(node) = sweep.waiting.pop() {
+        sweep.visit(node);
+    }
+    sweep.compact()
+}
+
+impl Sweep<'_> {
+    #[inline]
+    fn mark(&mut self, node: u32, need: Need) {
+        if let Some(found) = self.nodes.get_mut(node as usize)
+            && found.need < need
+        {
+            found.need = need;
+            self.waiting.push(node);
+        }
+    }
+
+    #[inline]
+    fn node(&self, operand: Operand) -> u32 {
+        operand.as_local().unwrap_or_else(|| match self.globals.number(operand) {
+            0 => NONE,
+            variable => self.code.end() + variable,
+        })
+    }
+
+    /// The variable that a pointer leads into, if only this module's loads can read it.
+    #[inline]
+    fn variable(&self, pointer: Operand) -> Option<u32> {
+        let base = self.code.base(pointer);
+        let is_internal = match base.as_local() {
+            Some(position) => self.code[position].kind == Kind::Variable,
+            None => {
+                let global = &self.globals.all[self.globals.number(base) as usize];
+                matches!(global.sharing, Sharing::Private | Sharing::Workgroup) && !global.is_watched
+            }
+        };
+        is_internal.then(|| self.node(base))
+    }
+
+    fn attach(&mut self, position: Position, to: u32) {
+        let next = std::mem::replace(&mut self.nodes[to as usize].dependents, self.links.len() as u32);
+        self.links.push((position, next));
+    }
+
+    /// Makes an instruction that writes through a pointer depend on the variable's being read.
+    fn writes(&mut self, position: Position, pointer: Operand) {
+        match self.variable(pointer) {
+            Some(variable) => self.attach(position, variable),
+            None => self.mark(position, Need::All),
+        }
+    }
+
+    /// Forgets the stores since `fence` that one through this pointer overwrites before anything reads them.
+    fn overwrite(&mut self, pointer: Operand, fence: Position) {
+        let Some(variable) = self.variable(pointer) else { return };
+        let (is_whole, node) = (self.code.base(pointer) == pointer, &mut self.nodes[variable as usize]);
+        while let Some(&(store, next)) = self.links.get(node.dependents as usize)
+            && store > fence.max(node.read_at)
+            && (is_whole || self.code.operands_at(store)[0] == pointer)
+        {
+            node.dependents = next;
+        }
+    }
+
+    /// How a call uses each of its arguments.
+    fn arguments<'a>(
+        &self,
+        before: (&'a Code, &'a Usage),
+        callee: Operand,
+    ) -> impl Iterator<Item = Access> + use<'a> {
+        let (code, usage) = before;
+        let parameters = self.module.input.function(callee).map_or(0..0, |callee| code.parameters(callee));
+        parameters.map(move |at| usage.access_through(at)).chain(std::iter::repeat(Access::all()))
+    }
+
+    fn find_roots(&mut self, keeps_all: bool) {
+        let (code, mut open, mut closed, mut fence) = (self.code, Vec::new(), NONE, 0);
+        let (mut parent, mut pinned) = (NONE, Vec::new());
+        for (position, inst) in (0..).zip(&code.insts) {
+            self.nodes[position as usize].parent = parent;
+            let mut is_root =
+                keeps_all && (inst.origin != 0 || inst.kind == Kind::Store || inst.kind.is_control());
+            match inst.kind {
+                Kind::Compute(_) | Kind::Chain(_) | Kind::Replicate | Kind::Variable => {}
+                Kind::Phi if closed != NONE => self.nodes[position as usize].parent = closed,
+                Kind::Phi => {}
+                Kind::Removed => continue,
+                Kind::Load => match self.variable(code.operands(inst)[0]) {
+                    Some(variable) => {
+                        self.nodes[variable as usize].read_at =
+                            position.max(self.nodes[variable as usize].read_at)
+                    }
+                    None => fence = position,
+                },
+                Kind::Store => {
+                    self.overwrite(code.operands(inst)[0], fence);
+                    self.writes(position, code.operands(inst)[0]);
+                }
+                kind => {
+                    (fence, closed) = (position, NONE);
+                    let operands = code.operands(inst);
+                    match kind {
+                        _ if kind.is_header() => open.push(std::mem::replace(&mut parent, position)),
+                        Kind::End => {
+                            closed = std::mem::replace(&mut parent, open.pop().unwrap_or(NONE));
+                            if code[closed].kind == Kind::Loop
+                                && !is_finite(self.module, code, closed, position)
+                            {
+                                self.mark(closed, Need::All);
+                            }
+                        }
+                        Kind::Exit(..) => self.attach(position, self.node(operands[0])),
+                        Kind::ComputeAndStore(_) => self.writes(position, operands[1]),
+                        Kind::Call => {
+                            let callee =
+                                self.module.input.function(operands[0]).expect("the reader has checked it");
+                            is_root |= self.before.1.functions[callee].has_effects;
+                            for (&argument, access) in
+                                operands[1..].iter().zip(self.arguments(self.before, operands[0]))
+                            {
+                                let is_pointer =
+                                    self.module.types.pointer(self.module.type_of(code, argument)).is_some();
+                                if is_pointer && access.contains(Access::WRITTEN) {
+                                    self.writes(position, argument);
+                                }
+                            }
+                        }
+                        Kind::Other(_, Effect::Debug) => {
+                            is_root = true;
+                            for variable in
+                                Vec::from_iter(operands.iter().filter_map(|&operand| self.variable(operand)))
+                            {
+                                self.nodes[variable as usize].read_at = Position::MAX;
+                            }
+                        }
+                        Kind::Other(_, effect) => {
+                            is_root |= matches!(effect, Effect::Writes | Effect::Unknown)
+                        }
+                        _ => is_root |= matches!(kind, Kind::Parameter | Kind::Return | Kind::Leave(..)),
+                    }
+                    if kind.is_unknown() {
+                        self.pinned.extend(operands);
+                    }
+                }
+            }
+            if is_root {
+                self.mark(position, Need::All);
+            }
+            if inst.flags.contains(Flags::PINNED) {
+                pinned.push(position);
+            }
+        }
+        for position in pinned {
+            if self.is_pinned(&code[position]) {
+                self.mark(position, Need::All);
+            }
+        }
+    }
+
+    fn is_pinned(&self, inst: &Inst) -> bool {
+        self.pinned.contains(&Operand::global(inst.origin))
+            || self.module.input.flags(inst.origin).contains(Flags::PINNED)
+    }
+
+    #[inline]
+    fn visit(&mut self, node: u32) {
+        let Node { need, parent, mut dependents, .. } = self.nodes[node as usize];
+        while let (Need::All, Some(&(dependent, next))) = (need, self.links.get(dependents as usize)) {
+            self.mark(dependent, Need::All);
+            dependents = next;
+        }
+        let Some(inst) = self.code.insts.get(node as usize) else { return };
+        self.mark(parent, Need::All);
+        let operands = self.code.operands(inst);
+        let (first, rest) = match (inst.kind, operands) {
+            (Kind::Chain(_), [base, indices @ ..]) => (Some((*base, need)), indices),
+            (Kind::Store, [pointer, rest @ ..]) => (Some((*pointer, Need::Address)), rest),
+            (Kind::ComputeAndStore(_), [value @ .., pointer]) => (Some((*pointer, Need::Address)), value),
+            (Kind::Call, [callee, arguments @ ..]) => {
+                for (&argument, access) in arguments.iter().zip(self.arguments(self.before, *callee)) {
+                    let is_read = access.intersects(Access::READ | Access::ESCAPES);
+                    self.mark(self.node(argument), if is_read { Need::All } else { Need::Address });
+                }
+                return;
+            }
+            _ => (None, operands),
+        };
+        first.inspect(|&(pointer, need)| self.mark(self.node(pointer), need));
+        rest.iter().for_each(|&operand| self.mark(self.node(operand), Need::All));
+    }
+
+    fn compact(self) -> Code {
+        let (code, nodes) = (self.code, &self.nodes);
+        let is_needed = |position: Position| {
+            let is_part =
+                matches!(code[position].kind, Kind::Else | Kind::Case(_) | Kind::Continuing | Kind::End);
+            nodes[if is_part { nodes[position as usize].parent } else { position } as usize].need
+                != Need::Nothing
+        };
+        // The new position of each instruction, or of the next that stays.
+        let mut moved = Vec::with_capacity(code.insts.len() + 1);
+        moved.push(0);
+        (0..code.end())
+            .for_each(|position| moved.push(moved[position as usize] + Position::from(is_needed(position))));
+        let mut out = Code::with_capacity(moved[code.insts.len()] as usize, 0);
+        for (inst, _) in code.insts.iter().zip(moved.windows(2)).filter(|(_, pair)| pair[0] != pair[1]) {
+            let mut flags = inst.flags - Flags::LEFT_EARLY;
+            flags.set(Flags::PINNED, flags.contains(Flags::PINNED) && self.is_pinned(inst));
+            let relocate = |&operand: &Operand| {
+                operand.as_local().map_or(operand, |at| Operand::local(moved[at as usize]))
+            };
+            let mut inst = *inst;
+            (inst.flags, inst.next) = (flags, 0);
+            out.push(inst, code.operands(&inst).iter().map(relocate));
+        }
+        out.bodies =
+            code.bodies.iter().map(|body| moved[body.start as usize]..moved[body.end as usize]).collect();
+        out.link();
+        out
+    }
 }

@@ -3,12 +3,13 @@
 use ::spirv::{Decoration, ExecutionModel, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::spirv::{Error, Id, Module, Opcode};
+use crate::ir::Module;
+use crate::spirv::{Error, Id, Opcode};
 
 /// The number of locations that a value of each type takes.
 fn spans(module: &Module) -> FxHashMap<Id, u32> {
     let mut spans: FxHashMap<Id, u32> = FxHashMap::default();
-    for words in module.globals.iter().map(|&inst| module.get(inst)) {
+    for words in module.input.binary.globals.iter().map(|&at| module.input.binary.get(at)) {
         let span_of = |ty: &Id| spans.get(ty).copied().unwrap_or(0);
         let span = match (words.opcode(), module.types.get(words.result()).value) {
             (_, Some(ty)) => (ty.columns() * (ty.rows() * ty.scalar().size()).div_ceil(16)) as u32,
@@ -38,14 +39,17 @@ struct Decorations(FxHashMap<(Id, Option<u32>, u32), u32>);
 
 impl Decorations {
     fn new(module: &Module) -> Self {
-        let entries = module.annotations.iter().map(|&inst| module.get(inst)).filter_map(|words| {
-            let (member, rest) = match words.opcode() {
-                Opcode::Decorate => (None, &words[2..]),
-                Opcode::MemberDecorate => (Some(words[2]), &words[3..]),
-                _ => return None,
-            };
-            Some(((words[1], member, *rest.first()?), rest.get(1).copied().unwrap_or(1)))
-        });
+        let entries =
+            module.input.binary.annotations.iter().map(|&at| module.input.binary.get(at)).filter_map(
+                |words| {
+                    let (member, rest) = match words.opcode() {
+                        Opcode::Decorate => (None, &words[2..]),
+                        Opcode::MemberDecorate => (Some(words[2]), &words[3..]),
+                        _ => return None,
+                    };
+                    Some(((words[1], member, *rest.first()?), rest.get(1).copied().unwrap_or(1)))
+                },
+            );
         Self(entries.collect())
     }
 
@@ -56,11 +60,12 @@ impl Decorations {
 
     /// What an interface variable places: itself, or those members of its block that have a `Location`.
     fn place(&self, module: &Module, model: u32, variable: Id) -> Option<Vec<Placed>> {
-        let class = *module.def(variable).get(3)?;
+        let class = *module.input.binary.definition(variable).get(3)?;
         let is_input = class == StorageClass::Input as u32;
         let mut ty = module
             .types
-            .pointee(module.type_of(variable))
+            .pointer(module.input.binary.definition(variable).ty())
+            .map(|pointer| pointer.1)
             .filter(|_| is_input || class == StorageClass::Output as u32)?;
         let is_patch = self.get(variable, None, Decoration::Patch).is_some();
         // Where there is a value for each vertex, the outermost array takes no locations.
@@ -70,8 +75,8 @@ impl Decorations {
             ExecutionModel::MeshEXT | ExecutionModel::MeshNV => true,
             _ => self.get(variable, None, Decoration::PerVertexKHR).is_some(),
         };
-        if is_arrayed && module.def(ty).opcode() == Opcode::TypeArray {
-            ty = module.def(ty)[2];
+        if is_arrayed && module.input.binary.definition(ty).opcode() == Opcode::TypeArray {
+            ty = module.input.binary.definition(ty)[2];
         }
         let placed = |target, member, ty| {
             let [component, index] = [Decoration::Component, Decoration::Index]
@@ -79,8 +84,8 @@ impl Decorations {
             let location = self.get(target, member, Decoration::Location)?;
             Some(Placed { space: [class, is_patch.into(), component, index], location, variable, ty })
         };
-        let members = if module.def(ty).opcode() == Opcode::TypeStruct {
-            module.def(ty)[2..].to_vec()
+        let members = if module.input.binary.definition(ty).opcode() == Opcode::TypeStruct {
+            module.input.binary.definition(ty)[2..].to_vec()
         } else {
             Vec::new()
         };
@@ -93,12 +98,14 @@ impl Decorations {
 /// `resized` has the types whose size the specialization decided.
 pub(super) fn check_locations(module: &Module, resized: &FxHashSet<Id>) -> Result<(), Error> {
     let is_graphics = |model| model != ExecutionModel::GLCompute as u32;
-    if resized.is_empty() || !module.preamble_of(Opcode::EntryPoint).any(|entry| is_graphics(entry[1])) {
+    if resized.is_empty()
+        || !module.input.binary.preamble_of(Opcode::EntryPoint).any(|entry| is_graphics(entry[1]))
+    {
         return Ok(());
     }
     let (decorations, spans) = (Decorations::new(module), spans(module));
-    for entry in module.preamble_of(Opcode::EntryPoint) {
-        let interface = module.uses(entry).skip(1).map(|position| entry[position]);
+    for entry in module.input.binary.preamble_of(Opcode::EntryPoint) {
+        let interface = module.input.binary.uses(entry).skip(1).map(|position| entry[position]);
         let mut placed =
             Vec::from_iter(interface.filter_map(|id| decorations.place(module, entry[1], id)).flatten());
         placed.sort_unstable();
@@ -107,7 +114,10 @@ pub(super) fn check_locations(module: &Module, resized: &FxHashSet<Id>) -> Resul
             let span = spans.get(&first.ty).filter(|_| resized.contains(&first.ty));
             if first.space == next.space && span.is_some_and(|&span| span > next.location - first.location) {
                 let cause = format!("with this specialization it grows over Location {}", next.location);
-                return Err(module.invalid(module.def_inst(first.variable), cause));
+                return Err(module
+                    .input
+                    .binary
+                    .invalid(module.input.binary.defined_at(first.variable), cause));
             }
         }
     }

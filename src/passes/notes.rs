@@ -1,32 +1,28 @@
 //! What was folded, what was left, and why.
 
 use std::fmt;
+use std::sync::Arc;
 
-use ::spirv::NonsemanticShaderDebuginfo100Op::DebugLine;
-use rustc_hash::FxHashMap;
+use crate::eval::Op;
+use crate::ir::{Code, Constant, Data, Inst, Kind, Mark, Module, Operand, View};
+use crate::number::{Controls, Mode, Scalar, Type, Undefined, Value};
+use crate::spirv::Id;
 
-use super::Folder;
-use super::compute::{Computed, Left, controls_of};
-use crate::number::{Scalar, Undefined};
-use crate::spirv::{Block, Flags, Id, Inst, Instruction, Known, Mark, Opcode, read_string};
-
-/// The most notes that are made without being asked for.
-const MAX_WARNINGS: usize = 100;
 /// The largest array or struct that is written out, in scalars and composites.
 const MAX_SHOWN: u32 = 24;
 
-/// One fold, or one instruction with constant operands that stays.
+/// One change, or one thing that stays although it might have gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Note {
-    /// The id of the result; for a branch or a loop, that of its block.
+    /// The id that the result had in the input; for a branch or a loop, that of its block.
     pub id: u32,
     /// Where it came from, if the module says.
     pub source: Option<Source>,
-    /// The instruction and its operands.
-    pub instruction: String,
-    /// The modes of each float type involved, such as `f32 rtz flush`, for each entry point that reaches it.
-    pub modes: Vec<String>,
+    /// What it is about.
+    pub subject: Subject,
+    /// The mode of each float type involved, for each entry point that reaches it.
+    pub modes: Vec<Vec<(Scalar, Mode)>>,
     /// What became of it.
     pub outcome: Outcome,
 }
@@ -35,17 +31,81 @@ pub struct Note {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     /// The file's name, as the compiler recorded it.
-    pub file: String,
+    pub file: Arc<str>,
     /// The line's number.
     pub line: u32,
 }
 
-/// What became of an instruction.
+/// A function or a variable: its id in the input, and its debug name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Named {
+    /// Its id.
+    pub id: u32,
+    /// Its name, if it has one.
+    pub name: Option<Arc<str>>,
+}
+
+/// What a note is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// An instruction that the evaluators cover.
+    Operation {
+        /// Its opcode.
+        op: Op,
+        /// Its type, if that is a scalar, vector or matrix.
+        ty: Option<Type>,
+        /// Its operands.
+        operands: Vec<Term>,
+    },
+    /// A branch or a switch on this value.
+    Branch(Term),
+    /// A loop.
+    Loop,
+    /// A call of this function.
+    Call(Named),
+    /// A load from this function or private variable.
+    Load(Named),
+    /// A whole function.
+    Function(Named),
+}
+
+/// An operand or a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Term {
+    /// A scalar, vector or matrix.
+    Value(Box<Value>),
+    /// A value that is not known, by its id in the input. Zero stands for one that the folder has made.
+    Id(u32),
+    /// An index.
+    Literal(u32),
+    /// An undefined value.
+    Undefined,
+    /// An array or struct that is all zeros.
+    Null,
+    /// Any other array or struct.
+    Members(Vec<Term>),
+    /// One that is too large to show, by the number of its members.
+    Large(u32),
+}
+
+/// What became of a note's subject.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
     /// It was replaced by this.
-    Folded(String),
+    Folded(Term),
+    /// It was replaced by the first value and a store of the second.
+    FoldedAndStored(Term, Term),
+    /// The branch always goes one way.
+    Decided,
+    /// The loop was run, and took its back edge this many times.
+    Repeats(u32),
+    /// The loop was unrolled, and took its back edge at most this many times.
+    Unrolled(u32),
+    /// The callee's code took the call's place.
+    Inlined,
     /// It has no value.
     Undefined(Undefined),
     /// The entry points that reach it would get different bits.
@@ -56,25 +116,120 @@ pub enum Outcome {
     Unsupported,
     /// It is a loop that did not end within the step budget.
     OverBudget,
+    /// It stays for this reason.
+    Kept(Reason),
+}
+
+/// Why a call, a load, a loop or a function stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says it")]
+pub enum Reason {
+    #[error("the pass that would remove it is skipped")]
+    Skipped,
+    #[error("the function is marked DontInline")]
+    DontInline,
+    #[error("the function is recursive")]
+    Recursive,
+    #[error("the function has an instruction that is newer than the grammar")]
+    UnknownInstruction,
+    #[error("the function is imported, or its control flow is not structured")]
+    NotStructured,
+    #[error("inlining it would need control flow or a phi that SPIR-V forbids")]
+    CannotInline,
+    #[error("the module would grow")]
+    WouldGrow,
+    #[error("the loop is marked DontUnroll")]
+    DontUnroll,
+    #[error("the number of its iterations is not known")]
+    UnknownTrips,
+    #[error("an index is not constant")]
+    DynamicIndex,
+    #[error("the variable's address goes where it cannot be followed")]
+    Escapes,
+    #[error("a caller, a callee or a store at an unknown index may have changed the variable")]
+    UnknownContent,
 }
 
 impl Note {
     /// Whether running the instruction is undefined behaviour.
     pub fn is_undefined_behaviour(&self) -> bool {
-        self.outcome.is_undefined_behaviour()
+        matches!(self.outcome, Outcome::Undefined(reason) if reason.is_behaviour())
+    }
+
+    /// Each entry of [`modes`](Self::modes) as text, such as `f16 rtz flush, f32 rte preserve`.
+    pub fn mode_names(&self) -> Vec<String> {
+        self.modes.iter().map(|modes| list(modes.iter().map(|(ty, mode)| format!("{ty} {mode}")))).collect()
     }
 }
 
 impl Outcome {
-    fn is_undefined_behaviour(&self) -> bool {
-        matches!(self, Self::Undefined(reason) if reason.is_behaviour())
+    /// Whether the subject is gone.
+    pub fn is_change(&self) -> bool {
+        use Outcome::*;
+        matches!(self, Folded(_) | FoldedAndStored(..) | Decided | Repeats(_) | Unrolled(_) | Inlined)
+    }
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
+/// Text from the module must not control a terminal, and may be of any length.
+fn printable(text: &str) -> String {
+    let start = text.char_indices().rev().nth(255).map_or(0, |(start, _)| start);
+    text[start..].replace(char::is_control, "\u{fffd}")
+}
+
+impl fmt::Display for Named {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => f.write_str(&printable(name)),
+            None => write!(f, "%{}", self.id),
+        }
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(value) if value.ty().components() == 1 => value.fmt(f),
+            Self::Value(value) => write!(f, "[{value}]"),
+            Self::Id(0) => f.write_str("a new value"),
+            Self::Id(id) => write!(f, "%{id}"),
+            Self::Literal(word) => word.fmt(f),
+            Self::Undefined => f.write_str("undef"),
+            Self::Null => f.write_str("null"),
+            Self::Members(members) => write!(f, "{{{}}}", list(members)),
+            Self::Large(count) => write!(f, "{{{count} members}}"),
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Operation { op, ty: Some(ty), operands } => write!(f, "{op}<{ty}>({})", list(operands)),
+            Self::Operation { op, operands, .. } => write!(f, "{op}({})", list(operands)),
+            Self::Branch(on) => write!(f, "branch on {on}"),
+            Self::Loop => f.write_str("loop"),
+            Self::Call(function) => write!(f, "call of {function}"),
+            Self::Load(variable) => write!(f, "load from {variable}"),
+            Self::Function(function) => write!(f, "function {function}"),
+        }
     }
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Folded(result) => f.write_str(result),
+            Self::Folded(result) => result.fmt(f),
+            Self::FoldedAndStored(result, stored) => write!(f, "{result} and a store of {stored}"),
+            Self::Decided => f.write_str("goes one way"),
+            Self::Repeats(times) => write!(f, "repeats {times} times"),
+            Self::Unrolled(1) => f.write_str("unrolled, 1 iteration"),
+            Self::Unrolled(times) => write!(f, "unrolled, {times} iterations"),
+            Self::Inlined => f.write_str("inlined"),
             Self::Undefined(reason) if reason.is_behaviour() => {
                 write!(f, "left, undefined behaviour: {reason}")
             }
@@ -83,6 +238,7 @@ impl fmt::Display for Outcome {
             Self::OnlyStorable => f.write_str("left, its type is only storable in this module"),
             Self::Unsupported => f.write_str("left, its type is too large or has no evaluator"),
             Self::OverBudget => f.write_str("left, it does not end within the step budget"),
+            Self::Kept(reason) => write!(f, "left, {reason}"),
         }
     }
 }
@@ -90,187 +246,117 @@ impl fmt::Display for Outcome {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(Source { file, line }) = &self.source {
-            // The name comes from the module, and must not steer a terminal.
-            write!(f, "{}:{line}: ", file.replace(char::is_control, "\u{fffd}"))?;
+            write!(f, "{}:{line}: ", printable(file))?;
         }
-        write!(f, "%{} = {} -> {}", self.id, self.instruction, self.outcome)?;
-        if self.modes.is_empty() { Ok(()) } else { write!(f, " [{}]", self.modes.join(" | ")) }
+        write!(f, "%{} = {} -> {}", self.id, self.subject, self.outcome)?;
+        if self.modes.is_empty() { Ok(()) } else { write!(f, " [{}]", self.mode_names().join(" | ")) }
     }
 }
 
-#[derive(Default)]
-pub(super) struct Notes {
-    /// Each with the instruction that gives its place in the module.
-    folded: Vec<(Inst, Note)>,
-    /// These are reported only if their instructions are still there in the end.
-    left: FxHashMap<Id, Note>,
+/// Makes notes on the instructions of some code.
+#[derive(Clone, Copy)]
+pub(super) struct Describer<'a> {
+    pub module: &'a Module,
+    pub code: &'a Code,
+    pub modes: &'a [Controls],
 }
 
-impl Folder<'_> {
-    /// Whether an instruction sets or ends the source line.
-    #[inline]
-    pub fn is_line(&self, words: Instruction<'_>) -> bool {
-        self.module.has_marks && matches!(self.module.mark(words), Some(Mark::Line | Mark::DebugLine))
+impl Describer<'_> {
+    pub fn note(&self, inst: &Inst, subject: Subject, outcome: Outcome) -> Note {
+        Note { id: inst.origin, source: self.source(inst), subject, modes: Vec::new(), outcome }
     }
 
-    /// The line record in force at a block's terminator.
-    pub fn line_before(&self, body: &[Inst], block: &Block) -> Inst {
-        let mut before = body[block.positions()].iter().rev().copied();
-        before.find(|&inst| self.is_line(self.module.get(inst))).unwrap_or(Inst::NONE)
-    }
-
-    /// Notes a fold of control flow, which `describe` gives as its subject and its result.
-    pub fn note(
-        &mut self,
-        id: Id,
-        place: Inst,
-        line: Inst,
-        describe: impl FnOnce(&mut Self) -> (String, String),
-    ) {
-        if self.options.explain {
-            let (instruction, result) = describe(self);
-            let note = Note {
-                id,
-                source: self.source(line),
-                instruction,
-                modes: Vec::new(),
-                outcome: Outcome::Folded(result),
-            };
-            self.notes.folded.push((place, note));
-        }
-    }
-
-    pub fn note_long_loop(&mut self, id: Id, line: Inst) {
-        if self.options.explain {
-            let (source, instruction) = (self.source(line), "loop".to_owned());
-            self.notes.left.insert(
-                id,
-                Note { id, source, instruction, modes: Vec::new(), outcome: Outcome::OverBudget },
-            );
-        }
-    }
-
-    #[inline]
-    pub fn note_fold(&mut self, inst: Inst, line: Inst, value: Known, stored: Known) {
-        if self.options.explain {
-            let mut result = self.show(value);
-            if stored != Known::NOTHING {
-                result = format!("{result} and a store of {}", self.show(stored));
-            }
-            let note = self.note_on(inst, line, Outcome::Folded(result));
-            self.notes.folded.extend(note.map(|note| (inst, note)));
-        }
-    }
-
-    pub fn note_rewrite(&mut self, inst: Inst, line: Inst, replacement: Id) {
-        if self.options.explain {
-            let outcome = Outcome::Folded(self.describe(replacement));
-            let note = self.note_on(inst, line, outcome);
-            self.notes.folded.extend(note.map(|note| (inst, note)));
-        }
-    }
-
-    /// Notes an operation that stays, if its operands are constant.
-    pub fn note_left(&mut self, inst: Inst, line: Inst, computed: &Computed) {
-        let Some(operation) = self.module.operation(self.module.get(inst)) else { return };
-        let is_known = |&id: &Id| self.constants.of(id).is_complete();
-        let is_constant = |id: &Id| {
-            is_known(id) || matches!(self.module.def(*id).opcode(), Opcode::Undef | Opcode::ConstantComposite)
+    pub fn fold(&self, inst: &Inst, operands: &[Operand], value: Operand, stored: Option<Operand>) -> Note {
+        let outcome = match stored {
+            Some(stored) => Outcome::FoldedAndStored(self.term(value), self.term(stored)),
+            None => Outcome::Folded(self.term(value)),
         };
-        let outcome = match computed.left {
-            _ if !operation.operands.iter().all(is_constant) => return,
-            Some(Left::Undefined(reason)) => Outcome::Undefined(reason),
-            Some(Left::ModesDisagree) => Outcome::ModesDisagree,
-            None if computed.value.is_complete() => Outcome::OnlyStorable,
-            None if !self.module.types.get(operation.ty).is_data => Outcome::Unsupported,
-            None if operation.operands.iter().all(is_known) && !operation.literals.contains(&u32::MAX) => {
-                Outcome::Unsupported
-            }
-            None => Outcome::Undefined(Undefined::Operand),
-        };
-        if self.options.explain
-            || outcome.is_undefined_behaviour() && self.notes.left.len() < 100 * MAX_WARNINGS
-        {
-            let note = self.note_on(inst, line, outcome);
-            self.notes.left.extend(note.map(|note| (note.id, note)));
-        }
+        self.operation(inst, operands, outcome)
     }
 
-    /// The folds and then what was left, each in the order of the module.
-    pub fn take_notes(&mut self) -> Vec<Note> {
-        let Notes { mut folded, left } = std::mem::take(&mut self.notes);
-        folded.sort_by_key(|&(place, _)| place);
-        let mut folded: Vec<_> = folded.into_iter().map(|(_, note)| note).collect();
-        let stays = |note: &Note| {
-            let is_folded = self.is_declarable(self.constants.of(note.id))
-                && !self.module.flags(note.id).any(Flags::LOCAL);
-            self.module.flags(note.id).any(Flags::LIVE) && !is_folded
+    pub fn operation(&self, inst: &Inst, operands: &[Operand], outcome: Outcome) -> Note {
+        let (Kind::Compute(op) | Kind::ComputeAndStore(op)) =
+            (if inst.kind == Kind::Replicate { Kind::Compute(Op::CompositeConstruct) } else { inst.kind })
+        else {
+            unreachable!("it is an operation")
         };
-        let mut left: Vec<_> = left.into_values().filter(stays).collect();
-        left.sort_unstable_by_key(|note| self.module.def_inst(note.id));
-        folded.extend(left.into_iter().take(if self.options.explain { usize::MAX } else { MAX_WARNINGS }));
-        folded
-    }
-
-    fn note_on(&mut self, inst: Inst, line: Inst, outcome: Outcome) -> Option<Note> {
-        let module = &self.module;
-        let operation = module.operation(module.get(inst))?;
-        let types = operation
-            .operands
-            .iter()
-            .map(|&id| module.type_of(id))
-            .chain([module.result_types(&operation).0]);
-        let types: Vec<_> = types.filter_map(|ty| module.types.get(ty).value).map(|ty| ty.scalar()).collect();
-        let floats = Scalar::ALL
-            .into_iter()
-            .filter(|ty| ty.is_float() && types.contains(ty) && !operation.op.is_move());
+        let (types, result) = (&self.module.types, self.module.types.results(inst.ty).0);
+        let all = operands.iter().map(|&operand| self.module.type_of(self.code, operand)).chain([result]);
+        let scalars = Vec::from_iter(all.filter_map(|ty| types.component(ty)).filter(|_| !op.is_move()));
         let mut modes = Vec::new();
-        for controls in self.modes.iter().map(|&controls| controls_of(module, &operation, controls)) {
-            let text: Vec<_> = floats.clone().map(|ty| format!("{ty} {}", controls.mode(ty))).collect();
-            modes.extend(Some(text.join(", ")).filter(|text| !text.is_empty() && !modes.contains(text)));
+        for &controls in self.modes {
+            let controls = types.component(result).map_or(controls, |to| inst.flags.apply(controls, to));
+            let floats =
+                [Scalar::F16, Scalar::F32, Scalar::F64].into_iter().filter(|ty| scalars.contains(ty));
+            let found = Vec::from_iter(floats.map(|ty| (ty, controls.mode(ty))));
+            modes.extend(Some(found).filter(|found| !found.is_empty() && !modes.contains(found)));
         }
-        let (id, op, ids, literals) =
-            (operation.id, operation.op, operation.operands.to_vec(), operation.literals.to_vec());
-        let ty = module.types.get(operation.ty).value.map_or(String::new(), |ty| format!("<{ty}>"));
-        let operands = ids.iter().map(|&id| self.describe(id)).chain(literals.iter().map(u32::to_string));
-        let instruction = format!("{op}{ty}({})", operands.collect::<Vec<_>>().join(", "));
-        Some(Note { id, source: self.source(line), instruction, modes, outcome })
-    }
-
-    /// A value if it is known, else its id.
-    pub fn describe(&mut self, id: Id) -> String {
-        match self.constants.of(id) {
-            known if known.is_complete() => self.show(known),
-            _ if self.module.def(id).opcode() == Opcode::Undef => "undef".to_owned(),
-            _ => format!("%{}", self.resolve(id)),
+        let operands = operands.iter().map(|&operand| self.term(operand)).collect();
+        Note {
+            modes,
+            ..self.note(inst, Subject::Operation { op, ty: types.get(inst.ty).value, operands }, outcome)
         }
     }
 
-    fn show(&mut self, known: Known) -> String {
-        let (types, ty) = (&self.module.types, self.constants.ty(known));
-        match (types.get(ty).value, types.count(ty).unwrap_or(0)) {
-            (Some(value), 0) => self.constants.value(known, value).to_string(),
-            (Some(value), _) => format!("[{}]", self.constants.value(known, value)),
-            _ if self.constants.is_null_composite(known) => "null".to_owned(),
-            (_, count) if types.get(ty).size > MAX_SHOWN => format!("{{{count} members}}"),
-            (_, count) => {
-                let member = |index| {
-                    let member = self.constants.member(&self.module.types, known, index);
-                    self.show(member)
-                };
-                format!("{{{}}}", (0..count).map(member).collect::<Vec<_>>().join(", "))
+    pub fn branch(&self, inst: &Inst, on: Operand, outcome: Outcome) -> Note {
+        self.note(inst, Subject::Branch(self.term(on)), outcome)
+    }
+
+    pub fn on_loop(&self, inst: &Inst, outcome: Outcome) -> Note {
+        self.note(inst, Subject::Loop, outcome)
+    }
+
+    /// With a `result`, the call has become that constant.
+    pub fn on_call(&self, inst: &Inst, callee: usize, result: Option<Operand>, outcome: Outcome) -> Note {
+        let callee = self.named(self.module.input.functions[callee].id);
+        self.note(
+            inst,
+            Subject::Call(callee),
+            result.map_or(outcome, |result| Outcome::Folded(self.term(result))),
+        )
+    }
+
+    pub fn named(&self, id: Id) -> Named {
+        Named { id, name: self.module.input.text(id) }
+    }
+
+    fn term(&self, operand: Operand) -> Term {
+        match operand.view() {
+            View::Local(position) => Term::Id(self.code[position].origin),
+            View::Global(id) => Term::Id(id),
+            View::Literal(word) => Term::Literal(word),
+            View::Constant(constant) => self.constant(constant),
+        }
+    }
+
+    /// Each call goes one type deeper.
+    fn constant(&self, constant: Constant) -> Term {
+        let Module { types, constants, .. } = self.module;
+        let ty = types.get(constants.ty(constant));
+        match (constants.data(constant), ty.value) {
+            (Data::Undefined, _) => Term::Undefined,
+            (_, Some(ty)) => Term::Value(Box::new(constants.value(constant, ty))),
+            (Data::Members(members), _) if ty.size > MAX_SHOWN => Term::Large(members.len() as u32),
+            (Data::Members(members), _) => {
+                Term::Members(members.iter().map(|&member| self.constant(member)).collect())
             }
+            (Data::Bits(word), _) => Term::Literal(word as u32),
+            _ => Term::Null,
         }
     }
 
-    fn source(&self, line: Inst) -> Option<Source> {
-        let (module, words) = (&self.module, self.module.get(line));
-        let (file, line) = match (words.opcode(), module.debug_record(words)) {
-            (Opcode::Line, _) => (words[1], words[2]),
-            (_, Some(DebugLine)) => (*module.def(*words.get(5)?).get(5)?, self.bits(*words.get(6)?)? as u32),
+    fn source(&self, inst: &Inst) -> Option<Source> {
+        let (module, locations) = (self.module, &self.module.input.locations);
+        let record = |mark: Mark| {
+            locations.marks(inst.location)[mark as usize].map(|record| locations.records.operands_at(record))
+        };
+        let (file, line) = match (record(Mark::DebugLine), record(Mark::Line)) {
+            (Some(&[_, _, source, line, ..]), _) => {
+                (*module.input.binary.definition(source.as_global()?).get(5)?, line)
+            }
+            (_, Some(&[file, line, ..])) => (file.as_global()?, line),
             _ => return None,
         };
-        let name = module.def(file);
-        (name.opcode() == Opcode::String).then(|| Source { file: read_string(&name[2..]), line })
+        Some(Source { file: module.input.text(file)?, line: module.constants.word(line) })
     }
 }

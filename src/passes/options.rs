@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::number::{Denorm, Rounding, Scalar, UnknownName};
+use crate::number::{Denorm, Element, Rounding, Scalar, UnknownName, Value};
 use crate::spirv::Error;
 
 /// What [`fold`](super::fold) does. By default it runs every [`Pass`] and nothing else.
@@ -10,10 +10,16 @@ use crate::spirv::Error;
 pub struct Options {
     /// Specialization constants to fix.
     pub spec: Vec<Spec>,
-    /// Whether to pass over those that the module lacks, as Vulkan does, instead of refusing them.
+    /// Whether to pass over constants and uniforms that the module lacks, as Vulkan does, instead of refusing them.
     pub ignore_absent: bool,
     /// Whether to fix the other specialization constants at their defaults.
     pub freeze: bool,
+    /// Members of uniform and push-constant blocks to fix.
+    pub uniforms: Vec<Uniform>,
+    /// Whether to unroll loops also where the code grows: those with an `Unroll` hint, and small ones.
+    pub unroll: bool,
+    /// Whether to apply the [rewrites](super::fast_math_rewrites) that an instruction's fast-math flags permit.
+    pub fast_math: bool,
     /// Driver workarounds to apply.
     pub lower: Vec<Lowering>,
     /// Float controls to add to every entry point. A later one overrides an earlier one.
@@ -47,8 +53,129 @@ pub enum SpecKey {
 pub enum SpecValue {
     /// Its bits, zero-extended; 0 or 1 for a boolean.
     Bits(u64),
-    /// Text for [`Value::parse`](crate::number::Value::parse).
+    /// Text for [`Value::parse`].
     Text(String),
+    /// The bits of a value of this type. An integer's signedness may differ from the constant's.
+    Typed(Scalar, u64),
+    /// Its bytes in the host's order, as Vulkan takes them: as many as its type has, and a `VkBool32` for a boolean.
+    Bytes(Vec<u8>),
+}
+
+/// The same as `VkSpecializationMapEntry`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MapEntry {
+    /// The SpecId.
+    pub constant_id: u32,
+    /// Where the value starts in the data.
+    pub offset: u32,
+    /// The number of its bytes.
+    pub size: usize,
+}
+
+impl Spec {
+    /// A value of a Rust type, such as `true`, `3u32` or `0.5f32`, for the constant with this SpecId.
+    pub fn new<T: Element>(id: u32, value: T) -> Self
+    where
+        Value: From<T>,
+    {
+        let value = Value::from(value);
+        Self {
+            key: SpecKey::Id(id),
+            value: SpecValue::Typed(value.ty().scalar(), value.component(0).unwrap_or(0)),
+        }
+    }
+
+    /// The values in a `VkSpecializationInfo`. To pass over those that a module lacks, as Vulkan does, set
+    /// [`Options::ignore_absent`].
+    ///
+    /// # Errors
+    /// If an entry reaches past the data, or two have the same SpecId.
+    pub fn from_vulkan(entries: &[MapEntry], data: &[u8]) -> Result<Vec<Self>, Error> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let spec = |&MapEntry { constant_id, offset, size }: &MapEntry| {
+            let refuse =
+                |cause| Error::Value { key: format!("specialization constant SpecId {constant_id}"), cause };
+            let bytes =
+                data.get(offset as usize..).filter(|rest| !rest.is_empty()).and_then(|rest| rest.get(..size));
+            let bytes = bytes.ok_or_else(|| {
+                refuse(format!(
+                    "{size} bytes at offset {offset} are not within the {} of the data",
+                    data.len()
+                ))
+            })?;
+            match seen.insert(constant_id) {
+                true => Ok(Self { key: SpecKey::Id(constant_id), value: SpecValue::Bytes(bytes.to_vec()) }),
+                false => Err(refuse("it has two map entries".to_owned())),
+            }
+        };
+        entries.iter().map(spec).collect()
+    }
+}
+
+/// A value for a member of a uniform or push-constant block. It reads from `PLACE=VALUE`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Uniform {
+    /// Which member.
+    pub place: Place,
+    /// Text for [`Value::parse`].
+    pub value: String,
+}
+
+/// Names a scalar, vector or matrix in a uniform or push-constant block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// By debug names: the block's or its variable's, and then members and indices, as in `Scene.lights[1].kind`.
+    Name(String),
+    /// By its offset in the push constants: `push+16`.
+    Push(u32),
+    /// By its offset in a uniform buffer: `0:2+16`.
+    Binding {
+        /// The descriptor set.
+        set: u32,
+        /// The binding.
+        binding: u32,
+        /// The offset in bytes.
+        offset: u32,
+    },
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => write!(f, "`{name}`"),
+            Self::Push(offset) => write!(f, "push+{offset}"),
+            Self::Binding { set, binding, offset } => write!(f, "{set}:{binding}+{offset}"),
+        }
+    }
+}
+
+impl FromStr for Uniform {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let number = |text: &str| match text.trim().strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => text.trim().parse().ok(),
+        };
+        let place =
+            |text: &str| match text.split_once('+').map(|(block, offset)| (block.trim(), number(offset))) {
+                Some((block, offset)) if block.eq_ignore_ascii_case("push") => Some(Place::Push(offset?)),
+                Some((block, offset)) => {
+                    let (set, binding) = block.split_once(':')?;
+                    Some(Place::Binding { set: number(set)?, binding: number(binding)?, offset: offset? })
+                }
+                None => text.contains('.').then(|| Place::Name(text.trim().to_owned())),
+            };
+        let uniform = text
+            .split_once('=')
+            .and_then(|(key, value)| Some(Self { place: place(key)?, value: value.trim().to_owned() }));
+        uniform.ok_or_else(|| {
+            Error::Option(format!(
+                "`{text}` is not BLOCK.MEMBER=VALUE, push+OFFSET=VALUE or SET:BINDING+OFFSET=VALUE"
+            ))
+        })
+    }
 }
 
 impl fmt::Display for SpecKey {
@@ -119,9 +246,11 @@ macro_rules! named {
 named! {
     /// A pass that runs unless it is named in [`Options::skip`].
     Pass, "a pass" {
-        /// Folds constants through instructions, phis and local variables.
+        /// Folds constants through instructions, phis, and function and private variables.
         Propagate = "propagate",
-        /// Runs loops whose inputs are all constant. It is part of `Propagate`.
+        /// Evaluates calls in their callers, and inlines them where the module gets smaller. It needs `CleanUp`.
+        Inline = "inline",
+        /// Runs and unrolls loops. It needs `Propagate` and `CleanUp`.
         RunLoops = "run-loops",
         /// Applies the exact [`rewrites`](super::rewrites), and looks through copies and composites.
         Rewrite = "rewrite",

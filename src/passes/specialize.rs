@@ -1,121 +1,306 @@
-//! Turns specialization constants into constants.
+//! Turns specialization constants into constants, and evaluates the declarations that depend on them.
 
 use ::spirv::Decoration;
 use rustc_hash::FxHashMap;
 
-use super::{Options, Spec, SpecKey, SpecValue};
-use crate::number::{Scalar, Value};
-use crate::spirv::{Error, Flags, Id, Module, Opcode, literal_words};
+use super::evaluate::{Left, evaluate};
+use super::notes::Describer;
+use super::sizes::Sizes;
+use super::{Note, Spec, SpecKey, SpecValue};
+use crate::eval::Op;
+use crate::ir::{Constant, Flags, Kind, Module, Operand, Position};
+use crate::number::{Scalar, Undefined, Value};
+use crate::spirv::{Error, Id, Opcode, read_literal};
 
-pub(super) fn specialize(module: &mut Module, options: &Options) -> Result<(), Error> {
-    let mut chosen: FxHashMap<Id, u64> = FxHashMap::default();
-    for spec in &options.spec {
-        let found = match find(module, &spec.key) {
-            Err(Error::AbsentConstant { .. }) if options.ignore_absent => continue,
-            found => found?,
-        };
-        for id in found {
-            let bits = bits(spec, scalar(module, id, &spec.key)?)?;
-            if chosen.insert(id, bits).is_some_and(|earlier| earlier != bits) {
-                return Err(Error::Option(format!("{} is given two different values", spec.key)));
+/// A module's specialization constants, by what names them.
+#[derive(Debug, Default)]
+pub(super) struct SpecConstants {
+    /// Several may share a SpecId, and are then always set together.
+    pub by_spec_id: FxHashMap<u32, Vec<Id>>,
+    by_name: FxHashMap<String, Vec<u32>>,
+    /// The declarations that depend on any of them.
+    dependent: Vec<Position>,
+}
+
+/// The bits that the caller has chosen, by id.
+pub(super) type Chosen = FxHashMap<Id, u64>;
+
+fn is_specializable(module: &Module, id: Id) -> bool {
+    use Opcode::*;
+    matches!(module.input.binary.definition(id).opcode(), SpecConstant | SpecConstantTrue | SpecConstantFalse)
+}
+
+impl SpecConstants {
+    pub fn new(module: &Module) -> Self {
+        let binary = &module.input.binary;
+        let spec_ids: FxHashMap<_, _> =
+            binary.decorated(Decoration::SpecId).filter(|found| is_specializable(module, found.0)).collect();
+        let dependent =
+            (0..module.globals.end()).filter(|&at| module.globals[at].flags.contains(Flags::DEPENDENT));
+        let mut all = Self { dependent: dependent.collect(), ..Self::default() };
+        for id in all.dependent.iter().map(|&position| module.globals[position].origin) {
+            spec_ids.get(&id).inspect(|&&spec_id| all.by_spec_id.entry(spec_id).or_default().push(id));
+        }
+        for words in binary.preamble_of(Opcode::Name) {
+            if let Some(&spec_id) = spec_ids.get(&words[1]) {
+                all.by_name.entry(crate::spirv::read_string(&words[2..])).or_default().push(spec_id);
             }
         }
+        all
     }
-    if chosen.is_empty() && !options.freeze {
-        return Ok(());
-    }
-    for index in 0..module.globals.len() {
-        let inst = module.globals[index];
-        let words = module.get(inst);
-        let (ty, id) = (words.ty(), words.result());
-        let opcode = match words.opcode() {
-            Opcode::SpecConstant => Opcode::Constant,
-            Opcode::SpecConstantTrue => Opcode::ConstantTrue,
-            Opcode::SpecConstantFalse => Opcode::ConstantFalse,
-            _ => continue,
-        };
-        match (chosen.get(&id), module.scalar_declared_by(module.def(ty))) {
-            (Some(0), Some(Scalar::Bool)) => module.set_opcode(inst, Opcode::ConstantFalse),
-            (Some(_), Some(Scalar::Bool)) => module.set_opcode(inst, Opcode::ConstantTrue),
-            (Some(&bits), Some(scalar)) => {
-                let operands = [&[ty, id], &literal_words(scalar, bits)[..]].concat();
-                if operands.len() + 1 != words.len() {
-                    return Err(module.invalid(inst, format!("its literal is not one of type {scalar}")));
+
+    /// Checks values against their constants' types.
+    pub fn choose(&self, module: &Module, specs: &[Spec], ignore_absent: bool) -> Result<Chosen, Error> {
+        let mut chosen = Chosen::default();
+        for spec in specs {
+            let ids = match self.find(&spec.key)? {
+                Some(ids) => ids,
+                None if ignore_absent => continue,
+                None => return Err(self.absent(&spec.key)),
+            };
+            for &id in ids {
+                let ty = module.types.scalar(module.input.binary.definition(id).ty());
+                let ty = ty.ok_or_else(|| {
+                    Error::Option(format!("{} has a type that floatfold does not know", spec.key))
+                })?;
+                let bits = spec.value.bits(ty).map_err(|cause| Error::Value {
+                    key: format!("specialization constant {}", spec.key),
+                    cause,
+                })?;
+                if chosen.insert(id, bits).is_some_and(|earlier| earlier != bits) {
+                    return Err(Error::Option(format!("{} is given two different values", spec.key)));
                 }
-                module.overwrite(inst, Opcode::Constant, &operands);
             }
-            _ if options.freeze => module.set_opcode(inst, opcode),
-            _ => continue,
         }
-        module.clear_flags(id, Flags::SPEC_ID);
-        module.set_flags(
-            id,
-            if chosen.contains_key(&id) { Flags::SPECIALIZED | Flags::GIVEN } else { Flags::SPECIALIZED },
-        );
+        Ok(chosen)
     }
+
+    pub fn find(&self, key: &SpecKey) -> Result<Option<&Vec<Id>>, Error> {
+        let spec_id = match key {
+            SpecKey::Id(spec_id) => *spec_id,
+            SpecKey::Name(name) => match self.by_name.get(name).map(Vec::as_slice) {
+                Some([first, rest @ ..]) => match rest.iter().find(|&other| other != first) {
+                    Some(second) => {
+                        return Err(Error::Option(format!(
+                            "{key} names both SpecId {first} and SpecId {second}; give the number"
+                        )));
+                    }
+                    None => *first,
+                },
+                _ => return Ok(None),
+            },
+        };
+        Ok(self.by_spec_id.get(&spec_id))
+    }
+
+    fn absent(&self, key: &SpecKey) -> Error {
+        let names: FxHashMap<_, _> =
+            self.by_name.iter().flat_map(|(name, ids)| ids.iter().map(move |id| (id, name))).collect();
+        let mut present = Vec::from_iter(
+            self.by_spec_id.keys().map(|spec_id| (*spec_id, names.get(spec_id).map(|&name| name.clone()))),
+        );
+        present.sort_unstable();
+        Error::AbsentConstant { key: key.to_string(), present }
+    }
+}
+
+impl SpecValue {
+    fn bits(&self, ty: Scalar) -> Result<u64, String> {
+        match self {
+            Self::Bits(bits) if *bits > ty.mask() => Err(format!("{bits:#x} does not fit in {ty}")),
+            Self::Bits(bits) => Ok(*bits),
+            Self::Text(text) => match Value::parse(text, ty.into()) {
+                Ok(value) => value.component(0).map_err(|_| format!("`{text}` is not a value of type {ty}")),
+                Err(error) => Err(error.to_string()),
+            },
+            Self::Typed(found, _) if found.signless() != ty.signless() => {
+                Err(format!("it has type {ty}, and was given a {found}"))
+            }
+            Self::Typed(_, bits) => Self::Bits(*bits).bits(ty),
+            Self::Bytes(bytes) => match (ty, &bytes[..]) {
+                (Scalar::Bool, &[a, b, c, d]) => Ok((u32::from_ne_bytes([a, b, c, d]) != 0).into()),
+                (Scalar::Bool, _) => Err(format!(
+                    "a boolean takes the 4 bytes of a VkBool32, and it was given {}",
+                    bytes.len()
+                )),
+                _ if bytes.len() != ty.size() => {
+                    Err(format!("{ty} takes {} bytes, and it was given {}", ty.size(), bytes.len()))
+                }
+                _ => {
+                    let mut word = [0; 8];
+                    let start = if cfg!(target_endian = "big") { 8 - bytes.len() } else { 0 };
+                    word[start..][..bytes.len()].copy_from_slice(bytes);
+                    Ok(u64::from_ne_bytes(word) & ty.mask())
+                }
+            },
+        }
+    }
+}
+
+/// The default of a specialization constant, if its type is known.
+pub(super) fn default_bits(module: &Module, id: Id) -> Option<u64> {
+    let words = module.input.binary.definition(id);
+    match words.opcode() {
+        Opcode::SpecConstant => read_literal(module.types.scalar(words.ty())?, &words[3..]),
+        opcode => Some((opcode == Opcode::SpecConstantTrue).into()),
+    }
+}
+
+/// Evaluates the constants that are made of other constants, before any is specialized.
+pub(super) fn evaluate_globals(
+    module: &mut Module,
+    mut notes: Option<&mut Vec<Note>>,
+) -> Result<Sizes, Error> {
+    let mut sizes = Sizes::default();
+    for position in 0..module.globals.end() {
+        settle(module, &mut sizes, position, &mut notes)?;
+    }
+    Ok(sizes)
+}
+
+/// Fixes the chosen constants, with `freeze` the others too, and evaluates what depends on them.
+pub(super) fn specialize(
+    module: &mut Module,
+    sizes: &mut Sizes,
+    (constants, chosen, freeze): (&SpecConstants, &Chosen, bool),
+    mut notes: Option<&mut Vec<Note>>,
+) -> Result<(), Error> {
+    for &position in constants.dependent.iter().filter(|_| freeze || !chosen.is_empty()) {
+        let inst = module.globals[position];
+        if matches!(inst.kind, Kind::Other(..)) && is_specializable(module, inst.origin) {
+            let given = chosen.get(&inst.origin).copied();
+            if given.is_none() && !freeze {
+                continue;
+            }
+            match given.or_else(|| default_bits(module, inst.origin)) {
+                Some(bits) => {
+                    let value = module.constants.scalar(inst.ty, bits);
+                    module.fix(inst.origin, value);
+                }
+                None => {
+                    module.globals[position].kind =
+                        Kind::Other(Opcode::Constant as u16, crate::ir::Effect::None)
+                }
+            }
+            let given = if given.is_some() { Flags::GIVEN } else { Flags::empty() };
+            module.globals[position].flags |= Flags::FIXED | Flags::SPECIALIZED | given;
+        } else if !inst.flags.contains(Flags::FIXED) {
+            let flags = |operand: &Operand| Some(module.globals[module.global(operand.as_global()?)?].flags);
+            let inherited = module
+                .globals
+                .operands(&inst)
+                .iter()
+                .filter_map(flags)
+                .fold(Flags::empty(), |all, flags| all | flags);
+            if inherited.contains(Flags::SPECIALIZED) {
+                module.globals[position].flags |= inherited & (Flags::SPECIALIZED | Flags::GIVEN);
+                settle(module, sizes, position, &mut notes)?;
+            }
+        }
+    }
+    sizes.check_declarations(module)
+}
+
+/// Brings one declaration up to date with the constants that it uses.
+fn settle(
+    module: &mut Module,
+    sizes: &mut Sizes,
+    position: Position,
+    notes: &mut Option<&mut Vec<Note>>,
+) -> Result<(), Error> {
+    let inst = module.globals[position];
+    match inst.kind {
+        Kind::Compute(_) | Kind::Replicate => {}
+        Kind::Other(..) if inst.ty == 0 && inst.origin != 0 => return sizes.settle_type(module, position),
+        _ => return Ok(()),
+    }
+    let declared = module.globals.operands(&inst);
+    let operands = Vec::from_iter(
+        declared.iter().map(|operand| operand.as_global().map_or(*operand, |id| sizes.value(module, id))),
+    );
+    let is_plain =
+        declared.iter().filter_map(|operand| operand.as_global()).all(|id| !module.is_specializable(id));
+    let input = module.input.clone();
+    if sizes.is_resized(inst.ty)
+        || operands.iter().any(|&operand| sizes.is_resized(module.type_of(&module.globals, operand)))
+    {
+        crate::ir::check(module, &module.globals, position)
+            .map_err(|cause| input.binary.invalid(input.binary.defined_at(inst.origin), cause))?;
+    }
+    let is_composite = matches!(inst.kind, Kind::Compute(Op::CompositeConstruct) | Kind::Replicate);
+    let outcome = match (inst.kind, &operands[..]) {
+        _ if operands.iter().all(|operand| operand.as_global().is_none()) => {
+            evaluate(module, &input.controls, &inst, &operands, 0).and_then(|evaluated| {
+                evaluated
+                    .reason
+                    .filter(|_| !is_composite)
+                    .map_or(Ok(evaluated.value), |reason| Err(Left::Undefined(reason)))
+            })
+        }
+        _ => partly_known(module, sizes, inst.kind, &operands),
+    };
+    match outcome {
+        Ok(value) if module.types.get(inst.ty).is_value || !inst.flags.contains(Flags::DEPENDENT) => {
+            module.fix(inst.origin, value);
+            if let (Some(notes), false) = (notes, is_composite) {
+                notes.push(Describer { module, code: &module.globals, modes: &input.controls }.fold(
+                    &inst,
+                    &operands,
+                    value.into(),
+                    None,
+                ));
+            }
+        }
+        Ok(value) => return Ok(sizes.only_storable(inst.origin, value)),
+        Err(Left::Undefined(reason)) => return Ok(sizes.undefined(inst.origin, reason)),
+        Err(_) if is_composite && is_plain => {}
+        Err(_) => return Ok(()),
+    }
+    module.globals[position].flags |=
+        if inst.flags.contains(Flags::DEPENDENT) { Flags::FIXED } else { Flags::empty() };
     Ok(())
 }
 
-fn is_specializable(module: &Module, id: Id) -> bool {
-    matches!(
-        module.def(id).opcode(),
-        Opcode::SpecConstant | Opcode::SpecConstantTrue | Opcode::SpecConstantFalse
-    )
-}
-
-/// The constants that a key stands for. Several may share a SpecId, and are then always set together.
-fn find(module: &Module, key: &SpecKey) -> Result<Vec<Id>, Error> {
-    let constants = module.decorated(Decoration::SpecId).filter(|&(id, _)| is_specializable(module, id));
-    let constants: FxHashMap<Id, u32> = constants.collect();
-    let mut spec_ids: Vec<u32> = match key {
-        SpecKey::Id(spec_id) => vec![*spec_id],
-        SpecKey::Name(name) => module
-            .names()
-            .filter(|(_, other)| other == name)
-            .filter_map(|(id, _)| constants.get(&id).copied())
-            .collect(),
+/// A select needs only the side that it takes, and an extract only its member.
+fn partly_known(
+    module: &mut Module,
+    sizes: &Sizes,
+    kind: Kind,
+    operands: &[Operand],
+) -> Result<Constant, Left> {
+    let undefined =
+        |operands: &[Operand]| operands.iter().find_map(|operand| sizes.reason(operand.as_global()?));
+    let needed = match (kind, operands) {
+        (Kind::Compute(Op::Select), &[condition, a, b]) => {
+            module.constants.bits(condition).map_or(condition, |bit| if bit == 0 { b } else { a })
+        }
+        (Kind::Compute(Op::CompositeExtract), &[whole, ref path @ ..]) => {
+            let member = |whole: Operand, index: &Operand| {
+                let index = index.as_literal()?;
+                match module.definition(&module.globals, whole) {
+                    Some((inst, members)) if inst.kind == Kind::Compute(Op::CompositeConstruct) => {
+                        let member = *members.get(index as usize)?;
+                        Some(member.as_global().map_or(member, |id| module.resolve(id)))
+                    }
+                    _ => {
+                        module.constants.member(&module.types, whole.as_constant()?, index).map(Operand::from)
+                    }
+                }
+            };
+            path.iter().try_fold(whole, member).unwrap_or(whole)
+        }
+        _ => return Err(undefined(operands).map_or(Left::Unsupported, Left::Undefined)),
     };
-    spec_ids.dedup();
-    if let [first, second, ..] = spec_ids[..] {
-        return Err(Error::Option(format!(
-            "{key} names both SpecId {first} and SpecId {second}; give the number"
-        )));
+    match needed.as_constant() {
+        Some(value)
+            if module.constants.is_defined(value)
+                && (kind != Kind::Compute(Op::Select)
+                    || needed != operands[0]
+                    || module.constants.bits(needed).is_some()) =>
+        {
+            Ok(value)
+        }
+        Some(value) if !module.constants.is_defined(value) => Err(Left::Undefined(Undefined::Operand)),
+        _ => Err(undefined(&[needed]).map_or(Left::Unsupported, Left::Undefined)),
     }
-    let mut found: Vec<_> =
-        constants.iter().filter(|(_, spec_id)| spec_ids.contains(spec_id)).map(|(&id, _)| id).collect();
-    found.sort_unstable();
-    if !found.is_empty() {
-        return Ok(found);
-    }
-    let names: FxHashMap<_, _> = module.names().collect();
-    let mut present: Vec<_> = constants.iter().map(|(id, spec_id)| (spec_id, names.get(id))).collect();
-    present.sort_unstable();
-    let describe = |(spec_id, name): &(&u32, Option<&String>)| match name {
-        Some(name) => format!("{spec_id} ({})", name.escape_debug()),
-        None => spec_id.to_string(),
-    };
-    let mut list: Vec<_> = present.iter().take(20).map(describe).collect();
-    match present.len() {
-        0 => list.push("none".to_owned()),
-        21.. => list.push("and more".to_owned()),
-        _ => {}
-    }
-    Err(Error::AbsentConstant { key: key.to_string(), present: list.join(", ") })
-}
-
-fn scalar(module: &Module, id: Id, key: &SpecKey) -> Result<Scalar, Error> {
-    let scalar = module.scalar_declared_by(module.def(module.type_of(id)));
-    scalar.ok_or_else(|| Error::Option(format!("{key} is not a boolean, an integer or an IEEE float")))
-}
-
-fn bits(spec: &Spec, ty: Scalar) -> Result<u64, Error> {
-    let bits = match &spec.value {
-        SpecValue::Bits(bits) if *bits > ty.mask() => Err(format!("{bits:#x} does not fit in {ty}")),
-        SpecValue::Bits(bits) => Ok(*bits),
-        SpecValue::Text(text) => match Value::parse(text, ty.into()) {
-            Ok(value) => value.component(0).map_err(|_| format!("`{text}` is not a value of type {ty}")),
-            Err(error) => Err(error.to_string()),
-        },
-    };
-    bits.map_err(|cause| Error::Option(format!("specialization constant {}: {cause}", spec.key)))
 }

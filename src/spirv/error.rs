@@ -29,16 +29,40 @@ pub enum Error {
     #[error("this is an OpenCL kernel, whose float rules differ; only shaders are folded")]
     Kernel,
     /// A specialization constant was given a value, and the module lacks it.
-    #[error("the module has no specialization constant {key}; it has {present}")]
+    #[error("the module has no specialization constant {key}; it has {}", list(present))]
     AbsentConstant {
         /// How it was named.
         key: String,
-        /// A list of those that the module has.
-        present: String,
+        /// The SpecId of each that the module has, with its debug name.
+        present: Vec<(u32, Option<String>)>,
+    },
+    /// A member of a uniform or push-constant block was given a value, and the module lacks it.
+    #[error("the module has no uniform or push constant {0}")]
+    AbsentUniform(String),
+    /// A value does not fit the specialization constant or the uniform that it is for.
+    #[error("{key}: {cause}")]
+    Value {
+        /// What it is for.
+        key: String,
+        /// What is wrong with it.
+        cause: String,
     },
     /// An option does not fit the module; the text says why.
     #[error("{0}")]
     Option(String),
+}
+
+fn list(constants: &[(u32, Option<String>)]) -> String {
+    let describe = |(spec_id, name): &(u32, Option<String>)| match name {
+        Some(name) => format!("{spec_id} ({})", name.escape_debug()),
+        None => spec_id.to_string(),
+    };
+    let first = Vec::from_iter(constants.iter().take(20).map(describe)).join(", ");
+    match constants.len() {
+        0 => "none".to_owned(),
+        1..=20 => first,
+        _ => first + ", and more",
+    }
 }
 
 /// What a module can have too much of.

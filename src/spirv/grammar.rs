@@ -5,18 +5,6 @@ use std::ops::Deref;
 use super::{Id, Opcode};
 use crate::eval::{Encoding, Op};
 
-/// Lets a pass skip the instructions that cannot concern it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// A core operation that needs all its operands, and takes no pointer.
-    Arithmetic,
-    /// A phi, a move, a bitcast or an extended instruction.
-    Move,
-    /// A label, a merge instruction or a branch.
-    Structure,
-    Other,
-}
-
 /// The parts of a module, in their order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Section {
@@ -56,7 +44,6 @@ struct Shape {
     tail: Tail,
     /// The most words for which `ids` tells all.
     simple: u8,
-    role: Role,
     last_section: Section,
     op: Option<Op>,
 }
@@ -72,18 +59,6 @@ impl Shape {
             _ => fixed,
         };
         let op = Op::from_encoding(Encoding::Core(opcode as u16));
-        let role = match opcode {
-            Label | Branch | BranchConditional | Switch | SelectionMerge | LoopMerge => Role::Structure,
-            Phi | ExtInst | Bitcast | Select | CopyObject | CopyLogical | Transpose | VectorShuffle => {
-                Role::Move
-            }
-            CompositeConstruct | CompositeExtract | CompositeInsert | CompositeConstructReplicateEXT => {
-                Role::Move
-            }
-            VectorExtractDynamic | VectorInsertDynamic => Role::Move,
-            _ if op.is_some() => Role::Arithmetic,
-            _ => Role::Other,
-        };
         let last_section = match opcode {
             Capability | EntryPoint | ExecutionMode | ExecutionModeId => Section::Preamble,
             Name | MemberName | Decorate | MemberDecorate | DecorateId | DecorateString => {
@@ -93,16 +68,24 @@ impl Shape {
             DecorationGroup | GroupDecorate | GroupMemberDecorate => Section::Annotations,
             _ => Section::BetweenFunctions,
         };
-        Self { opcode, result, required, fixed, ids, tail, simple, role, last_section, op }
+        Self { opcode, result, required, fixed, ids, tail, simple, last_section, op }
     }
 
     #[inline]
     fn of(opcode: u32) -> &'static Self {
         const LIST: &[Shape] = &include!(concat!(env!("OUT_DIR"), "/shapes.rs"));
-        const COUNT: usize = LIST[LIST.len() - 1].opcode as usize + 2;
+        const COUNT: usize = 8192;
         static BY_OPCODE: [Shape; COUNT] = {
             let mut table = [Shape::UNKNOWN; COUNT];
+            // The opcode table has rows that are newer than the grammar. All their operands are ids.
             let mut index = 0;
+            while index < COUNT {
+                if let op @ Some(_) = Op::from_encoding(Encoding::Core(index as u16)) {
+                    table[index] = Shape { op, ..Shape::new(Opcode::Nop, 2, 4, 3, u32::MAX << 3, Tail::Ids) };
+                }
+                index += 1;
+            }
+            index = 0;
             while index < LIST.len() {
                 table[LIST[index].opcode as usize] = LIST[index];
                 index += 1;
@@ -132,13 +115,15 @@ impl<'a> Instruction<'a> {
         self.shape.opcode
     }
 
+    /// Whether the grammar or the opcode table describes it.
     pub fn is_known(self) -> bool {
-        self.shape.opcode as u32 == self.words[0] & 0xffff
+        self.shape.opcode as u32 == self.words[0] & 0xffff || self.shape.op.is_some()
     }
 
-    /// Whether it may use a result that its function defines further on.
-    pub fn may_look_ahead(self) -> bool {
-        self.opcode().is_control_flow() || self.opcode() == Opcode::ExtInstWithForwardRefsKHR
+    /// Its opcode's number, which the grammar may lack.
+    #[inline]
+    pub fn number(self) -> u16 {
+        self.words[0] as u16
     }
 
     /// Its result id, or zero.
@@ -163,7 +148,7 @@ impl<'a> Instruction<'a> {
 
     /// The word at a position, or the last one of a shorter instruction.
     #[inline]
-    pub fn word_or_last(self, position: usize) -> u32 {
+    fn word_or_last(self, position: usize) -> u32 {
         self.words[position.min(self.words.len() - 1)]
     }
 
@@ -191,11 +176,6 @@ impl<'a> Instruction<'a> {
         }
     }
 
-    #[inline]
-    pub fn role(self) -> Role {
-        self.shape.role
-    }
-
     /// The last section in which it takes effect. A mode or decoration after that would go unnoticed.
     #[inline]
     pub(super) fn last_section(self) -> Section {
@@ -204,7 +184,7 @@ impl<'a> Instruction<'a> {
 
     /// The row of its own opcode.
     #[inline]
-    pub(super) fn op(self) -> Option<Op> {
+    pub fn op(self) -> Option<Op> {
         self.shape.op
     }
 
@@ -301,18 +281,10 @@ impl Uses {
         self.end = self.next;
     }
 
-    /// Visits each position once or twice. Most instructions use one or two ids, so going in pairs
-    /// spares the processor from guessing which.
-    #[inline(always)]
-    pub fn each(self, mut visit: impl FnMut(usize)) {
-        let mut mask = self.mask;
-        while mask != 0 {
-            let rest = mask & (mask - 1);
-            visit(mask.trailing_zeros() as usize);
-            visit(std::hint::select_unpredictable(rest != 0, rest, mask).trailing_zeros() as usize);
-            mask = rest & rest.wrapping_sub(1);
-        }
-        (usize::from(self.next)..self.opaque()).for_each(visit);
+    /// Whether the word at this position is certain to be an id.
+    #[inline]
+    pub fn has(&self, position: usize) -> bool {
+        position < 32 && self.mask >> position & 1 != 0 || (self.next..self.end).contains(&(position as u16))
     }
 }
 

@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use floatfold::passes::{Declaration, Error, Lowering, Note, Options, Outcome, Pass, Spec, fold};
+use floatfold::passes::{Declaration, Error, Lowering, Note, Options, Pass, Spec, fold};
 use floatfold::{Denorm, Rounding, Scalar};
 use rayon::prelude::*;
 use serde_json::json;
@@ -157,7 +157,7 @@ impl Fold {
             declare,
             skip,
             explain: self.explain || self.json,
-            ignore_absent: false,
+            ..Options::default()
         }
     }
 
@@ -174,7 +174,7 @@ impl Fold {
         for (notes, input) in modules {
             let prefix = if is_one { String::new() } else { format!("{}: ", input.display()) };
             let lines = String::from_iter(notes.iter().map(|note| format!("{prefix}{note}\n")));
-            let folded = notes.iter().filter(|note| matches!(note.outcome, Outcome::Folded(_))).count();
+            let folded = notes.iter().filter(|note| note.outcome.is_change()).count();
             print(format_args!("{lines}{prefix}{folded} folded, {} left", notes.len() - folded))?;
         }
         Ok(())
@@ -204,13 +204,13 @@ fn warning(input: &Path, notes: &[Note]) -> Option<String> {
 }
 
 fn note_json(note: &Note) -> serde_json::Value {
-    let outcome = if matches!(note.outcome, Outcome::Folded(_)) { "result" } else { "reason" };
+    let outcome = if note.outcome.is_change() { "result" } else { "reason" };
     json!({
         "id": note.id,
-        "file": note.source.as_ref().map(|source| &source.file),
+        "file": note.source.as_ref().map(|source| &*source.file),
         "line": note.source.as_ref().map(|source| source.line),
-        "instruction": note.instruction,
-        "modes": note.modes,
+        "instruction": note.subject.to_string(),
+        "modes": note.mode_names(),
         outcome: note.outcome.to_string(),
     })
 }

@@ -1,0 +1,496 @@
+//! Writes a function's constructs as blocks, with as few of them as SPIR-V allows.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Writer;
+use crate::ir::{Code, Constant, Flags, Function, Inst, Kind, Mark, Operand, Position, Target};
+use crate::spirv::{Id, Opcode};
+
+/// Whether an instruction's location is written. Phis, variables and plain branches do nothing to step through.
+pub(super) fn is_located(inst: &Inst) -> bool {
+    use Kind::*;
+    !matches!(
+        inst.kind,
+        Phi | Variable | Parameter | Else | Case(_) | Continuing | End | Exit(_, None) | Removed
+    ) && inst.kind != Block
+        && inst.kind != Loop
+}
+
+/// A construct that is being written.
+struct Open {
+    header: Position,
+    /// The label of each place, by target.
+    labels: [Id; 3],
+    /// The block of each edge so far, by target.
+    edges: [Vec<Id>; 3],
+    /// The labels of the parts that are still to come, last first. Zero stands for one that is only an edge.
+    parts: Vec<Id>,
+    /// The header's block.
+    block: Id,
+    /// For a loop: where its continue target is named, and where the phis of its header start.
+    patches: [usize; 2],
+}
+
+struct Body<'a, 'b> {
+    writer: &'a mut Writer<'b>,
+    code: &'a Code,
+    ids: &'a mut [Id],
+    open: Vec<Open>,
+    /// The label of the current block.
+    block: Id,
+    /// Whether no merge instruction names the current block, so that it can become a continue target.
+    is_plain: bool,
+    /// Whether the current block heads the innermost loop, and still lacks its merge instruction.
+    is_header: bool,
+    /// The id and the block of the latest copy of each `OpSampledImage`.
+    sampled_images: FxHashMap<Position, (Id, Id)>,
+    selector: Option<Constant>,
+}
+
+pub(super) fn write(
+    writer: &mut Writer<'_>,
+    code: &Code,
+    ids: &mut [Id],
+    function: &Function,
+    body: Range<Position>,
+    selector: Option<Constant>,
+) {
+    writer.location = 0;
+    writer.write_marks(function.location, &[Mark::Line]);
+    writer.location = function.location;
+    writer.out.extend_from_slice(&writer.module.input.binary.definition(function.id));
+    writer.instructions += 1;
+    let (open, sampled_images) = (Vec::new(), FxHashMap::default());
+    let mut out = Body {
+        writer,
+        code,
+        ids,
+        open,
+        block: 0,
+        is_plain: false,
+        is_header: false,
+        sampled_images,
+        selector,
+    };
+    if function.is_verbatim {
+        return body.for_each(|position| out.instruction(position));
+    }
+    let all = |kind| body.clone().filter(move |&position| code[position].kind == kind);
+    all(Kind::Parameter).for_each(|parameter| out.instruction(parameter));
+    out.block = out.writer.fresh_id();
+    out.writer.emit(Opcode::Label, &[out.block]);
+    all(Kind::Variable).for_each(|variable| out.instruction(variable));
+    let mut position = body.start;
+    while position < body.end {
+        position = out.step(position);
+    }
+    out.writer.emit(Opcode::FunctionEnd, &[]);
+}
+
+impl Body<'_, '_> {
+    /// Writes what starts at a position, and gives the position after it.
+    #[inline]
+    fn step(&mut self, position: Position) -> Position {
+        let inst = &self.code[position];
+        match inst.kind {
+            Kind::Parameter | Kind::Variable | Kind::Removed => {}
+            _ if is_sampled_image(inst) => {}
+            Kind::If(when) => return self.selection(position, when),
+            Kind::Switch => return self.switch(position),
+            Kind::Block if !inst.flags.contains(Flags::AS_LOOP) => self.block(position),
+            Kind::Loop | Kind::Block => return self.loop_header(position),
+            Kind::Else | Kind::Case(_) => return self.part(position),
+            Kind::Continuing => return self.continuing(position),
+            Kind::End => return self.end(position),
+            Kind::Exit(_, Some(when)) => return self.conditional_exit(position, when),
+            Kind::Exit(target, None) => return self.exit(position, target),
+            kind => {
+                if kind.is_control() {
+                    self.leave_header();
+                }
+                if !self.sampled_images.is_empty() || self.writer.module.input.has_sampled_images {
+                    self.copy_sampled_images(inst);
+                }
+                self.writer.locate(inst.location);
+                self.instruction(position);
+            }
+        }
+        position + 1
+    }
+
+    /// A sampled image may be used only in the block that makes it, so each block makes its own.
+    fn copy_sampled_images(&mut self, user: &Inst) {
+        for position in self.code.operands(user).iter().filter_map(|operand| operand.as_local()) {
+            if is_sampled_image(&self.code[position])
+                && self.sampled_images.get(&position).is_none_or(|copy| copy.1 != self.block)
+            {
+                self.writer.locate(self.code[position].location);
+                self.instruction(position);
+                self.sampled_images.insert(position, (self.ids[position as usize], self.block));
+            }
+        }
+    }
+
+    #[inline]
+    fn word(&mut self, operand: Operand) -> u32 {
+        operand.as_local().map_or_else(|| self.writer.word(operand), |position| self.ids[position as usize])
+    }
+
+    #[inline]
+    fn push(&mut self, operands: &[Operand]) {
+        for &operand in operands {
+            let word = self.word(operand);
+            self.writer.out.push(word);
+        }
+    }
+
+    #[inline]
+    fn result(&mut self, position: Position) -> Id {
+        let inst = &self.code[position];
+        let id = match inst.flags.contains(Flags::PINNED) {
+            _ if inst.ty == 0 => return 0,
+            true => inst.origin,
+            false => self.writer.fresh_id(),
+        };
+        self.ids[position as usize] = id;
+        if !inst.flags.is_empty() {
+            self.writer.annotate(inst, id);
+        }
+        id
+    }
+
+    #[inline]
+    fn instruction(&mut self, position: Position) {
+        let (inst, id) = (&self.code[position], self.result(position));
+        let operands = self.code.operands(inst);
+        let opcode = match inst.kind {
+            Kind::Compute(op) | Kind::ComputeAndStore(op) => {
+                let start = self.writer.begin_operation(op, inst.ty, id);
+                self.push(operands);
+                return self.writer.end(start);
+            }
+            Kind::Other(opcode, _) | Kind::Leave(opcode, _) => opcode,
+            Kind::Replicate => Opcode::CompositeConstructReplicateEXT as u16,
+            Kind::Variable => Opcode::Variable as u16,
+            Kind::Load => Opcode::Load as u16,
+            Kind::Store => Opcode::Store as u16,
+            Kind::Chain(false) => Opcode::AccessChain as u16,
+            Kind::Chain(true) => Opcode::InBoundsAccessChain as u16,
+            Kind::Call => Opcode::FunctionCall as u16,
+            Kind::Parameter => Opcode::FunctionParameter as u16,
+            Kind::Return if operands.is_empty() => Opcode::Return as u16,
+            Kind::Return => Opcode::ReturnValue as u16,
+            kind => unreachable!("{kind:?} is written with its construct"),
+        };
+        let start = self.writer.begin(opcode, inst.ty, id);
+        self.push(operands);
+        self.writer.end(start);
+    }
+
+    fn label(&mut self, label: Id, is_plain: bool) {
+        self.writer.emit(Opcode::Label, &[label]);
+        (self.block, self.is_plain, self.writer.location) = (label, is_plain, 0);
+    }
+
+    fn innermost(&mut self) -> &mut Open {
+        self.open.last_mut().expect("a construct is open")
+    }
+
+    fn begin(&mut self, header: Position, labels: [Id; 3], mut parts: Vec<Id>) {
+        parts.reverse();
+        self.open.push(Open {
+            header,
+            labels,
+            edges: Default::default(),
+            parts,
+            block: self.block,
+            patches: [0; 2],
+        });
+    }
+
+    /// Notes that the current block takes the exit at a position, and gives the label that it goes to.
+    fn edge(&mut self, position: Position) -> Id {
+        let (Kind::Exit(target, _), &[header, number, ..]) =
+            (self.code[position].kind, self.code.operands_at(position))
+        else {
+            unreachable!("an exit names its construct");
+        };
+        let depth = self.open.partition_point(|open| Some(open.header) < header.as_local());
+        let (open, number) = (&mut self.open[depth], number.as_literal().unwrap_or(0) as usize);
+        let edges = &mut open.edges[target as usize];
+        edges.resize(edges.len().max(number + 1), 0);
+        edges[number] = self.block;
+        // A continue target gets its label here, just as a block that turns out to be one would.
+        if open.labels[target as usize] == 0 {
+            open.labels[target as usize] = self.writer.fresh_id();
+        }
+        open.labels[target as usize]
+    }
+
+    /// Writes the phis after a position, with their pairs in the order of the labels.
+    fn phis(&mut self, after: Position, blocks: &[Id]) -> Position {
+        let phis = self.code.phis(after);
+        if !phis.is_empty() {
+            let mut order = Vec::from_iter((0..blocks.len()).filter(|&edge| blocks[edge] != 0));
+            order.sort_by_key(|&edge| blocks[edge]);
+            order.dedup_by_key(|edge| blocks[*edge]);
+            for phi in phis.clone() {
+                let id = self.result(phi);
+                let start = self.writer.begin(Opcode::Phi as u16, self.code[phi].ty, id);
+                for &edge in &order {
+                    self.push(&[self.code.operands_at(phi)[edge], Operand::global(blocks[edge])]);
+                }
+                self.writer.end(start);
+            }
+        }
+        phis.end
+    }
+
+    /// The exit that a part consists of, if it only goes to the end of its own construct.
+    fn bare_exit(&self, header: Position, part: Position) -> Option<Position> {
+        let is_bare = self.code[part + 1].kind == Kind::Exit(Target::End, None)
+            && self.code.operands_at(part + 1)[0] == Operand::local(header);
+        is_bare.then_some(part + 1)
+    }
+
+    fn selection(&mut self, header: Position, when: bool) -> Position {
+        self.leave_header();
+        let (inst, second) = (&self.code[header], self.code[header].next);
+        let direct =
+            [second, header].into_iter().find_map(|part| Some((part, self.bare_exit(header, part)?)));
+        let mut label =
+            |part| if direct.is_some_and(|direct| direct.0 == part) { 0 } else { self.writer.fresh_id() };
+        let (arms, merge) = ([label(header), label(second)], self.writer.fresh_id());
+        self.writer.locate(inst.location);
+        let operands = self.code.operands(inst);
+        let control = self.word(operands[1]);
+        self.writer.emit(Opcode::SelectionMerge, &[merge, control]);
+        self.branch(operands[0], when, arms.map(|arm| if arm == 0 { merge } else { arm }), &operands[2..]);
+        self.begin(header, [merge, 0, 0], arms.to_vec());
+        self.part(header)
+    }
+
+    /// Goes to the first label if the condition is `when`.
+    fn branch(&mut self, condition: Operand, when: bool, [first, second]: [Id; 2], weights: &[Operand]) {
+        let start = self.writer.begin(Opcode::BranchConditional as u16, 0, 0);
+        self.push(&[condition]);
+        self.writer.out.extend(if when { [first, second] } else { [second, first] });
+        self.push(weights);
+        self.writer.end(start);
+    }
+
+    fn switch(&mut self, header: Position) -> Position {
+        self.leave_header();
+        let (code, inst) = (self.code, &self.code[header]);
+        let end = code.end_of(header);
+        let cases = Vec::from_iter(
+            std::iter::successors(Some(inst.next), |&case| Some(code[case].next))
+                .take_while(|&case| case != end),
+        );
+        // Cases that only leave share the edge from the header, as far as they give the phis the same values.
+        let bare = |index: usize| {
+            let before = index.checked_sub(1).map_or(0..0, |before| cases[before]..cases[index]);
+            let falls = |at| {
+                matches!(code[at].kind, Kind::Exit(Target::Next, _))
+                    && code.operands_at(at)[0] == Operand::local(header)
+            };
+            let exit = self.bare_exit(header, cases[index]).filter(|_| !before.clone().any(falls))?;
+            code.operands_at(exit)[1].as_literal().map(|edge| edge as usize)
+        };
+        let edges = Vec::from_iter((0..cases.len()).map(bare));
+        let last = edges.iter().rev().flatten().next().copied().unwrap_or(0);
+        let agree = |edge: usize| {
+            code.phis(end).all(|phi| code.operands_at(phi)[edge] == code.operands_at(phi)[last])
+        };
+        let label = |edge: &Option<usize>| if edge.is_some_and(agree) { 0 } else { self.writer.fresh_id() };
+        let labels = Vec::from_iter(edges.iter().map(label));
+        let merge = self.writer.fresh_id();
+
+        self.writer.locate(inst.location);
+        let (selector, control) = (code.operands(inst)[0], self.word(code.operands(inst)[1]));
+        let types = &self.writer.module.types;
+        let width =
+            types.scalar(self.writer.module.type_of(code, selector)).map_or(1, |ty| ty.width().div_ceil(32));
+        self.writer.emit(Opcode::SelectionMerge, &[merge, control]);
+        let start = self.writer.begin(Opcode::Switch as u16, 0, 0);
+        let default = cases
+            .iter()
+            .position(|&case| code[case].kind == Kind::Case(true))
+            .map_or(0, |index| labels[index]);
+        self.push(&[selector, Operand::global(if default == 0 { merge } else { default })]);
+        let all = cases.iter().zip(&labels);
+        // Values that go where the default goes need no mention, unless its place in the list orders a fall-through.
+        let is_listed = |&(_, &label): &(&Position, &Id)| label != 0;
+        for (&case, &label) in
+            all.clone().filter(is_listed).chain(all.filter(|case| !is_listed(case) && default != 0))
+        {
+            for value in code.operands_at(case).chunks(width as usize) {
+                self.push(value);
+                self.writer.out.push(if label == 0 { merge } else { label });
+            }
+        }
+        self.writer.end(start);
+        self.begin(header, [merge, 0, 0], labels);
+        header + 1
+    }
+
+    /// Starts an arm or a case.
+    fn part(&mut self, position: Position) -> Position {
+        let open = self.innermost();
+        let (label, from) = (open.parts.pop().unwrap_or(0), open.block);
+        let mut edges = std::mem::take(&mut open.edges[Target::Next as usize]);
+        open.labels[Target::Next as usize] = open.parts.last().copied().unwrap_or(0);
+        if label == 0 {
+            self.block = from;
+            self.edge(position + 1);
+            return position + 2;
+        }
+        self.label(label, false);
+        if self.code[position + 1].kind == Kind::Phi {
+            edges.splice(..1.min(edges.len()), [from]);
+        }
+        self.phis(position, &edges)
+    }
+
+    /// A switch that has only a default.
+    fn block(&mut self, header: Position) {
+        self.leave_header();
+        let (body, merge) = (self.writer.fresh_id(), self.writer.fresh_id());
+        let selector = self.selector.map_or(0, |selector| self.writer.constant_id(selector));
+        self.writer.emit(Opcode::SelectionMerge, &[merge, 0]);
+        self.writer.emit(Opcode::Switch, &[selector, body]);
+        self.begin(header, [merge, 0, 0], Vec::new());
+        self.label(body, false);
+    }
+
+    fn loop_header(&mut self, header: Position) -> Position {
+        self.leave_header();
+        let (from, start) = (self.block, self.writer.fresh_id());
+        self.writer.emit(Opcode::Branch, &[start]);
+        self.label(start, false);
+        let labels = [self.writer.fresh_id(), 0, start];
+        self.begin(header, labels, Vec::new());
+        self.innermost().patches[1] = self.writer.out.len();
+        let phis = self.code.phis(header);
+        for phi in phis.clone() {
+            let operands =
+                [self.code[phi].ty, self.result(phi), self.word(self.code.operands_at(phi)[0]), from, 0, 0];
+            self.writer.emit(Opcode::Phi, &operands);
+        }
+        self.is_header = true;
+        phis.end
+    }
+
+    /// Writes the loop's merge instruction, if the current block still lacks it.
+    fn merge_loop(&mut self) {
+        if std::mem::take(&mut self.is_header) {
+            let (header, [merge, ..]) = (self.innermost().header, self.innermost().labels);
+            let start = self.writer.begin(Opcode::LoopMerge as u16, merge, merge);
+            self.innermost().patches[0] = start + 2;
+            self.push(match self.code.operands_at(header) {
+                [] => &[const { Operand::literal(0) }],
+                control => control,
+            });
+            self.writer.end(start);
+        }
+    }
+
+    /// Ends a loop's header, for what needs a block of its own.
+    fn leave_header(&mut self) {
+        if self.is_header {
+            let body = self.writer.fresh_id();
+            self.merge_loop();
+            self.writer.emit(Opcode::Branch, &[body]);
+            self.label(body, true);
+        }
+    }
+
+    /// Whether the current block can be the continue target, so that the exit at a position needs no branch.
+    fn runs_into_continuing(&self, position: Position) -> bool {
+        let Some(open) = self.open.last() else { return false };
+        let next = &self.code[position + 1];
+        let is_control =
+            |inst: &&Inst| inst.kind.is_control() && !matches!(inst.kind, Kind::Exit(Target::End, Some(_)));
+        let is_straight = || {
+            let first = self.code.insts[position as usize + 2..].iter().find(is_control);
+            first.is_some_and(|inst| inst.kind == Kind::Exit(Target::Start, None))
+        };
+        self.code[position].kind == Kind::Exit(Target::Next, None)
+            && next.kind == Kind::Continuing
+            && self.code.operands_at(position)[0] == Operand::local(open.header)
+            && open.edges[Target::Next as usize].is_empty()
+            && self.code[position + 2].kind != Kind::Phi
+            && (self.is_plain || self.is_header && is_straight())
+    }
+
+    fn exit(&mut self, position: Position, target: Target) -> Position {
+        if target == Target::Next && self.runs_into_continuing(position) {
+            self.innermost().labels[Target::Next as usize] = self.block;
+            return position + 2;
+        }
+        self.merge_loop();
+        let label = self.edge(position);
+        self.writer.emit(Opcode::Branch, &[label]);
+        position + 1
+    }
+
+    fn conditional_exit(&mut self, position: Position, when: bool) -> Position {
+        let (inst, next) = (&self.code[position], &self.code[position + 1]);
+        let operands = self.code.operands(inst);
+        self.writer.locate(inst.location);
+        self.merge_loop();
+        let taken = self.edge(position);
+        // An exit right after it is the other side of the same branch.
+        let is_paired = match (inst.kind, next.kind) {
+            (Kind::Exit(first, _), Kind::Exit(second, None)) => {
+                first != second || operands[0] != self.code.operands(next)[0]
+            }
+            _ => false,
+        };
+        let other = if is_paired { self.edge(position + 1) } else { self.writer.fresh_id() };
+        self.branch(operands[2], when, [taken, other], &operands[3..]);
+        if !is_paired {
+            self.label(other, true);
+        }
+        position + 1 + Position::from(is_paired)
+    }
+
+    fn continuing(&mut self, position: Position) -> Position {
+        let edges = std::mem::take(&mut self.innermost().edges[Target::Next as usize]);
+        if edges.is_empty() {
+            return self.code[position].next;
+        }
+        let label = self.innermost().labels[Target::Next as usize];
+        self.label(label, false);
+        self.phis(position, &edges)
+    }
+
+    fn end(&mut self, position: Position) -> Position {
+        let Open { header, labels: [merge, continuing, start], edges: [edges, _, back], patches, .. } =
+            self.open.pop().expect("a construct is open");
+        if start != 0 {
+            // A loop needs its back edge, even if nothing leads there.
+            let continuing = if continuing == 0 { self.writer.fresh_id() } else { continuing };
+            self.writer.out[patches[0]] = continuing;
+            let latch = back.last().copied().unwrap_or_else(|| {
+                self.label(continuing, false);
+                self.writer.emit(Opcode::Branch, &[start]);
+                continuing
+            });
+            for (index, phi) in self.code.phis(header).enumerate() {
+                let operands = self.code.operands_at(phi);
+                let pair = [self.word(operands[operands.len() - 1]), latch];
+                self.writer.out[patches[1] + 7 * index + 5..][..2].copy_from_slice(&pair);
+            }
+        }
+        self.label(merge, false);
+        self.phis(position, &edges)
+    }
+}
+
+fn is_sampled_image(inst: &Inst) -> bool {
+    matches!(inst.kind, Kind::Other(opcode, _) if opcode == Opcode::SampledImage as u16)
+        && !inst.flags.contains(Flags::PINNED)
+}

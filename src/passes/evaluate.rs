@@ -1,0 +1,209 @@
+//! One operation on constants, under every mode that it may run in.
+
+use arrayvec::ArrayVec;
+
+use crate::eval::{Op, evaluate as evaluate_op};
+use crate::formula::check::MAX_OPERANDS;
+use crate::ir::{Constant, Data, Flags, Inst, Kind, Module, Operand};
+use crate::number::{Controls, Results, Scalar, Type, Undefined, Value};
+use crate::spirv::Id;
+
+/// The most members of a null or undefined array that are spelled out to change one of them.
+pub(super) const MAX_MEMBERS: u32 = 256;
+/// The largest value, in scalars and composites, that one instruction builds member by member.
+const MAX_REBUILT: u32 = 1024;
+
+/// Why constant operands give no constant.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Left {
+    Undefined(Undefined),
+    ModesDisagree,
+    /// It is too large, or no evaluator takes its types.
+    Unsupported,
+}
+
+/// A result, of which parts may be undefined.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Evaluated {
+    pub value: Constant,
+    /// What `Modf` or `Frexp` stores.
+    pub second: Option<Constant>,
+    /// Why a part is undefined.
+    pub reason: Option<Undefined>,
+}
+
+/// The constant that an instruction can be replaced by.
+#[inline]
+pub(super) fn fold(
+    module: &mut Module,
+    modes: &[Controls],
+    inst: &Inst,
+    operands: &[Operand],
+) -> Option<Constant> {
+    let evaluated = evaluate(module, modes, inst, operands, 0).ok()?;
+    (evaluated.reason.is_none() && module.types.get(inst.ty).is_value).then_some(evaluated.value)
+}
+
+/// Evaluates an instruction whose operands are constants and literals. `stored` is the type of what it stores.
+pub(super) fn evaluate(
+    module: &mut Module,
+    modes: &[Controls],
+    inst: &Inst,
+    operands: &[Operand],
+    stored: Id,
+) -> Result<Evaluated, Left> {
+    let op = match inst.kind {
+        Kind::Compute(op) | Kind::ComputeAndStore(op) => op,
+        _ => Op::CompositeConstruct,
+    };
+    if op.is_move()
+        && let Some(moved) = move_members(module, inst, op, operands)
+    {
+        let value = moved.ok_or(Left::Unsupported)?;
+        let reason = (!module.constants.is_defined(value)).then_some(Undefined::Operand);
+        return Ok(Evaluated { value, second: None, reason });
+    }
+    let Module { types, constants, .. } = module;
+    let (first, second) = if stored == 0 { types.results(inst.ty) } else { (inst.ty, Some(stored)) };
+    let mut values = ArrayVec::<_, MAX_OPERANDS>::new();
+    for operand in operands.iter().filter(|operand| operand.as_literal().is_none()) {
+        let constant = operand.as_constant().ok_or(Left::Unsupported)?;
+        let ty = types.get(constants.ty(constant)).value.ok_or(Left::Unsupported)?;
+        values.try_push(constants.value(constant, ty)).map_err(|_| Left::Unsupported)?;
+    }
+    let results = agreed(modes, op, inst.flags, types.get(first).value.ok_or(Left::Unsupported)?, &values)?;
+    let reasons = results.iter().flat_map(|value| value.components()).filter_map(Result::err);
+    let reason = reasons.max_by_key(|&reason| (reason.is_behaviour(), reason != Undefined::Operand));
+    if let Some(reason) = reason.filter(|reason| reason.is_behaviour()) {
+        return Err(Left::Undefined(reason));
+    }
+    let mut evaluated = Evaluated { value: constants.store(first, &results[0]), second: None, reason };
+    if let Some(value) = results.get(1) {
+        let fits = |&ty: &Id| types.get(ty).value.is_some_and(|ty| ty.signless() == value.ty().signless());
+        let second = constants.store(second.filter(fits).ok_or(Left::Unsupported)?, value);
+        match stored {
+            0 => {
+                evaluated.value = constants
+                    .composite(types, inst.ty, &[evaluated.value, second])
+                    .ok_or(Left::Unsupported)?
+            }
+            _ => evaluated.second = Some(second),
+        }
+    }
+    Ok(evaluated)
+}
+
+/// The bits of an operation on scalars, if they are defined.
+#[inline]
+pub(super) fn evaluate_scalar(
+    modes: &[Controls],
+    op: Op,
+    flags: Flags,
+    to: Scalar,
+    operands: &[(Scalar, u64)],
+) -> Option<u64> {
+    let values: ArrayVec<_, MAX_OPERANDS> =
+        operands.iter().map(|&(ty, bits)| Value::from_bits(ty, bits)).collect();
+    match agreed(modes, op, flags, to.into(), &values).ok()? {
+        Results::One(value) => value.component(0).ok(),
+        Results::Two(_) => None,
+    }
+}
+
+#[inline]
+fn agreed(modes: &[Controls], op: Op, flags: Flags, to: Type, operands: &[Value]) -> Result<Results, Left> {
+    let run = |&controls| evaluate_op(op, operands, Some(to), flags.apply(controls, to.scalar())).ok();
+    let results = modes.first().and_then(run).ok_or(Left::Unsupported)?;
+    let has_floats = || to.scalar().is_float() || operands.iter().any(|value| value.ty().scalar().is_float());
+    if modes.len() > 1 && has_floats() && modes[1..].iter().any(|controls| run(controls) != Some(results)) {
+        return Err(Left::ModesDisagree);
+    }
+    Ok(results)
+}
+
+/// The moves that also take arrays and structs, or literals. They pass members on by handle.
+/// Gives `None` for any other move, and `Some(None)` if the result cannot be made.
+fn move_members(module: &mut Module, inst: &Inst, op: Op, operands: &[Operand]) -> Option<Option<Constant>> {
+    let constant = |index: usize| operands.get(index)?.as_constant();
+    let room = (2 * module.input.binary.size() + (1 << 19)).saturating_sub(module.constants.stored_words());
+    let (Module { types, constants, .. }, ty) = (&mut *module, inst.ty);
+    Some(match op {
+        Op::CopyObject => constant(0),
+        Op::CopyLogical => retype(module, constant(0)?, ty),
+        Op::CompositeExtract => operands[1..]
+            .iter()
+            .try_fold(constant(0)?, |whole, index| constants.member(types, whole, index.as_literal()?)),
+        Op::CompositeInsert => insert(module, constant(1)?, &operands[2..], constant(0)?, room),
+        Op::Select => constant(if constants.bits(operands[0])? == 0 { 2 } else { 1 }),
+        Op::VectorShuffle => {
+            let (a, b, member) = (constant(0)?, constant(1)?, types.member(ty, 0)?);
+            let first = types.count(constants.ty(a))?;
+            let pick = |selector: &Operand| match selector.as_literal()? {
+                u32::MAX => Some(constants.undefined(member)),
+                index if index < first => constants.member(types, a, index),
+                index => constants.member(types, b, index - first),
+            };
+            let members: Option<Vec<_>> = operands[2..].iter().map(pick).collect();
+            members.and_then(|members| constants.composite(types, ty, &members))
+        }
+        Op::CompositeConstruct if inst.kind == Kind::Replicate => {
+            let count = types.count(ty).filter(|&count| count <= MAX_REBUILT && count as usize <= room);
+            count.and_then(|count| constants.composite(types, ty, &vec![constant(0)?; count as usize]))
+        }
+        Op::CompositeConstruct => {
+            let mut members = Vec::with_capacity(operands.len().max(4));
+            for part in operands.iter().filter_map(|operand| operand.as_constant()) {
+                // A vector may be made of shorter vectors.
+                match types
+                    .count(constants.ty(part))
+                    .filter(|&count| types.is_vector(ty) && count <= MAX_REBUILT)
+                {
+                    Some(count) => {
+                        members.extend((0..count).filter_map(|index| constants.member(types, part, index)))
+                    }
+                    None => members.push(part),
+                }
+            }
+            constants.composite(types, ty, &members)
+        }
+        _ => return None,
+    })
+}
+
+/// A composite with one part replaced. Each call goes one type deeper.
+fn insert(
+    module: &mut Module,
+    whole: Constant,
+    path: &[Operand],
+    part: Constant,
+    room: usize,
+) -> Option<Constant> {
+    let Some((index, rest)) = path.split_first() else { return Some(part) };
+    let Module { types, constants, .. } = module;
+    let (ty, is_spelled_out) = (constants.ty(whole), matches!(constants.data(whole), Data::Members(_)));
+    let count = types
+        .count(ty)
+        .filter(|&count| (is_spelled_out || count <= MAX_MEMBERS) && count as usize <= room)?;
+    let mut members: Vec<_> =
+        (0..count).map(|index| constants.member(types, whole, index)).collect::<Option<_>>()?;
+    let member = members.get_mut(index.as_literal()? as usize)?;
+    *member = insert(module, *member, rest, part, room)?;
+    module.constants.composite(&module.types, ty, &members)
+}
+
+/// The same value in a type that differs only in its decorations. Each call goes one type deeper.
+fn retype(module: &mut Module, value: Constant, ty: Id) -> Option<Constant> {
+    if module.constants.ty(value) == ty {
+        return Some(value);
+    }
+    if module.constants.data(value) == Data::Null {
+        return module.types.get(ty).is_data.then(|| module.constants.null(&module.types, ty));
+    }
+    let count = module.types.count(ty).filter(|_| module.types.get(ty).size <= MAX_REBUILT)?;
+    let member = |index| {
+        let member = module.constants.member(&module.types, value, index)?;
+        retype(module, member, module.types.member(ty, index)?)
+    };
+    let members: Vec<_> = (0..count).map(member).collect::<Option<_>>()?;
+    module.constants.composite(&module.types, ty, &members)
+}

@@ -1,0 +1,163 @@
+//! Runs the passes over a module's code until they change nothing.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dead_code::remove_dead_code;
+use super::selects::make_selects;
+use super::simplify::simplify;
+use super::uniforms::Uniforms;
+use super::usage::Usage;
+use super::variables::Globals;
+use super::{Note, Options, Pass, budget};
+use crate::ir::{Code, Constant, Kind, Module};
+use crate::spirv::Id;
+
+/// What the passes know of a module that none of them changes.
+#[derive(Debug)]
+pub(super) struct Context {
+    pub options: Options,
+    pub globals: Globals,
+    pub uniforms: Uniforms,
+    /// The steps of one round after which nothing more is guessed.
+    pub most_steps: u32,
+    /// The most changes of variables that the edges into one place may carry.
+    pub most_changes: usize,
+}
+
+/// What the passes may do.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    /// Whether operations on constants are evaluated.
+    pub propagates: bool,
+    /// Whether values are followed through variables, and whether that may add phis.
+    pub tracks: bool,
+    pub makes_phis: bool,
+    /// Whether a loop is first evaluated on the guess that little changes in it.
+    pub guesses: bool,
+    /// Whether branches on known conditions go.
+    pub decides: bool,
+    pub runs_loops: bool,
+    pub unrolls: bool,
+    pub inlines: bool,
+    pub rewrites: bool,
+    pub fast_math: bool,
+    pub lowers: bool,
+    pub cleans_up: bool,
+    pub explains: bool,
+}
+
+impl Settings {
+    pub fn new(options: &Options) -> Self {
+        let runs = |pass| !options.skip.contains(&pass);
+        let (propagates, cleans_up) = (runs(Pass::Propagate), runs(Pass::CleanUp));
+        Self {
+            propagates,
+            tracks: propagates,
+            makes_phis: cleans_up,
+            guesses: propagates,
+            decides: cleans_up,
+            runs_loops: propagates && cleans_up && runs(Pass::RunLoops),
+            unrolls: options.unroll,
+            inlines: cleans_up && runs(Pass::Inline),
+            rewrites: runs(Pass::Rewrite),
+            fast_math: options.fast_math,
+            lowers: false,
+            cleans_up,
+            explains: options.explain,
+        }
+    }
+
+    /// For a function whose control flow and variables have to stay as they are.
+    pub fn literal(self) -> Self {
+        Self { tracks: false, guesses: false, decides: false, runs_loops: false, inlines: false, ..self }
+    }
+
+    /// Without the changes that are only estimated to make code smaller.
+    pub fn cautious(self) -> Self {
+        Self { makes_phis: false, runs_loops: false, inlines: false, ..self }
+    }
+}
+
+/// What one round finds out for the next, beyond the code.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Hints {
+    /// The variables whose values are taken apart when they are stored, by their ids in the input.
+    pub split: FxHashSet<Id>,
+    /// The functions that are smaller inlined at all their calls.
+    pub inlined: FxHashSet<usize>,
+    /// The size that each function had when its calls were last measured.
+    pub sizes: FxHashMap<usize, u32>,
+    /// For each function, the arguments that are the same constant in all its calls.
+    pub arguments: FxHashMap<usize, Vec<Option<Constant>>>,
+    /// The loops that did not end within their budget, by the ids of their headers.
+    pub endless: FxHashSet<Id>,
+    /// What is left of the module's budget for attempts.
+    pub steps: u32,
+    /// Whether the latest round has added to these.
+    pub is_new: bool,
+}
+
+impl Hints {
+    pub fn spend(&mut self, steps: u32) {
+        self.steps = self.steps.saturating_sub(steps);
+    }
+}
+
+/// A module on its way through the passes.
+#[derive(Clone, Debug)]
+pub(super) struct State {
+    pub module: Module,
+    pub hints: Hints,
+    pub notes: Vec<Note>,
+}
+
+/// Code with its analysis.
+#[derive(Debug)]
+pub(super) struct Analysed {
+    pub code: Code,
+    pub usage: Usage,
+}
+
+impl State {
+    pub fn analyse(&self, context: &Context, code: Code) -> Analysed {
+        Analysed { usage: Usage::new(&self.module, &context.globals, &code), code }
+    }
+
+    /// Runs each pass once.
+    pub fn round(&mut self, context: &Context, settings: Settings, before: &Analysed) -> Code {
+        let (Self { module, hints, notes }, Analysed { code: source, usage }) = (self, before);
+        hints.is_new = false;
+        let mut code = simplify(context, settings, (module, hints, notes), source, usage);
+        if settings.rewrites && settings.decides {
+            let selections = (0..code.end()).filter(|&position| matches!(code[position].kind, Kind::If(_)));
+            let selections = Vec::from_iter(selections);
+            make_selects(module, &mut code, &selections);
+        }
+        remove_dead_code(module, &context.globals, (source, usage), &code, !settings.cleans_up)
+    }
+
+    /// Runs rounds until one has changed nothing, or `is_enough` says so of the code before and after it.
+    pub fn settle(
+        &mut self,
+        context: &Context,
+        settings: Settings,
+        start: &Analysed,
+        is_enough: impl Fn(&Code, &Code) -> bool,
+    ) -> Analysed {
+        let mut latest: Option<Analysed> = None;
+        for round in 1.. {
+            let before = latest.as_ref().unwrap_or(start);
+            let code = self.round(context, settings, before);
+            let is_done = round == budget::ROUNDS
+                || !self.hints.is_new && (code == before.code || is_enough(&before.code, &code));
+            latest = match latest {
+                Some(same) if same.code == code => Some(same),
+                _ => Some(self.analyse(context, code)),
+            };
+            if is_done {
+                break;
+            }
+        }
+        latest.expect("a round has run")
+    }
+}

@@ -1,0 +1,309 @@
+//! Selections, switches and exits. A branch whose condition is known leaves no trace.
+
+use super::frames::Role;
+use super::{Flow, Simplifier, Stop};
+use crate::eval::Op;
+use crate::ir::{Effect, Flags, Inst, Kind, Operand, Position, Target};
+use crate::passes::Outcome;
+use crate::spirv::Opcode;
+
+impl<'a> Simplifier<'a> {
+    pub(super) fn control(&mut self, position: Position, inst: Inst) -> Flow {
+        match inst.kind {
+            Kind::If(when) => self.selection(position, inst, when),
+            Kind::Switch => self.switch(position, inst),
+            Kind::Loop => self.enter_loop(position),
+            Kind::Block => {
+                self.open_block(Role::Decided, [position, inst.next]);
+                Ok(true)
+            }
+            Kind::Exit(target, when) => self.exit(inst, target, when),
+            Kind::Return if let Some(call) = self.place.call => self.return_from(call as usize, inst),
+            _ => {
+                // Every path through a continuing part has to reach the back edge.
+                if self.place.call > self.place.continuing && self.place.continuing.is_some() {
+                    return Err(Stop::Attempt(self.place.call.unwrap_or(0) as usize));
+                }
+                let is_kept = |operand: &Operand| inst.kind.is_unknown() && operand.as_global().is_some();
+                let map = |operand: &Operand| if is_kept(operand) { *operand } else { self.value(*operand) };
+                let operands = Vec::from_iter(self.source.operands(&inst).iter().map(map));
+                self.emit(inst, &operands);
+                Ok(false)
+            }
+        }
+    }
+
+    /// The phis after a place in the source.
+    pub(super) fn source_phis(&self, place: Position) -> &'a [Inst] {
+        let phis = self.source.phis(place);
+        &self.source.insts[phis.start as usize..phis.end as usize]
+    }
+
+    /// What those phis get on one edge.
+    pub(super) fn arguments(&self, place: Position, edge: usize) -> impl Iterator<Item = Operand> {
+        self.source_phis(place).iter().map(move |phi| self.value(self.source.operands(phi)[edge]))
+    }
+
+    /// A branch's condition and the value on which it is taken, without a negation. `Err` has whether it is taken.
+    fn condition(&mut self, inst: &Inst, index: usize, mut when: bool) -> Result<(Operand, bool), bool> {
+        let operands = self.source.operands(inst);
+        let mut condition = self.value(operands[index]);
+        let has_weights = operands.len() > 3;
+        if let (Some((Op::LogicalNot, _, &[inner])), true) =
+            (self.operation(condition), self.settings.rewrites && !has_weights)
+        {
+            (condition, when) = (inner, !when);
+        }
+        match self
+            .truth(condition)
+            .filter(|_| self.settings.decides && !inst.flags.contains(Flags::LEFT_EARLY))
+        {
+            Some(value) => {
+                self.note(|describer| describer.branch(inst, condition, Outcome::Decided));
+                Err(value == when)
+            }
+            None => Ok((condition, when)),
+        }
+    }
+
+    fn selection(&mut self, header: Position, inst: Inst, when: bool) -> Flow {
+        let (source, middle) = (self.source, inst.next);
+        let end = source[middle].next;
+        self.values[header as usize] = Operand::NONE;
+        let (condition, when) = match self.condition(&inst, 0, when) {
+            Ok(branch) => branch,
+            Err(is_first) => {
+                self.next = if is_first { header + 1 } else { middle + 1 };
+                return Ok(true);
+            }
+        };
+        // An arm that does not come back goes first, so that the other can follow the selection.
+        let comes_back = |last| {
+            source[last].kind == Kind::Exit(Target::End, None)
+                && source.operands_at(last)[0] == Operand::local(header)
+        };
+        let is_short = |first: Position, last| first == last && matches!(source[last].kind, Kind::Exit(..));
+        let is_swapped = self.settings.decides
+            && !comes_back(end - 1)
+            && (comes_back(middle - 1) || is_short(middle + 1, end - 1) && !is_short(header + 1, middle - 1));
+        let (first, second) = if is_swapped { (middle, header) } else { (header, middle) };
+        let (at, rest) = (self.out.end(), &source.operands(&inst)[1..]);
+        self.facts.push(0);
+        self.out.push(
+            inst.with(Kind::If(when != is_swapped)),
+            [condition].into_iter().chain(rest.iter().copied()),
+        );
+        self.open(Role::Selection(condition, Some(second)), [header, end], at);
+        self.enter_arm(first, condition, when != is_swapped)
+    }
+
+    fn enter_arm(&mut self, part: Position, condition: Operand, value: bool) -> Flow {
+        if condition.is_constant() && self.settings.decides && self.truth(condition) == Some(!value) {
+            self.emit(Inst::new(Kind::Leave(Opcode::Unreachable as u16, Effect::None), 0, 0), &[]);
+            return Ok(false);
+        }
+        self.assume(condition, value);
+        self.next = part + 1;
+        Ok(true)
+    }
+
+    /// Goes on after the first arm of the innermost selection.
+    fn second_arm(&mut self, condition: Operand, part: Position) -> Flow {
+        let (header, scope, source) = (self.top().header, self.top().scope, self.top().source[0]);
+        let Kind::If(when) = self.out[header].kind else { unreachable!("it is a selection") };
+        self.leave(scope);
+        if self.top().edges[0].count > 0
+            || !self.settings.decides
+            || self.source[source].flags.contains(Flags::LEFT_EARLY)
+        {
+            self.top().role = Role::Selection(condition, None);
+            self.emit(Inst::new(Kind::Else, 0, 0), &[]);
+            return self.enter_arm(part, condition, !when);
+        }
+        self.pop();
+        self.values[source as usize] = Operand::NONE;
+        match self.out[header + 1].kind {
+            Kind::Exit(target, None) if header + 2 == self.out.end() => {
+                let weights = &self.out.operands_at(header)[2..];
+                let operands = [self.out.operands_at(header + 1), &[condition], weights].concat();
+                let exit = self.out[header].with(Kind::Exit(target, Some(when)));
+                self.out.insts.truncate(header as usize);
+                self.facts.truncate(header as usize);
+                self.leave_room(operands[0], operands[1]);
+                self.emit(exit, &operands);
+            }
+            _ => {
+                if let (Kind::Exit(Target::End, None), &[to, edge]) =
+                    (self.out[self.out.end() - 1].kind, self.out.operands_at(self.out.end() - 1))
+                    && self.is_first_way_out(to, edge)
+                {
+                    self.top().first_exit = Some([header, self.out.end() - 1]);
+                }
+                self.emit(Inst::new(Kind::Else, 0, 0), &[]);
+                self.emit(
+                    Inst::new(Kind::Exit(Target::End, None), 0, 0),
+                    &[Operand::local(header), Operand::literal(0)],
+                );
+                self.emit(Inst::new(Kind::End, 0, 0), &[]);
+            }
+        }
+        self.enter_arm(part, condition, !when)
+    }
+
+    fn switch(&mut self, header: Position, inst: Inst) -> Flow {
+        let (source, end) = (self.source, self.source.end_of(header));
+        let (selector, control) = (self.value(source.operands(&inst)[0]), source.operands(&inst)[1]);
+        let mut cases = std::iter::successors(Some(inst.next), |&case| Some(source[case].next))
+            .take_while(|&case| case != end);
+        let chosen = match self.module.constants.bits(selector) {
+            _ if !self.settings.decides => None,
+            _ if source[inst.next].next == end => Some(inst.next),
+            Some(bits) => {
+                let (constants, ty) =
+                    (&self.module.constants, self.module.types.scalar(self.type_of(selector)));
+                let (width, mask) =
+                    ty.map_or((1, u64::MAX), |ty| (ty.width().div_ceil(32) as usize, ty.mask()));
+                let value = |words: &[Operand]| {
+                    words.iter().rev().fold(0, |all, &word| all << 32 | u64::from(constants.word(word)))
+                };
+                let matches = |&case: &Position| {
+                    source.operands_at(case).chunks(width).any(|words| value(words) & mask == bits)
+                };
+                let found = cases
+                    .clone()
+                    .find(matches)
+                    .or_else(|| cases.find(|&case| source[case].kind == Kind::Case(true)));
+                self.steps += found.map_or(0, |case| (case - header).min(1 << 14) / 64);
+                self.note(|describer| describer.branch(&inst, selector, Outcome::Decided));
+                found
+            }
+            None => None,
+        };
+        if let Some(case) = chosen {
+            self.open_block(Role::Decided, [header, end]);
+            let values = Vec::from_iter(self.arguments(case, 0));
+            return self.enter_case(case, &values, self.out.end());
+        }
+        let at = self.out.end();
+        self.emit(inst, &[selector, control]);
+        self.open(Role::Switch(header), [header, end], at);
+        self.add_switch_edge(inst.next);
+        Ok(false)
+    }
+
+    /// Starts a case of a decided switch.
+    fn enter_case(&mut self, case: Position, values: &[Operand], before: Position) -> Flow {
+        self.resume(case, values, before)?;
+        let source = self.top().source;
+        self.open_block(Role::Part(self.source[case].next), source);
+        Ok(true)
+    }
+
+    /// Adds the edge from the innermost switch to a case.
+    fn add_switch_edge(&mut self, case: Position) {
+        let arguments =
+            Vec::from_iter(self.arguments(case, 0).take_while(|_| self.source[case].kind != Kind::End));
+        let edges = &mut self.top().edges[1];
+        (edges.count, edges.arguments) = (1, arguments);
+    }
+
+    fn next_case(&mut self, case: Position) -> Flow {
+        let (edges, scope) = (std::mem::take(&mut self.top().edges[1]), self.top().scope);
+        self.top().role = Role::Switch(case);
+        if self.source[self.source[case].next].kind != Kind::End {
+            self.add_switch_edge(self.source[case].next);
+        }
+        self.leave(scope);
+        let place = self.out.end();
+        self.emit(Inst::new(self.source[case].kind, 0, 0), self.source.operands_at(case));
+        let values = self.join_values(place, edges, self.source_phis(case));
+        self.resume(case, &values, place)
+    }
+
+    fn exit(&mut self, mut inst: Inst, target: Target, when: Option<bool>) -> Flow {
+        let operands = self.source.operands(&inst);
+        let header = operands[0].as_local().expect("an exit names its construct");
+        let edge = operands[1].as_literal().unwrap_or(0) as usize;
+        let branch = match when.map(|when| self.condition(&inst, 2, when)) {
+            Some(Err(false)) => return Ok(true),
+            branch => branch.and_then(Result::ok),
+        };
+        let Some(mut depth) = self.values[header as usize].as_literal().map(|depth| depth as usize) else {
+            let end = self.source.end_of(header);
+            let values = Vec::from_iter(self.arguments(end, edge));
+            return self.resume(end, &values, self.out.end());
+        };
+        let frame = &self.frames[depth];
+        let (mut to, mut place) = (target, frame.source[1]);
+        match (&frame.role, target) {
+            (_, Target::End) => {}
+            (Role::Loop(_), Target::Start) => return self.back_edge(inst),
+            (Role::Loop(_), _) => place = self.source[header].next,
+            (&Role::Switch(case), _) => place = self.source[case].next,
+            _ => {
+                let Role::Part(end) = self.frames[depth + 1].role else { unreachable!("a part is open") };
+                (depth, to, place) = (depth + 1, Target::End, end);
+            }
+        }
+        let mut arguments =
+            std::mem::take(&mut self.frames[depth].edges[usize::from(to != Target::End)].arguments);
+        arguments.extend(self.arguments(place, edge));
+        self.add_escaping_values(depth, branch.is_some(), &mut arguments)?;
+        self.frames[depth].edges[usize::from(to != Target::End)].arguments = arguments;
+        inst.kind = Kind::Exit(to, branch.map(|branch| branch.1));
+        let Some((condition, when)) = branch else {
+            return self.leave_to(depth, Inst::new(inst.kind, 0, 0), &[]).map(|()| false);
+        };
+        let frame = &self.frames[depth];
+        self.leave_room(Operand::local(frame.header), Operand::literal(frame.edges[0].count));
+        self.leave_to(depth, inst, &[&[condition], &operands[3..]].concat())?;
+        self.assume(condition, !when);
+        Ok(true)
+    }
+
+    /// Goes on after a part of the innermost frame has ended.
+    pub(super) fn end_part(&mut self) -> Flow {
+        let (source, end) = (self.source, self.top().source[1]);
+        match self.top().role {
+            Role::Selection(condition, Some(part)) => self.second_arm(condition, part),
+            Role::Switch(case) if source[case].next != end => self.next_case(source[case].next),
+            Role::Selection(..) | Role::Switch(_) => self.end_construct(),
+            Role::Loop(_) => self.end_loop_part(),
+            Role::Unrolled(_) => self.end_unrolled(),
+            Role::Call(_) => self.end_call(),
+            Role::Decided => {
+                let before = self.out.end();
+                let closed = self.close_block(self.source_phis(end))?;
+                closed.values.map_or(Ok(false), |values| self.resume(end, &values, before))
+            }
+            Role::Part(place) => {
+                let before = self.out.end();
+                match (self.close_block(self.source_phis(place))?.values, source[place].kind) {
+                    (None, _) => Ok(false),
+                    (Some(values), Kind::Case(_)) => self.enter_case(place, &values, before),
+                    (Some(values), _) => self.enter_unrolled_part(place, &values, before),
+                }
+            }
+        }
+    }
+
+    /// Writes the end of the innermost selection, switch or loop.
+    pub(super) fn end_construct(&mut self) -> Flow {
+        let mut frame = self.pop();
+        self.settle_crossings(&frame, self.out[frame.header].kind)?;
+        let (edges, end, place) = (std::mem::take(&mut frame.edges[0]), frame.source[1], self.out.end());
+        if edges.count > 0 {
+            let values = self.join(Kind::End, frame.scope, edges, self.source_phis(end));
+            return self.resume(end, &values, place);
+        }
+        self.emit(Inst::new(Kind::End, 0, 0), &[]);
+        self.emit(Inst::new(Kind::Leave(Opcode::Unreachable as u16, Effect::None), 0, 0), &[]);
+        match self.place.continuing.filter(|_| self.settings.decides) {
+            Some(_) if self.place.call > self.place.continuing => {
+                Err(Stop::Attempt(self.place.call.unwrap_or(0) as usize))
+            }
+            Some(_) => Err(Stop::Function),
+            None => Ok(false),
+        }
+    }
+}

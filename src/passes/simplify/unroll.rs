@@ -1,0 +1,368 @@
+//! Loops that are run at compile time, iteration by iteration. Of a loop on constants only the results remain.
+
+use ::spirv::LoopControl;
+
+use super::contents::Content;
+use super::frames::{Checkpoint, Role};
+use super::size::Stores;
+use super::{Flow, Simplifier, Stop};
+use crate::ir::{Effect, Inst, Kind, Operand, Position, Target};
+use crate::passes::termination::Counter;
+use crate::passes::{Outcome, budget};
+
+/// How far an attempt to unroll a loop may go.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Plan {
+    /// Its body runs at most once, so the result cannot be larger.
+    Once,
+    /// The result may have this many instructions.
+    UpTo(u32),
+}
+
+pub(super) struct Unrolled {
+    start: Checkpoint,
+    plan: Plan,
+    repeats: u32,
+    /// The results in the loop that code after it uses, once they are needed.
+    escaping: Option<Vec<Position>>,
+}
+
+impl Simplifier<'_> {
+    fn has_control(&self, header: Position, control: LoopControl) -> bool {
+        self.source
+            .operands_at(header)
+            .first()
+            .is_some_and(|&mask| self.module.constants.word(mask) & control.bits() != 0)
+    }
+
+    /// Whether a loop may be copied. An unknown instruction may define an id, and so may stand only once.
+    fn may_unroll(&self, header: Position) -> bool {
+        self.settings.runs_loops
+            && !self.usage.functions[self.function].has_unknown
+            && !self.rolled.contains(&header)
+    }
+
+    /// The plan for a loop whose back edge is never taken.
+    pub(super) fn never_repeats(&self, header: Position) -> Option<Plan> {
+        (self.settings.decides && !self.rolled.contains(&header)).then_some(Plan::Once)
+    }
+
+    /// The plan for a loop that the source shows to run its body at most once.
+    pub(super) fn ends_at_once(&mut self, header: Position) -> Option<Plan> {
+        let (source, end) = (self.source, self.source.end_of(header));
+        if source[end - 1].kind != Kind::Exit(Target::Start, None) {
+            return self.never_repeats(header);
+        }
+        let outside = |operand| self.value(operand);
+        let counter =
+            Counter { module: self.module, modes: self.modes, code: source, header, end, outside: &outside };
+        let trips = counter.count(1).filter(|_| self.settings.propagates)?;
+        // What stands before the test runs once more than the rest.
+        let is_pure = |position| {
+            matches!(source[position].kind, Kind::Phi | Kind::Compute(_) | Kind::Load | Kind::Chain(_))
+        };
+        match trips.repeats {
+            0 => self.never_repeats(header),
+            _ => (self.may_unroll(header)
+                && !self.has_control(header, LoopControl::DONT_UNROLL)
+                && (header + 1..trips.test).all(is_pure))
+            .then_some(Plan::Once),
+        }
+    }
+
+    /// The plan for the innermost loop, which has been written up to its end, if it may be better unrolled.
+    pub(super) fn is_worth_unrolling(&mut self) -> Option<Plan> {
+        let (header, at, end) = (self.top().source[0], self.top().header, self.out.end());
+        if !self.may_unroll(header)
+            || self.hints.steps == 0
+            || self.hints.endless.contains(&self.source[header].origin)
+        {
+            return None;
+        }
+        let is_forbidden = self.has_control(header, LoopControl::DONT_UNROLL);
+        let allowance = match self.settings.unrolls && !is_forbidden {
+            true if self.has_control(header, LoopControl::UNROLL) => budget::HINTED_UNROLL,
+            true => budget::UNROLL,
+            false => 0,
+        };
+        let roughly = allowance.max(2 * (end - at));
+        let remaining = self.remaining_per_iteration(at, if is_forbidden { 0 } else { roughly / 2 })?;
+        if remaining > 0 {
+            let counter = Counter {
+                module: self.module,
+                modes: self.modes,
+                code: &self.out,
+                header: at,
+                end,
+                outside: &|same| same,
+            };
+            let repeats =
+                counter.count(roughly / remaining).map_or(roughly / remaining, |trips| trips.repeats);
+            self.steps += repeats;
+            if repeats == roughly / remaining {
+                return None;
+            }
+        }
+        let mut roots =
+            Vec::from_iter(self.escaping(header).into_iter().map(|position| self.values[position as usize]));
+        roots.extend(&self.top().edges[0].arguments);
+        let size = self.size(at, &roots, Stores::Count) + 1;
+        Some(Plan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }))
+    }
+
+    /// The number of instructions in a loop of the output that would stay in each iteration if the phis that
+    /// start from constants were known. Gives `None` if it is more than `most`, or no exit would be known.
+    fn remaining_per_iteration(&mut self, header: Position, most: u32) -> Option<u32> {
+        let (out, phis) = (&self.out, self.out.phis(header));
+        let mut is_known = Vec::with_capacity(64);
+        // For each open construct, whether it or one around it may be decided.
+        let (mut remaining, mut decided, mut can_end) = (0, vec![false], false);
+        for position in header + 1..out.end() {
+            let known = |operand: &Operand| match operand.as_local() {
+                Some(at) if at > header => is_known.get((at - header - 1) as usize) != Some(&false),
+                _ => {
+                    operand.as_global().is_none() && operand.as_local().is_none()
+                        || self.tracked(*operand).is_some()
+                }
+            };
+            let (inst, operands) = (&out[position], out.operands_at(position));
+            let vanishes = match inst.kind {
+                Kind::Phi if phis.contains(&position) => known(&operands[0]),
+                Kind::Phi | Kind::Compute(_) | Kind::Replicate | Kind::ComputeAndStore(_) => {
+                    operands.iter().all(known)
+                }
+                Kind::Chain(_) | Kind::Load | Kind::Store => {
+                    self.tracked(operands[0]).is_some() && operands.iter().all(known)
+                }
+                Kind::If(_) | Kind::Switch => known(&operands[0]),
+                Kind::Exit(_, Some(_)) => known(&operands[2]),
+                Kind::Call => operands[1..].iter().all(known),
+                Kind::Other(_, effect) => effect == Effect::Debug,
+                _ => true,
+            };
+            is_known.push(vanishes);
+            let is_decided = decided[decided.len() - 1];
+            let leaves = match inst.kind {
+                Kind::Exit(Target::End, _) => operands[0].as_local() <= Some(header),
+                kind => matches!(kind, Kind::Return | Kind::Leave(_, Effect::Writes)),
+            };
+            can_end |= leaves && (is_decided || vanishes && operands.len() > 2);
+            // Moves and what follows a known exit may go too.
+            let may_go = inst.kind == Kind::Phi
+                || matches!(inst.kind, Kind::Compute(op) if op.is_move())
+                || is_decided;
+            remaining += u32::from(!vanishes && !may_go);
+            match inst.kind {
+                Kind::If(_) | Kind::Switch => decided.push(is_decided || vanishes),
+                Kind::Loop | Kind::Block => decided.push(is_decided),
+                Kind::End => _ = decided.pop(),
+                _ if remaining > most => break,
+                _ => {}
+            }
+        }
+        self.steps += is_known.len() as u32 / 8;
+        Some(remaining).filter(|&remaining| remaining <= most && can_end)
+    }
+
+    /// The results in a loop of the source that are used after it, other than by the phis at its end.
+    fn escaping(&self, header: Position) -> Vec<Position> {
+        let (source, end) = (self.source, self.source.end_of(header));
+        let last_uses = self.last_uses.get_or_init(|| {
+            let mut last_uses = vec![0; source.insts.len()];
+            for (position, inst) in (0..).zip(&source.insts) {
+                let used = source.operands(inst).iter().filter_map(|operand| operand.as_local());
+                used.for_each(|used| last_uses[used as usize] = position);
+            }
+            last_uses
+        });
+        let after = source.phis(end).end;
+        (header + 1..end).filter(|&position| last_uses[position as usize] >= after).collect()
+    }
+
+    pub(super) fn unroll(&mut self, header: Position, plan: Plan) -> Flow {
+        let (start, values) = (self.checkpoint(), Vec::from_iter(self.arguments(header, 0)));
+        let size = start.length.0 - start.free;
+        let unrolled = Unrolled { start, plan, repeats: 0, escaping: None };
+        self.open_block(Role::Unrolled(Box::new(unrolled)), [header, self.source.end_of(header)]);
+        if let Plan::UpTo(most) = plan {
+            // Some of what is written will turn out to be dead.
+            self.place.limit = self.place.limit.min(size + 2 * most + 16);
+            self.place.deadline = self.place.deadline.min(self.steps + self.hints.steps.min(budget::ATTEMPT));
+            self.place.is_repeated = true;
+        }
+        self.begin_part(header, &values, self.out.end())
+    }
+
+    fn unrolled(&mut self, depth: usize) -> Option<&mut Unrolled> {
+        if let Role::Unrolled(unrolled) = &mut self.frames[depth].role { Some(unrolled) } else { None }
+    }
+
+    /// Goes on with the continuing part of an unrolled loop, or with its next iteration.
+    pub(super) fn enter_unrolled_part(
+        &mut self,
+        place: Position,
+        values: &[Operand],
+        before: Position,
+    ) -> Flow {
+        let depth = self.frames.len() - 1;
+        if self.source[place].kind == Kind::Loop
+            && let Some(unrolled) = self.unrolled(depth)
+        {
+            unrolled.repeats += 1;
+            if matches!(unrolled.plan, Plan::Once) && unrolled.repeats > 1 {
+                return Err(Stop::Attempt(depth));
+            }
+        }
+        self.begin_part(place, values, before)
+    }
+
+    fn begin_part(&mut self, place: Position, values: &[Operand], before: Position) -> Flow {
+        self.resume(place, values, before)?;
+        let source = self.top().source;
+        let end = if place == source[0] { self.source[place].next } else { source[0] };
+        self.open_block(Role::Part(end), source);
+        Ok(true)
+    }
+
+    /// If the frame at this depth is an unrolled loop that is left from more than one place, the results that
+    /// outlive it need phis. This adds their values on one edge.
+    pub(super) fn add_escaping_values(
+        &mut self,
+        depth: usize,
+        is_conditional: bool,
+        to: &mut Vec<Operand>,
+    ) -> Result<(), Stop> {
+        let is_open = |frame: &super::frames::Frame| {
+            frame.edges[0].count > 0 || self.out[frame.header].kind != Kind::Block
+        };
+        if !matches!(self.frames[depth].role, Role::Unrolled(_))
+            || !is_conditional && !self.frames[depth..].iter().any(is_open)
+        {
+            return Ok(());
+        }
+        let escaping = self.unrolled(depth).and_then(|unrolled| unrolled.escaping.take());
+        let escaping = escaping.unwrap_or_else(|| self.escaping(self.frames[depth].source[0]));
+        for &position in &escaping {
+            // A result that this edge does not come after is used only on other edges.
+            let (value, ty) = (self.values[position as usize], self.source[position].ty);
+            let is_current = value != Operand::NONE
+                && value.as_local().is_none_or(|at| at < self.out.end() && self.out[at].ty == ty);
+            to.push(if is_current { value } else { self.module.constants.undefined(ty).into() });
+        }
+        self.unrolled(depth).into_iter().for_each(|unrolled| unrolled.escaping = Some(escaping.clone()));
+        Ok(())
+    }
+
+    pub(super) fn end_unrolled(&mut self) -> Flow {
+        let (depth, [header, end]) = (self.frames.len() - 1, self.top().source);
+        let escaping = self.unrolled(depth).and_then(|unrolled| unrolled.escaping.take()).unwrap_or_default();
+        let pattern = |&position: &Position| Inst::new(Kind::Phi, self.source[position].ty, 0);
+        let phis = Vec::from_iter(self.source_phis(end).iter().copied().chain(escaping.iter().map(pattern)));
+        let before = self.out.end();
+        let closed = self.close_block(&phis)?;
+        let Role::Unrolled(unrolled) = &closed.frame.role else { unreachable!("it is an unrolled loop") };
+        let (start, mut values) = (unrolled.start.length.0, closed.values);
+        let first = phis.len() - escaping.len();
+        let mut is_valid = true;
+        for (&position, &value) in escaping.iter().zip(values.iter().flat_map(|values| &values[first..])) {
+            let is_phi = value.as_local().is_some_and(|at| at >= before && !closed.is_dissolved);
+            is_valid &= !is_phi || self.module.types.get(self.source[position].ty).is_value;
+            self.values[position as usize] = value;
+        }
+        let mut size = 0;
+        if let (Plan::UpTo(most), true) = (unrolled.plan, is_valid) {
+            if closed.is_dissolved && values.is_some() {
+                self.store_results(&unrolled.start);
+            }
+            let mut roots = Vec::from_iter(
+                self.escaping(header).into_iter().map(|position| self.values[position as usize]),
+            );
+            roots.extend(values.iter().flatten());
+            size = self.size(start, &roots, if most == 0 { Stores::Ignore } else { Stores::Count });
+            is_valid = size <= most;
+        }
+        if !is_valid {
+            return self.keep_loop(header, unrolled);
+        }
+        if let Plan::UpTo(_) = unrolled.plan {
+            self.hints.spend(self.steps - unrolled.start.steps);
+        }
+        let (inst, repeats) = (self.source[header], unrolled.repeats);
+        if repeats > 0 {
+            let is_run = matches!(unrolled.plan, Plan::UpTo(_)) && size <= self.stored_results(start);
+            self.note(|describer| {
+                describer.on_loop(
+                    &inst,
+                    if is_run { Outcome::Repeats(repeats) } else { Outcome::Unrolled(repeats) },
+                )
+            });
+        }
+        values.take().map_or(Ok(false), |values| self.resume(end, &values, before))
+    }
+
+    /// The number of stores of constants at the end of the output, from `start` on.
+    fn stored_results(&self, start: Position) -> u32 {
+        let is_result = |&position: &Position| {
+            self.out[position].kind == Kind::Store && self.out.operands_at(position)[1].is_constant()
+        };
+        (start..self.out.end()).rev().take_while(is_result).count() as u32
+    }
+
+    /// Replaces the stores since a checkpoint by one for each variable that has become a constant, as far as
+    /// nothing has read the memory in between.
+    fn store_results(&mut self, start: &Checkpoint) {
+        let mut changed = Vec::new();
+        self.memory.changes_since(start.scope, |variable, _, content| changed.push((variable, content)));
+        let mut constants = rustc_hash::FxHashMap::default();
+        for (variable, content) in changed {
+            let ty = self.memory.variables[variable as usize].ty;
+            constants.extend(self.constant_content(content, ty).map(|value| (variable, value)));
+        }
+        let range = start.length.0..self.out.end();
+        for position in range.clone() {
+            match (self.out[position].kind, self.out.operands_at(position)) {
+                (Kind::Store | Kind::Chain(_), _) => {}
+                (Kind::Call | Kind::Return | Kind::Leave(..) | Kind::Exit(..), _) => return,
+                (_, operands) => operands
+                    .iter()
+                    .filter_map(|&operand| self.tracked(operand))
+                    .for_each(|read| _ = constants.remove(&read)),
+            }
+        }
+        let mut location = 0;
+        for position in range {
+            let is_store = self.out[position].kind == Kind::Store;
+            if is_store
+                && self
+                    .tracked(self.out.operands_at(position)[0])
+                    .is_some_and(|variable| constants.contains_key(&variable))
+            {
+                location = self.out[position].location;
+                self.out.remove(position);
+            }
+        }
+        let mut constants = Vec::from_iter(constants);
+        constants.sort_unstable_by_key(|&(variable, _)| variable);
+        for (variable, value) in constants {
+            self.emit(
+                Inst::new(Kind::Store, 0, location),
+                &[self.memory.variables[variable as usize].pointer, value.into()],
+            );
+            self.write(variable, &[], Content::Value(value.into()));
+        }
+    }
+
+    /// Gives up unrolling a loop.
+    pub(super) fn keep_loop(&mut self, header: Position, attempt: &Unrolled) -> Flow {
+        let spent = self.steps - attempt.start.steps;
+        if let Plan::UpTo(_) = attempt.plan {
+            if spent >= self.hints.steps.min(budget::ATTEMPT) {
+                self.hints.endless.insert(self.source[header].origin);
+            }
+            self.hints.spend(spent);
+        }
+        self.roll_back(&attempt.start);
+        self.rolled.insert(header);
+        self.roll(header)
+    }
+}

@@ -218,6 +218,15 @@ impl Code {
         Length(self.end(), self.operands.len() as u32)
     }
 
+    /// Drops the last instruction.
+    pub fn pop(&mut self) {
+        if let Some(Inst { operands: Span { start, length }, .. }) = self.insts.pop()
+            && (start + length) as usize == self.operands.len()
+        {
+            self.operands.truncate(start as usize);
+        }
+    }
+
     /// Drops everything that was appended since.
     pub fn truncate(&mut self, length: Length) {
         self.insts.truncate(length.0 as usize);

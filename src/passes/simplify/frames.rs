@@ -27,8 +27,6 @@ pub(super) struct Edges {
     pub arguments: Vec<Operand>,
     /// Each variable that has changed on the way to an edge, with the edge's number and its content there.
     pub changes: Vec<(Variable, u32, Content)>,
-    /// Where the output ended before the latest exit.
-    latest: Option<Length>,
 }
 
 pub(super) enum Role {
@@ -164,7 +162,7 @@ impl Simplifier<'_> {
         self.free = to.free;
         if let Some(depth) = self.place.call {
             let Frame { edges: [edges, _], needs_loop, .. } = &mut self.frames[depth as usize];
-            (edges.count, edges.latest, *needs_loop) = (to.returns.0, None, to.returns.3);
+            (edges.count, *needs_loop) = (to.returns.0, to.returns.3);
             edges.arguments.truncate(to.returns.1);
             edges.changes.truncate(to.returns.2);
         }
@@ -192,7 +190,8 @@ impl Simplifier<'_> {
             scope,
             edges,
             outside,
-            first_exit: None, crossings: vec![],
+            first_exit: None,
+            crossings: vec![],
             needs_loop: false,
         });
     }
@@ -227,7 +226,7 @@ impl Simplifier<'_> {
             edges.changes.push((variable, edges.count, content))
         });
         let place = [Operand::local(frame.header), Operand::literal(edges.count)];
-        (edges.count, edges.latest) = (edges.count + 1, Some(self.out.length()));
+        edges.count += 1;
         self.steps += (self.memory.mark().0 - frame.scope.changes) / 4;
         let is_crowded = edges.count > MAX_EDGES && !edges.arguments.is_empty()
             || edges.changes.len() > self.context.most_changes;
@@ -273,19 +272,24 @@ impl Simplifier<'_> {
         Ok(())
     }
 
-    /// Whether the one edge into a place is the last instruction of the output, so that it needs no branch.
-    pub(super) fn falls_into(&self, edges: &Edges) -> Option<Length> {
-        self.latest_is_last(edges).filter(|_| edges.count == 1)
+    /// Whether the last instruction of the output always goes to this place of the construct at `header`.
+    pub(super) fn falls_into(&self, header: Position, target: Target) -> bool {
+        let last = self.out.end() - 1;
+        self.out[last].kind == Kind::Exit(target, None)
+            && self.out.operands_at(last)[0] == Operand::local(header)
     }
 
-    fn latest_is_last(&self, edges: &Edges) -> Option<Length> {
-        let is_last = |length: &Length| length.0 + 1 == self.out.end() && matches!(self.out[length.0].kind, Kind::Exit(_, None));
-        edges.latest.filter(is_last)
+    /// Drops the last instruction of the output.
+    pub(super) fn retract(&mut self) {
+        self.out.pop();
+        self.facts.pop();
     }
 
     /// Whether an exit with these operands is the first from the innermost frame, and that is a `Block`.
     pub(super) fn is_first_way_out(&self, header: Operand, edge: Operand) -> bool {
-        let is_block = |frame: &Frame| header == Operand::local(frame.header) && self.out[frame.header].kind == Kind::Block;
+        let is_block = |frame: &Frame| {
+            header == Operand::local(frame.header) && self.out[frame.header].kind == Kind::Block
+        };
         edge == Operand::literal(0) && self.frames.last().is_some_and(is_block)
     }
 
@@ -320,20 +324,21 @@ impl Simplifier<'_> {
     pub(super) fn close_block(&mut self, phis: &[Inst]) -> Result<Closed, Stop> {
         let mut frame = self.pop();
         let edges = std::mem::take(&mut frame.edges[0]);
-        let tail = self.falls_into(&edges);
-        let is_dissolved = edges.count == 0 || tail.is_some();
-        let arms = frame.first_exit.filter(|_| edges.count == 2 && self.latest_is_last(&edges).is_some());
+        let falls = self.falls_into(frame.header, Target::End);
+        let is_dissolved = edges.count == u32::from(falls);
+        let arms = frame.first_exit.filter(|_| edges.count == 2 && falls);
         let is_written = !is_dissolved && arms.is_none();
         self.settle_crossings(&frame, if is_written { Kind::Block } else { Kind::Removed })?;
         if is_dissolved {
-            tail.inspect(|&length| self.truncate(length));
+            if falls {
+                self.retract();
+            }
             self.out.remove(frame.header);
             if frame.header + 1 == self.out.end() {
-                self.out.insts.pop();
-                self.facts.pop();
+                self.retract();
                 self.free -= 1;
             }
-            return Ok(Closed { frame, values: tail.map(|_| edges.arguments), is_dissolved });
+            return Ok(Closed { frame, values: falls.then_some(edges.arguments), is_dissolved });
         }
         self.out[frame.header].flags.set(Flags::AS_LOOP, frame.needs_loop);
         arms.inspect(|&arms| self.turn_into_selection(frame.header, arms));

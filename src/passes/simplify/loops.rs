@@ -175,14 +175,14 @@ impl Simplifier<'_> {
 
     /// Goes on after the body or the continuing part of the innermost loop.
     pub(super) fn end_loop_part(&mut self) -> Flow {
-        let (header, scope) = (self.top().source[0], self.top().scope);
+        let (header, at, scope) = (self.top().source[0], self.top().header, self.top().scope);
         let (edges, place) = (std::mem::take(&mut self.top().edges[1]), self.source[header].next);
         let was_continuing = self.rolled().is_continuing;
         if !was_continuing && edges.count > 0 {
             self.rolled().is_continuing = true;
             self.place.continuing = Some(self.frames.len() as u32 - 1);
             let before = self.out.end();
-            if self.falls_into(&edges).is_none() {
+            if edges.count > 1 || !self.falls_into(at, Target::Next) {
                 let values = self.join(Kind::Continuing, scope, edges, self.source_phis(place));
                 return self.resume(place, &values, before);
             }

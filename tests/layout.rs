@@ -122,3 +122,11 @@ fn dependencies_run_one_way() {
     }
     assert!(faults.is_empty(), "these name no module above their own:\n{}", faults.join("\n"));
 }
+
+#[test]
+fn nothing_public_is_hidden_from_the_docs() {
+    sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut |path, text| {
+        let code = without_comments(text).replace(char::is_whitespace, "");
+        assert!(!code.contains("doc(hidden"), "{} has `#[doc(hidden)]`", path.display());
+    });
+}

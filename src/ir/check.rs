@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use super::{Code, Inst, Kind, Module, Operand, Position};
 use crate::eval::Op;
 use crate::formula::check::MAX_OPERANDS;
+use crate::number::Scalar;
 use crate::spirv::{Class, Id};
 
 const SLOTS: usize = 128;
@@ -73,23 +74,28 @@ pub(crate) fn check(module: &Module, code: &Code, position: Position) -> Result<
             check_arithmetic(module, inst, op, &types)
         }
         _ if op.is_move() => check_move(module, inst.ty, op, &types, &all[operands.len()..]),
-        _ if types.len() > MAX_OPERANDS => Err("it has too many operands".to_owned()),
         _ => check_arithmetic(module, inst, op, &types),
     }
 }
 
 fn check_arithmetic(module: &Module, inst: &Inst, op: Op, types: &[Id]) -> Result<(), String> {
-    // Valid modules use these with widths for which there is no evaluator. They are then left alone.
-    if matches!(op, Op::Refract | Op::Frexp | Op::FrexpStruct | Op::FindILsb | Op::FindSMsb | Op::FindUMsb) {
-        return Ok(());
+    if !op.row().forms.iter().any(|form| form.operands.len() == types.len()) {
+        let is_excess = op.row().forms.iter().all(|form| form.operands.len() < types.len());
+        return Err(format!("it has too {} operands", if is_excess { "many" } else { "few" }));
     }
-    let value = |&ty: &Id| module.types.get(ty).value;
+    let value = |&ty: &Id| module.types.of_any_length(ty);
     let operands: Option<ArrayVec<_, MAX_OPERANDS>> = types.iter().map(value).collect();
-    match (operands, value(&module.types.results(inst.ty).0)) {
-        (Some(operands), to @ Some(_)) => {
-            op.instantiate(operands.iter().copied(), to).map(drop).map_err(|error| error.to_string())
-        }
-        _ => Ok(()),
+    let result = module.types.results(inst.ty).0;
+    let (Some(operands), Some(to)) = (operands, value(&result)) else { return Ok(()) };
+    let Err(error) = op.instantiate(operands.iter().copied(), Some(to)) else { return Ok(()) };
+    // The table has Vulkan's types. Other environments do more with the narrow formats, and the
+    // evaluators take a vector of one component for a scalar.
+    let is_beyond_table = |&ty: &Id| {
+        module.types.component(ty).is_some_and(Scalar::is_narrow) || module.types.count(ty) == Some(1)
+    };
+    match op == Op::BitcastExtractEXT || types.iter().chain([&result]).any(is_beyond_table) {
+        true => Ok(()),
+        false => Err(error.to_string()),
     }
 }
 

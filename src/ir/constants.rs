@@ -7,7 +7,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use super::{Operand, Types, View};
-use crate::number::{Scalar, Type, Undefined, Value};
+use crate::eval::LongValue;
+use crate::number::{Component, Scalar, Type, Undefined, Value};
 use crate::spirv::Id;
 
 /// A constant, of which all or parts may be undefined.
@@ -276,9 +277,27 @@ impl Constants {
         }
     }
 
+    /// A scalar, or a vector of any length, of type `ty`.
+    pub fn long_value(&self, constant: Constant, ty: Type) -> LongValue {
+        let component = |index| self.component(constant, ty.scalar(), index).ok_or(Undefined::Operand);
+        LongValue { scalar: ty.scalar(), components: (0..ty.rows()).map(component).collect() }
+    }
+
     /// Stores a value from the evaluators as one of type `ty`.
     #[inline]
     pub fn store(&mut self, ty: Id, value: &Value) -> Constant {
         self.pack(ty, value.ty().scalar(), &value.components().map(Result::ok).collect::<Components>())
+    }
+
+    /// The scalar or vector with these components, if they fit its type. Bits beyond its width are dropped.
+    pub fn store_long(&mut self, types: &Types, ty: Id, components: &[Component]) -> Option<Constant> {
+        let member = types.member(ty, 0).unwrap_or(ty);
+        let scalar = types.scalar(member)?;
+        let store =
+            |bits: &Component| self.pack(member, scalar, &[bits.ok().map(|bits| bits & scalar.mask())]);
+        match Vec::from_iter(components.iter().map(store))[..] {
+            [only] if member == ty => Some(only),
+            ref members => self.composite(types, ty, members),
+        }
     }
 }

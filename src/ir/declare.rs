@@ -20,8 +20,7 @@ impl Module {
         let mut info = match words.opcode() {
             Opcode::TypeBool => self.scalar_info(Some(Scalar::Bool)),
             Opcode::TypeInt => self.scalar_info(Scalar::integer(words[2], words[3] != 0)),
-            // A further operand names an encoding other than IEEE 754.
-            Opcode::TypeFloat => self.scalar_info(Scalar::float(words[2]).filter(|_| words.len() == 3)),
+            Opcode::TypeFloat => self.scalar_info(Scalar::from_float_type(words[2], words.get(3).copied())),
             Opcode::TypeVector => self.vector_info(words[2], words[3]),
             Opcode::TypeVectorIdEXT if let Some(count) = length(words[3]) => {
                 self.vector_info(words[2], count)
@@ -64,6 +63,7 @@ impl Module {
 
     fn scalar_info(&self, scalar: Option<Scalar>) -> TypeInfo {
         let Some(scalar) = scalar else { return TypeInfo::OTHER };
+        // Only these can be declared under a capability for storage alone.
         let narrow = [Scalar::U8, Scalar::U16, Scalar::F16].iter().position(|&ty| ty == scalar.signless());
         TypeInfo {
             shape: Shape::Scalar(scalar),

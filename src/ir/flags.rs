@@ -119,6 +119,7 @@ impl Flags {
     pub fn apply(self, mut controls: Controls, to: Scalar) -> Controls {
         controls.no_signed_wrap = self.contains(Self::NO_SIGNED_WRAP);
         controls.no_unsigned_wrap = self.contains(Self::NO_UNSIGNED_WRAP);
+        controls.saturate = self.contains(Self::SATURATED);
         if let (Some(rounding), Some(mode)) = (self.rounding(), controls.mode_mut(to)) {
             mode.rounding = rounding;
         }

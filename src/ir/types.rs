@@ -96,6 +96,18 @@ impl Types {
         }
     }
 
+    /// The type of a scalar, a matrix or a vector, which may be too long for a [`Value`](crate::Value).
+    #[inline]
+    pub fn of_any_length(&self, ty: Id) -> Option<Type> {
+        let info = self.get(ty);
+        match (info.value, &info.shape) {
+            (None, &Shape::Vector(member, count)) => {
+                Type::of_any_length(self.scalar(member)?, count as usize, 1)
+            }
+            (value, _) => value,
+        }
+    }
+
     #[inline]
     pub fn scalar(&self, ty: Id) -> Option<Scalar> {
         if let Shape::Scalar(scalar) = self.get(ty).shape { Some(scalar) } else { None }

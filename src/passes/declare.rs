@@ -80,7 +80,7 @@ fn declare(binary: &mut Binary, mode: FloatMode, ty: Scalar) -> Result<(), Error
     let Some(&(_, execution_mode, capability)) = found else {
         return Err(Error::Option("Vulkan has execution modes for rte and rtz only".to_owned()));
     };
-    if !ty.is_float() {
+    if !ty.is_ieee() {
         return Err(Error::Option(format!("float controls apply to f16, f32 and f64, not to {ty}")));
     }
     let entries: Vec<_> = binary.preamble_of(Opcode::EntryPoint).map(|entry| entry[2]).collect();

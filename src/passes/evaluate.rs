@@ -2,10 +2,10 @@
 
 use arrayvec::ArrayVec;
 
-use crate::eval::{Op, evaluate as evaluate_op};
+use crate::eval::{LongValue, Op, evaluate as evaluate_op, evaluate_long};
 use crate::formula::check::MAX_OPERANDS;
 use crate::ir::{Constant, Data, Flags, Inst, Kind, Module, Operand};
-use crate::number::{Controls, Results, Scalar, Type, Undefined, Value};
+use crate::number::{Component, Controls, Results, Rounding, Scalar, Type, Undefined, Value};
 use crate::spirv::Id;
 
 /// The most members of a null or undefined array that are spelled out to change one of them.
@@ -63,34 +63,78 @@ pub(super) fn evaluate(
         let reason = (!module.constants.is_defined(value)).then_some(Undefined::Operand);
         return Ok(Evaluated { value, second: None, reason });
     }
-    let Module { types, constants, .. } = module;
+    let Module { types, constants, .. } = &*module;
     let (first, second) = if stored == 0 { types.results(inst.ty) } else { (inst.ty, Some(stored)) };
+    let Some(to) = types.get(first).value.filter(|_| second.is_none()) else {
+        return evaluate_any(module, modes, (op, inst), operands, stored);
+    };
     let mut values = ArrayVec::<_, MAX_OPERANDS>::new();
     for operand in operands.iter().filter(|operand| operand.as_literal().is_none()) {
         let constant = operand.as_constant().ok_or(Left::Unsupported)?;
-        let ty = types.get(constants.ty(constant)).value.ok_or(Left::Unsupported)?;
+        let Some(ty) = types.get(constants.ty(constant)).value else {
+            return evaluate_any(module, modes, (op, inst), operands, stored);
+        };
         values.try_push(constants.value(constant, ty)).map_err(|_| Left::Unsupported)?;
     }
-    let results = agreed(modes, op, inst.flags, types.get(first).value.ok_or(Left::Unsupported)?, &values)?;
-    let reasons = results.iter().flat_map(|value| value.components()).filter_map(Result::err);
-    let reason = reasons.max_by_key(|&reason| (reason.is_behaviour(), reason != Undefined::Operand));
-    if let Some(reason) = reason.filter(|reason| reason.is_behaviour()) {
-        return Err(Left::Undefined(reason));
+    let value = on_values(modes, op, inst.flags, to, &values)?;
+    let reason = worst(value.components())?;
+    Ok(Evaluated { value: module.constants.store(first, &value), second: None, reason })
+}
+
+/// The same for the rarer instructions: those on long vectors, and those with two results.
+#[cold]
+fn evaluate_any(
+    module: &mut Module,
+    modes: &[Controls],
+    (op, inst): (Op, &Inst),
+    operands: &[Operand],
+    stored: Id,
+) -> Result<Evaluated, Left> {
+    let room = room(module);
+    let Module { types, constants, .. } = module;
+    let (first, second) = if stored == 0 { types.results(inst.ty) } else { (inst.ty, Some(stored)) };
+    let vector = |ty: Id| {
+        let fits = |ty: &Type| ty.columns() == 1 && ty.rows() <= room.min(MAX_REBUILT as usize);
+        types.of_any_length(ty).filter(fits).ok_or(Left::Unsupported)
+    };
+    let declared: Vec<_> = std::iter::once(first).chain(second).map(vector).collect::<Result<_, _>>()?;
+    let (mut taken, mut values) = (Vec::new(), Vec::new());
+    for operand in operands.iter().filter(|operand| operand.as_literal().is_none()) {
+        let constant = operand.as_constant().ok_or(Left::Unsupported)?;
+        let ty = vector(constants.ty(constant))?;
+        taken.push(ty);
+        values.push(constants.long_value(constant, ty));
     }
-    let mut evaluated = Evaluated { value: constants.store(first, &results[0]), second: None, reason };
-    if let Some(value) = results.get(1) {
-        let fits = |&ty: &Id| types.get(ty).value.is_some_and(|ty| ty.signless() == value.ty().signless());
-        let second = constants.store(second.filter(fits).ok_or(Left::Unsupported)?, value);
-        match stored {
-            0 => {
-                evaluated.value = constants
-                    .composite(types, inst.ty, &[evaluated.value, second])
-                    .ok_or(Left::Unsupported)?
-            }
-            _ => evaluated.second = Some(second),
+    op.check_types(&taken, &declared).map_err(|_| Left::Unsupported)?;
+    let to = (declared[0].scalar(), declared[0].rows());
+    let results =
+        agreed(modes, inst.flags, to.0, |controls| evaluate_long(op, &values, Some(to), controls).ok())?;
+    let reason = worst(results.iter().flat_map(|value| value.components.iter().copied()))?;
+    let mut store =
+        |ty, value: &LongValue| constants.store_long(types, ty, &value.components).ok_or(Left::Unsupported);
+    let value = store(first, &results[0])?;
+    Ok(match second.map(|ty| store(ty, &results[1])).transpose()? {
+        Some(second) if stored == 0 => {
+            let pair = constants.composite(types, inst.ty, &[value, second]).ok_or(Left::Unsupported)?;
+            Evaluated { value: pair, second: None, reason }
         }
+        second => Evaluated { value, second, reason },
+    })
+}
+
+/// Why a component is undefined, if one is. Undefined behaviour leaves no result at all.
+#[inline]
+fn worst(components: impl Iterator<Item = Component>) -> Result<Option<Undefined>, Left> {
+    let reasons = components.filter_map(Result::err);
+    match reasons.max_by_key(|&reason| (reason.is_behaviour(), reason != Undefined::Operand)) {
+        Some(reason) if reason.is_behaviour() => Err(Left::Undefined(reason)),
+        reason => Ok(reason),
     }
-    Ok(evaluated)
+}
+
+/// The number of words that further composites may take.
+fn room(module: &Module) -> usize {
+    (2 * module.input.binary.size() + (1 << 19)).saturating_sub(module.constants.stored_words())
 }
 
 /// The bits of an operation on scalars, if they are defined.
@@ -104,28 +148,42 @@ pub(super) fn evaluate_scalar(
 ) -> Option<u64> {
     let values: ArrayVec<_, MAX_OPERANDS> =
         operands.iter().map(|&(ty, bits)| Value::from_bits(ty, bits)).collect();
-    match agreed(modes, op, flags, to.into(), &values).ok()? {
-        Results::One(value) => value.component(0).ok(),
-        Results::Two(_) => None,
-    }
+    on_values(modes, op, flags, to.into(), &values).ok()?.component(0).ok()
 }
 
+/// The value of an operation that has one result.
 #[inline]
-fn agreed(modes: &[Controls], op: Op, flags: Flags, to: Type, operands: &[Value]) -> Result<Results, Left> {
-    let run = |&controls| evaluate_op(op, operands, Some(to), flags.apply(controls, to.scalar())).ok();
-    let results = modes.first().and_then(run).ok_or(Left::Unsupported)?;
+fn on_values(modes: &[Controls], op: Op, flags: Flags, to: Type, operands: &[Value]) -> Result<Value, Left> {
     let has_floats = || to.scalar().is_float() || operands.iter().any(|value| value.ty().scalar().is_float());
-    if modes.len() > 1 && has_floats() && modes[1..].iter().any(|controls| run(controls) != Some(results)) {
-        return Err(Left::ModesDisagree);
+    let modes = if modes.len() > 1 && !has_floats() { &modes[..1] } else { modes };
+    agreed(modes, flags, to.scalar(), |controls| match evaluate_op(op, operands, Some(to), controls) {
+        Ok(Results::One(value)) => Some(value),
+        _ => None,
+    })
+}
+
+/// What `run` gives under each mode, if that is always the same.
+#[inline(always)]
+fn agreed<T: PartialEq>(
+    modes: &[Controls],
+    flags: Flags,
+    to: Scalar,
+    run: impl Fn(Controls) -> Option<T>,
+) -> Result<T, Left> {
+    // The evaluators round to the narrow formats in one direction only.
+    if flags.rounding().is_some_and(|rounding| rounding != Rounding::Rte && to.is_narrow()) {
+        return Err(Left::Unsupported);
     }
-    Ok(results)
+    let mut results = modes.iter().map(|&controls| run(flags.apply(controls, to)));
+    let first = results.next().flatten().ok_or(Left::Unsupported)?;
+    if results.all(|other| other.as_ref() == Some(&first)) { Ok(first) } else { Err(Left::ModesDisagree) }
 }
 
 /// The moves that also take arrays and structs, or literals. They pass members on by handle.
 /// Gives `None` for any other move, and `Some(None)` if the result cannot be made.
 fn move_members(module: &mut Module, inst: &Inst, op: Op, operands: &[Operand]) -> Option<Option<Constant>> {
     let constant = |index: usize| operands.get(index)?.as_constant();
-    let room = (2 * module.input.binary.size() + (1 << 19)).saturating_sub(module.constants.stored_words());
+    let room = room(module);
     let (Module { types, constants, .. }, ty) = (&mut *module, inst.ty);
     Some(match op {
         Op::CopyObject => constant(0),

@@ -81,7 +81,7 @@ pub(crate) fn literal_words(ty: Scalar, bits: u64) -> ArrayVec<u32, 2> {
 /// The bits of a literal number, if it has as many words as its type needs.
 pub(crate) fn read_literal(ty: Scalar, words: &[u32]) -> Option<u64> {
     match (words, ty.width()) {
-        (&[word], 8..=32) => Some(u64::from(word) & ty.mask()),
+        (&[word], 2..=32) => Some(u64::from(word) & ty.mask()),
         (&[low, high], 64) => Some(u64::from(high) << 32 | u64::from(low)),
         _ => None,
     }

@@ -2,33 +2,35 @@
 
 use std::process::ExitCode;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use floatfold::allowed::{Allowed, Judge, Rules};
-use floatfold::eval::OperandError;
-use floatfold::{Op, Type, TypeError, Value, evaluate};
+use floatfold::eval::{OperandError, ParsedFormula, Variable};
+use floatfold::{Op, Scalar, Type, TypeError, Value, evaluate};
 use serde_json::json;
 
 use crate::options::{Judging, Modes};
-use crate::output::{JSON_VERSION, print};
+use crate::output::{JSON_VERSION, point_at, print};
 
-/// Evaluate one opcode, and show which results Vulkan allows
+/// Evaluate a formula, or one opcode with the results that Vulkan allows
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold eval FAdd f16 65504 65504 --round rtz
   floatfold eval FConvert f64 0x3ff0020000001000 --to f16
   floatfold eval FConvert f32 1000 --to f8e4m3 --saturate
   floatfold eval Dot f32 1,2,3 0.1,0.2,-0x1.8p-3
-  floatfold eval Ldexp f32 1 i16:-140 --denorm flush")]
+  floatfold eval Ldexp f32 1 i16:-140 --denorm flush
+  floatfold eval 'd = FSub(b, a); Fma(d, t, a)' f16 a=1 b=2 t=0.3")]
 pub struct Eval {
-    /// The specification's name, in any letter case
-    op: Op,
-    /// The first operand's type: f16, f32, f64, i8 to i64, u8 to u64, bool, bf16, f8e4m3, f8e5m2,
+    /// The specification's name of an opcode, in any letter case, or a formula such as 'FAdd(FMul(x, y), 1)'
+    op: String,
+    /// The type of the first operand, or of a formula's variables: f16, f32, f64, i8 to i64, u8 to u64, bool, bf16, f8e4m3, f8e5m2,
     /// f6e2m3, f6e3m2, f4e2m1, f8e8m0 or mxint8
     #[arg(value_name = "TYPE")]
     ty: Type,
-    /// Bits (0x3c00), a decimal, a hex float, nan or inf. A vector is 1,2,3 and a matrix '1,2;3,4'
-    #[arg(required = true, value_name = "OPERAND")]
+    /// Bits (0x3c00), a decimal, a hex float, nan or inf. A vector is 1,2,3 and a matrix '1,2;3,4'.
+    /// A formula's variables take them in order of first appearance, or as NAME=VALUE
+    #[arg(value_name = "OPERAND")]
     operands: Vec<String>,
     /// The result type of a conversion
     #[arg(long, value_name = "TYPE")]
@@ -51,25 +53,69 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let texts: Vec<_> = self.operands.iter().map(|text| text.trim()).collect();
-        let (operands, to) =
-            self.op.read_operands(self.ty, &texts, self.to).map_err(|error| match error {
-                OperandError::Type(TypeError::NeedsResultType(_)) => anyhow!("{error}: add --to TYPE"),
-                other => other.into(),
-            })?;
         let (no_signed_wrap, no_unsigned_wrap) = (self.no_signed_wrap, self.no_unsigned_wrap);
         let rules = Rules { no_signed_wrap, no_unsigned_wrap, ..self.judging.rules(self.modes) };
-        let is_conversion = matches!(self.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF);
+        if self.op.trim().chars().all(char::is_alphanumeric) {
+            self.instruction(self.op.parse()?, &texts, rules)?;
+        } else {
+            self.formula(&texts, rules)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn formula(&self, texts: &[&str], rules: Rules) -> anyhow::Result<()> {
+        let point = |error| point_at("", &self.op, &error);
+        let parsed: ParsedFormula = self.op.parse().map_err(point)?;
+        let named = |&text| {
+            str::split_once(text, '=').map_or((None, text), |(name, value)| (Some(name.trim()), value))
+        };
+        let read = |(variable, text): (&Variable, &str)| {
+            read_value(text, variable.declared.unwrap_or(self.ty))
+                .with_context(|| format!("the operand `{}`", variable.name))
+        };
+        let operands = parsed.variables().iter().zip(parsed.arrange(texts.iter().map(named))?);
+        let operands = operands.map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let types = Vec::from_iter(operands.iter().map(Value::ty));
+        let formula = parsed.check(&types, self.ty.scalar(), self.to).map_err(point)?;
+        let results = formula.evaluate(&operands, rules.controls());
+        let names = parsed.variables().iter().map(|variable| variable.name.clone());
+        let (variables, steps) =
+            (Vec::from_iter(names.zip(operands.clone())), formula.steps(&operands, rules.controls()));
+        if self.json {
+            let [variables, steps] = [variables, steps].map(|named| {
+                Vec::from_iter(named.iter().map(|(text, value)| json!({ "text": text, "value": value })))
+            });
+            print(json!({
+                "version": JSON_VERSION, "formula": self.op, "variables": variables, "steps": steps,
+                "results": results,
+            }))?;
+        } else {
+            results.iter().try_for_each(print)?;
+            variables
+                .iter()
+                .chain(&steps)
+                .try_for_each(|(text, value)| print(format!("  {text} = {value}")))?;
+        }
+        Ok(())
+    }
+
+    fn instruction(&self, op: Op, texts: &[&str], rules: Rules) -> anyhow::Result<()> {
+        let (operands, to) = op.read_operands(self.ty, texts, self.to).map_err(|error| match error {
+            OperandError::Type(TypeError::NeedsResultType(_)) => anyhow!("{error}: add --to TYPE"),
+            other => other.into(),
+        })?;
+        let is_conversion = matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF);
         ensure!(
             !rules.saturate || is_conversion && to.scalar().can_saturate(),
             "--saturate is only for a conversion to f8e4m3 or f8e5m2"
         );
-        let results = evaluate(self.op, &operands, Some(to), rules.controls())?;
-        let judge = Judge::new(self.op, &Vec::from_iter(operands.iter().map(Value::ty)), Some(to), rules)?;
+        let results = evaluate(op, &operands, Some(to), rules.controls())?;
+        let judge = Judge::new(op, &Vec::from_iter(operands.iter().map(Value::ty)), Some(to), rules)?;
         let allowed = judge.allowed(&operands);
         if self.json {
             let allowed = Vec::from_iter(allowed.iter().map(set_to_json));
             print(json!({
-                "version": JSON_VERSION, "op": self.op.name(), "operands": operands, "results": *results,
+                "version": JSON_VERSION, "op": op.name(), "operands": operands, "results": *results,
                 "allowed": allowed, "rule": judge.rule(),
             }))?;
         } else {
@@ -80,8 +126,21 @@ impl Eval {
             }
             print(format!("rule     {}", judge.rule()))?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
+}
+
+/// A variable's value. A prefix or a truth overrules `ty`, and a scalar type leaves the shape to the text.
+fn read_value(text: &str, ty: Type) -> anyhow::Result<Value> {
+    let is_truth = |part: &str| ["true", "false"].contains(&part.trim().to_ascii_lowercase().as_str());
+    let (ty, text) = match text.split_once(':') {
+        Some((prefix, value)) => (prefix.trim().parse()?, value),
+        None if text.split(',').all(is_truth) => (Scalar::Bool.into(), text),
+        None => (ty, text),
+    };
+    let columns = if text.contains(',') { text.split(';').count() } else { 1 };
+    let written = Type::new(ty.scalar(), text.split([',', ';']).count() / columns, columns);
+    Ok(Value::parse(text, written.filter(|_| ty.components() == 1).unwrap_or(ty))?)
 }
 
 fn set_to_json(set: &Allowed) -> serde_json::Value {

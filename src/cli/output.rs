@@ -56,3 +56,17 @@ fn escape(text: &str) -> Cow<'_, str> {
 pub fn finding(found: bool) -> ExitCode {
     ExitCode::from(u8::from(found))
 }
+
+/// The error, with the part of the text around it and a mark under its place.
+pub fn point_at(place: &str, text: &str, error: &floatfold::formula::FormulaError) -> anyhow::Error {
+    const CONTEXT: usize = 70;
+    let column = text[..error.at].chars().count();
+    let shown = text.chars().skip(column.saturating_sub(CONTEXT)).take(column.min(CONTEXT) + CONTEXT);
+    let shown: String = shown.map(|character| if character.is_control() { ' ' } else { character }).collect();
+    anyhow::anyhow!(
+        "{place}column {}: {error}\n  {shown}\n  {:>mark$}",
+        column + 1,
+        '^',
+        mark = column.min(CONTEXT) + 1
+    )
+}

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::file::statements;
-use floatfold::formula::FormulaError;
 use floatfold::job::Shard;
 use floatfold::report::junit;
 use floatfold::sweep::prove::{Claim, Ignored, Report, Suite};
@@ -16,7 +15,7 @@ use serde_json::json;
 
 use crate::files::{check_outputs, check_writable, first_error, name, read_text, write};
 use crate::options::Modes;
-use crate::output::{JSON_VERSION, finding, print};
+use crate::output::{JSON_VERSION, finding, point_at, print};
 use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
 
 /// Prove or refute rewrite rules by trying every input
@@ -29,7 +28,7 @@ use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
   floatfold prove 'SDiv(x, 2) == ShiftRightArithmetic(x, 1) if SGreaterThan(x, 0)' --type i32
   floatfold prove --rules rules.txt --junit rules.xml")]
 pub struct Prove {
-    /// LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...]
+    /// [NAME = VALUE; ...] LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...]
     /// [saturated] [sampled]
     rule: Option<String>,
     /// A file with one rule on each line, or - for standard input; # starts a comment
@@ -158,18 +157,4 @@ impl Prove {
             ..Claim::new(rule, self.ty)
         }
     }
-}
-
-/// The error, with the part of the rule around it and a mark under its place.
-fn point_at(place: &str, rule: &str, error: &FormulaError) -> anyhow::Error {
-    const CONTEXT: usize = 70;
-    let column = rule[..error.at].chars().count();
-    let shown = rule.chars().skip(column.saturating_sub(CONTEXT)).take(column.min(CONTEXT) + CONTEXT);
-    let shown: String = shown.map(|character| if character.is_control() { ' ' } else { character }).collect();
-    anyhow!(
-        "{place}column {}: {error}\n  {shown}\n  {:>mark$}",
-        column + 1,
-        '^',
-        mark = column.min(CONTEXT) + 1
-    )
 }

@@ -1,7 +1,7 @@
 //! Evaluates one opcode over slices, on SIMD.
 
 use super::program::{ColumnList, Program};
-use super::record::Recorder;
+use super::record::{Lane, Recorder};
 use super::{Op, TypeError};
 use crate::number::{Controls, Element, Level, Scalar, Type, Undefined};
 
@@ -116,7 +116,7 @@ impl UndefinedLanes {
     }
 }
 
-/// One opcode, compiled for its types and controls, to run over slices of any length.
+/// One opcode or [formula](super::Formula::batch), compiled for its types and controls, to run over slices of any length.
 ///
 /// Each component of each operand and result is a column, a matrix's column by column. The bits are
 /// those of [`evaluate`](super::evaluate), on every [`Level`].
@@ -158,13 +158,18 @@ impl Batch {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let mut recorder = Recorder::default();
         let components = recorder.instruction(&instance, operands, controls);
+        Ok(Self::of(recorder, &components))
+    }
+
+    /// The batch that gives these lanes of a recording.
+    pub(super) fn of(mut recorder: Recorder, components: &[Lane]) -> Self {
         let values: Vec<_> = components.iter().map(|&lane| recorder.zeroed(lane)).collect();
         let mut reasons: Vec<_> = components.iter().filter_map(|lane| lane.reasons).collect();
         reasons.dedup();
         let columns =
             components.iter().map(|lane| reasons.iter().position(|&known| Some(known) == lane.reasons));
         let undefined = UndefinedLanes { columns: columns.collect(), codes: vec![Vec::new(); reasons.len()] };
-        Ok(Self { program: Program::new(&recorder, &[values, reasons].concat()), undefined })
+        Self { program: Program::new(&recorder, &[values, reasons].concat()), undefined }
     }
 
     /// The same batch on another instruction set.
@@ -186,7 +191,7 @@ impl Batch {
         let (inputs, outputs) = self.column_types();
         check_types(inputs, operands.iter().copied())?;
         check_types(outputs, written.clone())?;
-        let lanes = operands[0].lanes();
+        let lanes = operands.iter().copied().chain(written.clone()).next().map_or(0, |first| first.lanes());
         if let Some(other) = operands.iter().copied().chain(written).find(|column| column.lanes() != lanes) {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }

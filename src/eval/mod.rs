@@ -11,6 +11,7 @@ pub(crate) mod direct;
 mod evaluator;
 #[cfg(any(feature = "check", feature = "sweep"))]
 pub(crate) mod fill;
+pub(crate) mod formula;
 mod grid;
 pub(crate) mod lanes;
 mod long;
@@ -27,6 +28,7 @@ pub(crate) mod walk;
 pub use batch::{Batch, Column, ColumnError, ColumnMut, UndefinedLanes};
 pub use direct::evaluate;
 pub use evaluator::Evaluator;
+pub use formula::{ArgumentError, Formula, ParsedFormula, Variable};
 pub use long::{LongValue, evaluate_long};
 pub use op::{Affected, Encoding, Op};
 pub use signature::{Signature, TypeError};

@@ -77,18 +77,23 @@ pub struct Function<'a> {
 
 /// What the words of a formula mean.
 pub trait Scope {
-    /// The signatures that `name` has, or why it cannot be called. They differ only in their sizes
-    /// and in the number of operands.
+    /// The signatures that `name` has, or why it cannot be called.
     fn functions(&self, name: &str) -> Result<Vec<Function<'_>>, String>;
 
     /// A literal as a constant of type `kind`.
     fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String>;
+
+    /// The shape of a call's result, if the scope knows better than the signatures' sizes say.
+    fn shape(&self, _: Callee, _operands: &[Pattern], _to: Pattern) -> Result<Option<[Size; 2]>, String> {
+        Ok(None)
+    }
 }
 
 /// Checks formulas over one set of variables, and gathers their nodes.
 pub struct Checker<'a> {
     scope: &'a dyn Scope,
-    variables: &'a [(String, Pattern)],
+    /// The variables and the named values, with their nodes.
+    names: Vec<(String, u16)>,
     /// Every node so far. Operands come before their uses.
     pub nodes: Vec<Node>,
     /// The byte offset at which each node first stands; 0 for a variable.
@@ -112,12 +117,29 @@ impl<T: Copy + PartialEq> Substitution<T> {
 
 impl<'a> Checker<'a> {
     /// A checker whose first nodes are the variables.
-    pub fn new(scope: &'a dyn Scope, variables: &'a [(String, Pattern)]) -> Self {
+    pub fn new(scope: &'a dyn Scope, variables: &[(String, Pattern)]) -> Self {
         let nodes = variables
             .iter()
             .zip(0..)
             .map(|((_, ty), index)| Node { ty: *ty, source: Source::Variable(index) });
-        Self { scope, variables, nodes: nodes.collect(), places: vec![0; variables.len()] }
+        let names = variables.iter().map(|(name, _)| name.clone()).zip(0..).collect();
+        Self { scope, names, nodes: nodes.collect(), places: vec![0; variables.len()] }
+    }
+
+    /// Checks `expr`, and lets `name` stand for it from now on.
+    pub fn define(&mut self, name: &str, expr: &Expr, hint: Pattern) -> Result<(), FormulaError> {
+        let node = self.check(expr, hint)?;
+        self.names.push((name.to_owned(), node));
+        Ok(())
+    }
+
+    /// The first name that a node was given.
+    pub fn name_of(&self, node: u16) -> Option<&str> {
+        self.names.iter().find(|named| named.1 == node).map(|named| named.0.as_str())
+    }
+
+    fn named(&self, name: &str) -> Option<Node> {
+        self.names.iter().find(|named| named.0 == name).map(|named| self.nodes[usize::from(named.1)])
     }
 
     /// Checks `expr` and gives its node. `hint` settles what the formula leaves open; it is the
@@ -126,8 +148,8 @@ impl<'a> Checker<'a> {
         let fault = |message| FormulaError::new(expr.at, message);
         let constant = |literal| Node { ty: hint.kind.into(), source: Source::Constant(literal) };
         let node = match &expr.kind {
-            ExprKind::Name(name) => match self.variables.iter().position(|variable| variable.0 == *name) {
-                Some(index) => self.nodes[index],
+            ExprKind::Name(name) => match self.named(name) {
+                Some(node) => node,
                 None if name == "saturates" && hint.kind == Kind::Exactly(Scalar::Bool) => {
                     constant(Literal::Saturates)
                 }
@@ -161,21 +183,22 @@ impl<'a> Checker<'a> {
     /// The component type that `expr` has wherever it stands. Literals have none.
     pub fn own_kind(&self, expr: &Expr) -> Option<Kind> {
         match &expr.kind {
-            ExprKind::Name(name) => {
-                self.variables.iter().find(|variable| variable.0 == *name).map(|found| found.1.kind)
-            }
+            ExprKind::Name(name) => self.named(name).map(|node| node.ty.kind),
             ExprKind::Literal(_) => None,
             ExprKind::Call { to: Some(to), .. } => to.parse().ok().map(|to: Pattern| to.kind),
             ExprKind::Call { name, arguments, .. } => {
-                let function = *self.scope.functions(name).ok()?.first()?;
+                let own = self.own_kinds(arguments);
+                let function = likeliest(&self.scope.functions(name).ok()?, &own)?;
                 let Kind::AnyOf(_) = function.result.kind else { return Some(function.result.kind) };
-                let alike = arguments
-                    .iter()
-                    .zip(function.operands)
-                    .filter(|pair| pair.1.kind == function.result.kind);
-                alike.into_iter().find_map(|(argument, _)| self.own_kind(argument))
+                let alike =
+                    own.iter().zip(function.operands).filter(|pair| pair.1.kind == function.result.kind);
+                alike.into_iter().find_map(|(kind, _)| *kind)
             }
         }
+    }
+
+    fn own_kinds(&self, arguments: &[Expr]) -> Vec<Option<Kind>> {
+        arguments.iter().map(|argument| self.own_kind(argument)).collect()
     }
 
     fn call(
@@ -190,14 +213,13 @@ impl<'a> Checker<'a> {
         let mut functions = self.scope.functions(name).map_err(fault)?;
         let arity = functions[0].operands.len();
         functions.retain(|function| function.operands.len() == arguments.len());
-        let function = *functions
-            .first()
+        let own = self.own_kinds(arguments);
+        let function = likeliest(&functions, &own)
             .ok_or_else(|| fault(format!("{name} takes {arity} operand(s), not {}", arguments.len())))?;
         let to: Option<Pattern> = to.map(str::parse).transpose().map_err(fault)?;
 
-        let kinds = self.infer(function, to, arguments, hint.kind);
+        let kinds = Self::infer(function, to, &own, hint.kind);
         let kind_of = |pattern: &Pattern| kinds.get(pattern.kind).unwrap_or(pattern.kind);
-        let fits = |wanted: Kind, found: Kind| found.members().all(|member| wanted.admits(member));
         let mut operands = [0; MAX_OPERANDS];
         for ((argument, pattern), operand) in arguments.iter().zip(function.operands).zip(&mut operands) {
             *operand = self.check(argument, kind_of(pattern).into())?;
@@ -217,10 +239,12 @@ impl<'a> Checker<'a> {
             return Err(fault(format!("{name} gives {wanted}: name the type, as in {name}<TYPE>(...)")));
         }
 
-        let shapes: Vec<_> =
-            operands[..arguments.len()].iter().map(|&operand| self.type_of(operand).shape).collect();
+        let found = Vec::from_iter(operands[..arguments.len()].iter().map(|&operand| self.type_of(operand)));
+        let (shapes, wanted) = (Vec::from_iter(found.iter().map(|ty| ty.shape)), to.unwrap_or(hint).shape);
         let shape =
-            functions.iter().find_map(|function| result_shape(function, &shapes, to.unwrap_or(hint).shape));
+            self.scope.shape(function.callee, &found, Pattern { kind, shape: wanted }).map_err(fault)?;
+        let shape =
+            shape.or_else(|| functions.iter().find_map(|function| result_shape(function, &shapes, wanted)));
         let shape =
             shape.ok_or_else(|| fault(format!("the sizes of the operands of {name} do not agree")))?;
         let mut types = [Kind::Exactly(Scalar::Bool); MAX_VARIABLES];
@@ -235,21 +259,19 @@ impl<'a> Checker<'a> {
     /// Binds the callee's type variables: from the annotation, from the operands that have a type of
     /// their own, from the hint, and last like the first operand or else to 32 bits.
     fn infer(
-        &self,
         function: Function,
         to: Option<Pattern>,
-        arguments: &[Expr],
+        own: &[Option<Kind>],
         hint: Kind,
     ) -> Substitution<Kind> {
         let mut kinds = Substitution(Vec::new());
         let mut offer = |variable: Kind, kind: Kind| {
-            if matches!(variable, Kind::AnyOf(_)) && kind.members().all(|member| variable.admits(member)) {
+            if matches!(variable, Kind::AnyOf(_)) && fits(variable, kind) {
                 kinds.settle(variable, kind);
             }
         };
         to.into_iter().for_each(|to| offer(function.result.kind, to.kind));
-        let own: Vec<_> = arguments.iter().map(|argument| self.own_kind(argument)).collect();
-        for (pattern, kind) in function.operands.iter().zip(&own) {
+        for (pattern, kind) in function.operands.iter().zip(own) {
             kind.iter().for_each(|&kind| offer(pattern.kind, kind));
         }
         offer(function.result.kind, hint);
@@ -264,6 +286,24 @@ impl<'a> Checker<'a> {
         );
         kinds
     }
+}
+
+fn fits(wanted: Kind, found: Kind) -> bool {
+    found.members().all(|member| wanted.admits(member))
+}
+
+/// The first signature that takes operands with these component types, or else the first of all.
+fn likeliest<'a>(functions: &[Function<'a>], own: &[Option<Kind>]) -> Option<Function<'a>> {
+    let takes = |function: &&Function| {
+        let mut kinds = Substitution(Vec::new());
+        let mut known =
+            function.operands.iter().zip(own).filter_map(|(wanted, own)| Some((wanted.kind, (*own)?)));
+        function.operands.len() == own.len()
+            && known.all(|(wanted, own)| {
+                fits(wanted, own) && kinds.settle(wanted, own).signless() == own.signless()
+            })
+    };
+    functions.iter().find(takes).or(functions.first()).copied()
 }
 
 fn result_shape(function: &Function, shapes: &[[Size; 2]], hint: [Size; 2]) -> Option<[Size; 2]> {

@@ -125,10 +125,22 @@ impl From<Kind> for Pattern {
     }
 }
 
+impl From<Type> for Pattern {
+    fn from(ty: Type) -> Self {
+        Self {
+            kind: Kind::Exactly(ty.scalar()),
+            shape: [ty.rows(), ty.columns()].map(|size| Size::Count(size as u8)),
+        }
+    }
+}
+
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Ok(ty) = Type::from_str(text) {
+            return Ok(ty.into());
+        }
         let mut parts = text.split('[').map(|part| part.trim_end_matches(']'));
         let name = parts.next().unwrap_or_default();
         let kind = match name.parse().map(Kind::AnyOf) {

@@ -8,6 +8,8 @@ const MAX_DEPTH: usize = 64;
 const MAX_LENGTH: usize = 16_384;
 
 /// A formula such as `NMin(NMax(x, 0), 1)` or `Bitcast<u32>(x)`.
+///
+/// `[a, b]` is read as a call of `CompositeConstruct`, and `v[0]` as one of `CompositeExtract`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expr {
     /// The byte offset at which it starts.
@@ -61,6 +63,7 @@ pub fn parse(text: &str) -> Result<Expr, FormulaError> {
     Ok(expr)
 }
 
+#[derive(Clone)]
 pub(crate) struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
@@ -102,6 +105,27 @@ impl<'a> Parser<'a> {
         if self.rest.is_empty() { Ok(()) } else { Err(self.expected("the end")) }
     }
 
+    /// Steps over the next word if it is `keyword`, in any letter case.
+    pub fn keyword(&mut self, keyword: &str) -> bool {
+        let mut ahead = self.clone();
+        let is_next = ahead.word(keyword).is_ok_and(|word| word.eq_ignore_ascii_case(keyword));
+        if is_next {
+            *self = ahead;
+        }
+        is_next
+    }
+
+    /// Steps over `NAME =` or `let NAME =` if that comes next, and gives the name with its place.
+    pub fn defined_name(&mut self) -> Option<(usize, &'a str)> {
+        let mut after_let = self.clone();
+        after_let.keyword("let");
+        [self.clone(), after_let].into_iter().find_map(|mut ahead| {
+            let (at, name) = (ahead.at(), ahead.word("a name").ok()?);
+            (!is_literal(name) && !ahead.take("==") && ahead.take("=")).then(|| *self = ahead)?;
+            Some((at, name))
+        })
+    }
+
     /// A name or a number. A sign may open it, or follow the letter of an exponent.
     pub fn word(&mut self, what: &str) -> Result<&'a str, FormulaError> {
         let is_number = !self.rest.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
@@ -130,15 +154,16 @@ impl<'a> Parser<'a> {
         Ok(name)
     }
 
-    /// Items separated by commas, up to a closing parenthesis.
+    /// Items separated by commas, up to `end`.
     pub fn list<T>(
         &mut self,
+        end: &str,
         item: impl Fn(&mut Self) -> Result<T, FormulaError>,
     ) -> Result<Vec<T>, FormulaError> {
         let mut items = vec![item(self)?];
-        while !self.take(")") {
+        while !self.take(end) {
             if !self.take(",") {
-                return Err(self.expected("`,` or `)`"));
+                return Err(self.expected(&format!("`,` or `{end}`")));
             }
             items.push(item(self)?);
         }
@@ -147,32 +172,71 @@ impl<'a> Parser<'a> {
 
     pub fn expr(&mut self) -> Result<Expr, FormulaError> {
         let at = self.at();
-        let word = self.word("a variable, a number or a call")?.to_owned();
-        let is_constant = ["nan", "inf", "true", "false"].contains(&word.to_ascii_lowercase().as_str());
-        let kind = if is_constant || word.starts_with(|first: char| "0123456789+-.".contains(first)) {
-            ExprKind::Literal(word)
-        } else if self.rest.starts_with(['<', '(']) {
-            self.call(word)?
-        } else {
-            ExprKind::Name(word)
-        };
-        Ok(Expr { at, kind })
+        let mut expr = Expr { at, kind: self.unindexed()? };
+        while self.take("[") {
+            self.check_depth(expr.depth())?;
+            let arguments = [vec![expr], self.nested("]")?].concat();
+            expr = Expr {
+                at,
+                kind: ExprKind::Call { name: "CompositeExtract".to_owned(), to: None, arguments },
+            };
+        }
+        Ok(expr)
     }
 
-    fn call(&mut self, name: String) -> Result<ExprKind, FormulaError> {
-        if self.depth == MAX_DEPTH {
-            return Err(FormulaError::new(self.at(), format!("calls nest deeper than {MAX_DEPTH}")));
+    fn unindexed(&mut self) -> Result<ExprKind, FormulaError> {
+        let at = self.at();
+        if self.take("[") {
+            self.check_depth(0)?;
+            let arguments = self.nested("]")?;
+            if !(2..=4).contains(&arguments.len()) {
+                return Err(FormulaError::new(at, "a vector or matrix in square brackets has 2 to 4 parts"));
+            }
+            return Ok(ExprKind::Call { name: "CompositeConstruct".to_owned(), to: None, arguments });
         }
+        let name = self.word("a variable, a number or a call")?.to_owned();
+        if is_literal(&name) {
+            return Ok(ExprKind::Literal(name));
+        }
+        if !self.rest.starts_with(['<', '(']) {
+            return Ok(ExprKind::Name(name));
+        }
+        self.check_depth(0)?;
         let mut to = None;
         if self.take("<") {
             to = Some(self.type_name()?);
             self.require(">")?;
         }
         self.require("(")?;
+        Ok(ExprKind::Call { name, to, arguments: self.nested(")")? })
+    }
+
+    /// Refuses a call here on an operand that is already this deep.
+    fn check_depth(&self, operand: usize) -> Result<(), FormulaError> {
+        if self.depth + operand >= MAX_DEPTH {
+            return Err(FormulaError::new(self.at(), format!("calls nest deeper than {MAX_DEPTH}")));
+        }
+        Ok(())
+    }
+
+    fn nested(&mut self, end: &str) -> Result<Vec<Expr>, FormulaError> {
         self.depth += 1;
-        let arguments = self.list(Self::expr)?;
+        let items = self.list(end, Self::expr)?;
         self.depth -= 1;
-        Ok(ExprKind::Call { name, to, arguments })
+        Ok(items)
+    }
+}
+
+fn is_literal(word: &str) -> bool {
+    ["nan", "inf", "true", "false"].contains(&word.to_ascii_lowercase().as_str())
+        || word.starts_with(|first: char| "0123456789+-.".contains(first))
+}
+
+impl Expr {
+    /// How deep its calls nest.
+    fn depth(&self) -> usize {
+        let ExprKind::Call { arguments, .. } = &self.kind else { return 0 };
+        1 + arguments.iter().map(Self::depth).max().unwrap_or(0)
     }
 }
 

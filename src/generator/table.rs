@@ -29,13 +29,14 @@ impl Signature {
         let read = || {
             let mut parser = Parser::new(text)?;
             parser.require("(")?;
-            let operands = parser.list(|parser| {
+            let operands = parser.list(")", |parser| {
                 let name = parser.word("a name")?.to_owned();
                 parser.require(":")?;
                 Ok((name, pattern(parser)?))
             })?;
             parser.require("->")?;
-            let results = if parser.take("(") { parser.list(pattern)? } else { vec![pattern(&mut parser)?] };
+            let results =
+                if parser.take("(") { parser.list(")", pattern)? } else { vec![pattern(&mut parser)?] };
             let (names, operands) = operands.into_iter().unzip();
             parser.end().map(|()| Self { names, operands, results, componentwise: !text.contains('[') })
         };

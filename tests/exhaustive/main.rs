@@ -4,6 +4,7 @@
 mod common;
 mod files;
 mod folder_rules;
+mod formulas;
 mod prove;
 mod shards;
 mod stored;

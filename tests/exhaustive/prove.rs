@@ -246,7 +246,7 @@ fn errors_point_at_their_place() {
         ("x == x if FAbs(x)", 11, "a condition has bool"),
         ("Bitcast<u32>(x) == 0", 1, "as many bits"),
         ("IsNan(ConvertFToS(x)) == true", 7, "name the type"),
-        ("Dot(x, x) == x", 1, "Dot is not a scalar opcode"),
+        ("Dot(x, x) == x", 1, "Dot does not take (f16, f16)"),
         ("FrexpStruct(x) == x", 1, "write FrexpStruct.0 or FrexpStruct.1"),
         ("x == x where y: f32", 14, "no variable `y`"),
         ("x == x under f32=rtz", 14, "no value of type f32"),

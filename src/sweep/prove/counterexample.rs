@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::rule::{Origin, Rule};
+use super::rule::Rule;
 use super::space::special_values;
 use super::tester::Tester;
 use crate::eval::direct::Direct;
+use crate::eval::formula::Origin;
 use crate::number::{Controls, Value, environment};
 
 /// An input that breaks a rule.
@@ -26,23 +27,18 @@ impl Counterexample {
         while simplify(rule, tester, &mut input) {}
         let inputs: Vec<_> = input.into_iter().map(Ok).collect();
         let lanes = environment::with_defaults(|| rule.run(&mut Direct, &inputs, controls));
-        let value = |term: usize| Value::from_fn(rule.terms[term].ty.into(), |_| lanes[term]);
-        let named = |is_wanted: fn(&Origin) -> bool| {
-            let wanted = rule.terms.iter().enumerate().filter(|(_, term)| is_wanted(&term.origin));
-            wanted.map(|(index, term)| (term.text.clone(), value(index))).collect()
-        };
         Self {
-            variables: named(|origin| matches!(origin, Origin::Variable(_))),
-            steps: named(|origin| matches!(origin, Origin::Call { .. })),
-            left: value(rule.left),
-            right: value(rule.right),
+            variables: rule.terms.values(&lanes, |origin| matches!(origin, Origin::Variable)),
+            steps: rule.terms.values(&lanes, |origin| matches!(origin, Origin::Call(_))),
+            left: rule.terms[rule.left].value(&lanes),
+            right: rule.terms[rule.right].value(&lanes),
         }
     }
 }
 
 /// Gives one variable an earlier special value, or one bit fewer, if the rule then still breaks.
 fn simplify(rule: &Rule, tester: &mut Tester, input: &mut [u64]) -> bool {
-    rule.variables.iter().enumerate().any(|(variable, &ty)| {
+    rule.inputs.iter().enumerate().any(|(variable, &ty)| {
         let (bits, special) = (input[variable], special_values(ty));
         let simpler = special.into_iter().take_while(|&other| other != bits);
         let set_bits = (0..ty.width()).filter(|bit| bits >> bit & 1 == 1 && !special.contains(&bits));

@@ -64,7 +64,7 @@ impl Rule {
     /// The controls that its steps use, where they differ from the defaults in `controls`.
     pub fn affected(&self, controls: Controls) -> Affected {
         let mut recorder = Recorder::default();
-        let inputs: Vec<_> = self.variables.iter().map(|&ty| recorder.input(ty)).collect();
+        let inputs: Vec<_> = self.inputs.iter().map(|&ty| recorder.input(ty)).collect();
         self.run(&mut recorder, &inputs, controls);
         recorder.affected()
     }
@@ -75,7 +75,7 @@ impl Rule {
         let fixed = self.affected(Controls::default());
         let widths = WIDTHS.into_iter().map(|width| (width, self.affected(revealing(width))));
         widths
-            .filter(|&(width, own)| own != fixed || self.terms.iter().any(|term| term.ty == width))
+            .filter(|&(width, own)| own != fixed || self.terms.iter().any(|term| term.ty.scalar() == width))
             .collect()
     }
 

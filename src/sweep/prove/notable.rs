@@ -1,7 +1,8 @@
 //! The values at which a particular rule is most likely to break: its constants and its conversions' ties.
 
-use super::rule::{Origin, Rule};
+use super::rule::Rule;
 use crate::eval::direct::Direct;
+use crate::eval::formula::Origin;
 use crate::eval::{Op, evaluate};
 use crate::job::mix;
 use crate::number::{Controls, Scalar, Undefined, Value, environment};
@@ -75,22 +76,23 @@ fn whole_ties() -> Vec<Number> {
 impl Rule {
     /// Its literals, and the calls on literals alone, as values of type `ty`.
     pub fn constants(&self, ty: Scalar) -> Vec<u64> {
-        let unknown = vec![Err(Undefined::Operand); self.variables.len()];
+        let unknown = vec![Err(Undefined::Operand); self.inputs.len()];
         let lanes = environment::with_defaults(|| self.run(&mut Direct, &unknown, Controls::default()));
-        let known = self.terms.iter().zip(lanes).filter_map(|(term, lane)| Some((term.ty, lane.ok()?)));
+        let types = self.terms.iter().flat_map(|term| term.lanes().map(|_| term.ty.scalar()));
+        let known = types.zip(lanes).filter_map(|(ty, lane)| Some((ty, lane.ok()?)));
         distinct(known.flat_map(|number| counterparts(number, ty)))
     }
 
     /// The positive operands at which its conversions are tied between two results.
     pub fn ties(&self) -> Vec<Number> {
         let (mut narrowings, mut rounds_to_whole) = (Vec::new(), false);
-        for term in &self.terms {
-            let Origin::Call { instance, operands, .. } = &term.origin else { continue };
-            let from = self.terms[operands[0]].ty;
-            let to = match instance.op {
-                Op::FConvert if term.ty.width() <= from.width() => term.ty,
-                Op::ConvertSToF | Op::ConvertUToF => term.ty,
-                Op::QuantizeToF16 => Scalar::F16,
+        for term in self.terms.iter() {
+            let Origin::Call(call) = &term.origin else { continue };
+            let (from, ty) = (call.operands[0].1.scalar(), term.ty.scalar());
+            let to = match call.instance.op {
+                Op::FConvert if ty.width() <= from.width() => ty,
+                Op::ConvertSToF | Op::ConvertUToF => ty,
+                Op::QuantizeToF16 | Op::PackHalf2x16 => Scalar::F16,
                 op => {
                     rounds_to_whole |=
                         matches!(op, Op::ConvertFToS | Op::ConvertFToU | Op::Round | Op::RoundEven);

@@ -84,7 +84,7 @@ impl Space {
     fn grid(types: &[Scalar], is_whole: impl Fn(usize) -> bool, special_bits: u32) -> Self {
         let (mut axes, mut shift) = (Vec::new(), 0);
         for (index, &ty) in types.iter().enumerate().rev() {
-            let (values, bits) = match is_whole(index) || ty == Scalar::Bool {
+            let (values, bits) = match is_whole(index) || ty == Scalar::Bool && types.len() <= 8 {
                 true => (Values::All, ty.width()),
                 false => (Values::Special(special_values(ty)), special_bits.min(5)),
             };
@@ -108,7 +108,7 @@ impl Space {
     /// variable in full against a grid of the others, random inputs, and then the rule's notable values.
     /// Journals know a space by its place here, so new ones go last.
     pub fn plan(rule: &Rule, exhaustive: bool) -> (Vec<Self>, bool) {
-        let types = &rule.variables[..];
+        let types = &rule.inputs[..];
         let whole = Self::whole(types);
         if exhaustive || whole.bits <= EXHAUSTIVE_BITS {
             return (vec![whole], true);
@@ -147,7 +147,7 @@ impl Space {
     /// The rule's constants in all variables at once, alone and then with their neighbours and special values.
     /// Then, for each variable, those and the ties against special and against random values of the others.
     fn notable(rule: &Rule) -> Vec<Self> {
-        let types = &rule.variables[..];
+        let types = &rule.inputs[..];
         let (constants, ties) = (Vec::from_iter(types.iter().map(|&ty| rule.constants(ty))), rule.ties());
         let near = |index: usize| surround(&constants[index], types[index], 2);
         let special = |index: usize, count: usize| special_values(types[index])[..count.min(32)].to_vec();
@@ -224,7 +224,7 @@ impl Axis {
             Values::All => self.digit(index),
             Values::Special(special) => special[self.digit(index) as usize % 32],
             Values::Listed(list) => list[(self.digit(index) as u32 % list.len() as u32) as usize],
-            Values::Picked(seed, list) => list[(mix(index << 4 | seed) as u32 % list.len() as u32) as usize],
+            Values::Picked(seed, list) => list[(mix(index << 4 ^ seed) as u32 % list.len() as u32) as usize],
             Values::Random(seed, special) => self.random(index, *seed, special),
         }
     }
@@ -232,7 +232,7 @@ impl Axis {
     /// It computes every kind of value and selects one, since a branch on random bits cannot be predicted.
     #[inline(always)]
     fn random(&self, index: u64, seed: u64, special: &[u64; 32]) -> u64 {
-        let (own, shared) = (mix(index << 4 | seed), mix(!index));
+        let (own, shared) = (mix(index << 4 ^ seed), mix(!index));
         let (choice, step) = (mix(own), (own >> 8 & 7).wrapping_sub(3));
         let (width, mask) = (self.ty.width(), self.ty.mask());
         let sign = (choice >> 8 & 1) << (width - 1);

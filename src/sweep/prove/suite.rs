@@ -89,7 +89,7 @@ impl Suite {
                 format!("the rule has {bits} bits of input; at most {MAX_BITS} can be tried in full"),
             ));
         }
-        let (special, mut modes) = (Space::special(&rule.variables), rule.modes.clone());
+        let (special, mut modes) = (Space::special(&rule.inputs), rule.modes.clone());
         modes.sort_by_cached_key(|controls| rule.seen(controls));
         for modes in modes.chunk_by(|a, b| rule.seen(a) == rule.seen(b)) {
             let broken_by =
@@ -197,7 +197,7 @@ impl Suite {
             // A journal is a file, and may be another version's, so its inputs are made to fit and tried again.
             let fit = |(index, ty): (usize, &Scalar)| input.get(index).unwrap_or(&0) & ty.mask();
             let (input, mut tester) =
-                (Vec::from_iter(rule.variables.iter().enumerate().map(fit)), self.tester(trial));
+                (Vec::from_iter(rule.inputs.iter().enumerate().map(fit)), self.tester(trial));
             let is_broken = tester.is_broken_by(&input);
             is_broken.then(|| {
                 Verdict::Refuted(Counterexample::new(rule, &mut tester, trial.modes[0], input).into())

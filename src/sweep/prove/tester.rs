@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::rule::{MAX_VARIABLES, Rule, with_arithmetic};
+use super::rule::{MAX_INPUTS, Rule, with_arithmetic};
 use super::space::Space;
 use crate::eval::Op;
 use crate::eval::program::{Buffer, Program};
@@ -34,6 +34,12 @@ impl Logic {
         truths.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
     }
 
+    /// An absent truth holds everywhere.
+    fn any(&mut self, truths: Vec<Option<Lane>>) -> Option<Lane> {
+        let truths: Vec<_> = truths.into_iter().collect::<Option<_>>()?;
+        truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
+    }
+
     /// Whether two values count as the same.
     fn alike(&mut self, sides: [Lane; 2], ignores_zero_sign: bool) -> Lane {
         let ty = self.0.type_of(sides[0].value);
@@ -56,7 +62,7 @@ impl Logic {
 /// A rule compiled for one combination of modes.
 #[derive(Clone)]
 pub struct Tester {
-    /// Gives both sides, if they are defined everywhere. Mostly their bytes are then simply equal.
+    /// Gives both sides, if they are scalars that are defined everywhere. Mostly their bytes are then simply equal.
     sides: Option<Program>,
     /// Gives where the rule is broken, and where it says anything.
     verdicts: Program,
@@ -65,24 +71,30 @@ pub struct Tester {
 impl Tester {
     pub fn new(rule: &Rule, controls: Controls, level: Level) -> Self {
         let mut logic = Logic(Recorder::default());
-        let inputs: Vec<_> = rule.variables.iter().map(|&ty| logic.0.input(ty)).collect();
+        let inputs: Vec<_> = rule.inputs.iter().map(|&ty| logic.0.input(ty)).collect();
         let lanes = rule.run(&mut logic.0, &inputs, controls);
-        let (left, right, condition) =
-            (lanes[rule.left], lanes[rule.right], rule.condition.map(|term| lanes[term]));
+        let pairs = Vec::from_iter(rule.sides().into_iter().map(|pair| pair.map(|place| lanes[place])));
+        let condition = rule.condition.map(|term| lanes[rule.terms[term].lane(0)]);
 
-        let premises = [logic.is_defined(left), condition.and_then(|lane| logic.is_defined(lane)), condition];
-        let applies = logic.all(premises);
-        let (alike, is_defined) =
-            (logic.alike([left, right], rule.ignored.zero_sign), logic.is_defined(right));
-        let holds = logic.all([Some(alike), is_defined]).unwrap_or(alike);
-        let fails = logic.call(Op::LogicalNot, &[holds]);
-        let is_broken = logic.all([Some(fails), applies]).unwrap_or(fails);
+        let (mut binds, mut fails) = (Vec::new(), Vec::new());
+        for &[left, right] in &pairs {
+            let (alike, is_defined) =
+                (logic.alike([left, right], rule.ignored.zero_sign), logic.is_defined(right));
+            let holds = logic.all([Some(alike), is_defined]).unwrap_or(alike);
+            let (differs, is_bound) = (logic.call(Op::LogicalNot, &[holds]), logic.is_defined(left));
+            fails.push(logic.all([Some(differs), is_bound]));
+            binds.push(is_bound);
+        }
+        let premises = [condition.and_then(|lane| logic.is_defined(lane)), condition];
+        let (premise, binds, fails) = (logic.all(premises), logic.any(binds), logic.any(fails));
+        let (applies, is_broken) = (logic.all([premise, binds]), logic.all([premise, fails]));
         let always = logic.0.constant(Scalar::Bool, 1);
 
         let compile =
             |outputs: [Lane; 2]| Program::new(&logic.0, &outputs.map(|lane| lane.value)).with_level(level);
-        let sides = (applies.is_none() && is_defined.is_none()).then(|| compile([left, right]));
-        Self { sides, verdicts: compile([is_broken, applies.unwrap_or(always)]) }
+        let sides = (applies.is_none() && pairs.len() == 1 && pairs[0][1].reasons.is_none())
+            .then(|| compile(pairs[0]));
+        Self { sides, verdicts: compile([is_broken, applies].map(|truth| truth.unwrap_or(always))) }
     }
 
     /// Whether one input breaks the rule.
@@ -101,7 +113,7 @@ impl Tester {
         let mut outputs = [Scalar::U64; 2].map(|ty| Buffer::new(ty, SEGMENT));
         let mut compared = 0;
         for start in inputs.step_by(SEGMENT) {
-            let mut columns = ArrayVec::<_, MAX_VARIABLES>::new();
+            let mut columns = ArrayVec::<_, MAX_INPUTS>::new();
             for (variable, column) in cached.iter_mut().enumerate() {
                 columns.push(column.holding(
                     space.contents(variable, start),

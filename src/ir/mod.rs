@@ -150,6 +150,12 @@ impl Module {
         (self.globals.insts.get(position as usize)?.origin == id).then_some(position)
     }
 
+    /// Whether an operand is a record that is declared after the first function.
+    pub fn stands_after_a_function(&self, operand: Operand) -> bool {
+        let position = operand.as_global().and_then(|id| self.global(id));
+        position.is_some_and(|at| (self.input.functions[0].records..self.read_globals).contains(&at))
+    }
+
     /// Whether a global still depends on a specialization constant, or may.
     pub fn is_specializable(&self, id: Id) -> bool {
         let state = |position| self.globals[position].flags & (Flags::DEPENDENT | Flags::FIXED);

@@ -163,6 +163,9 @@ impl Sweep<'_> {
                     self.writes(position, code.operands(inst)[0]);
                 }
                 kind => {
+                    if let Kind::ComputeAndStore(_) = kind {
+                        self.overwrite(code.operands(inst)[1], fence);
+                    }
                     (fence, closed) = (position, NONE);
                     let operands = code.operands(inst);
                     match kind {

@@ -190,7 +190,7 @@ fn move_members(module: &mut Module, inst: &Inst, op: Op, operands: &[Operand]) 
         Op::CopyLogical => retype(module, constant(0)?, ty),
         Op::CompositeExtract => operands[1..]
             .iter()
-            .try_fold(constant(0)?, |whole, index| constants.member(types, whole, index.as_literal()?)),
+            .try_fold(constant(0)?, |whole, index| constants.member(types, whole, constants.word(*index))),
         Op::CompositeInsert => insert(module, constant(1)?, &operands[2..], constant(0)?, room),
         Op::Select => constant(if constants.bits(operands[0])? == 0 { 2 } else { 1 }),
         Op::VectorShuffle => {

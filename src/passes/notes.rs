@@ -227,8 +227,8 @@ impl fmt::Display for Outcome {
             Self::FoldedAndStored(result, stored) => write!(f, "{result} and a store of {stored}"),
             Self::Decided => f.write_str("goes one way"),
             Self::Repeats(times) => write!(f, "repeats {times} times"),
-            Self::Unrolled(1) => f.write_str("unrolled, 1 iteration"),
-            Self::Unrolled(times) => write!(f, "unrolled, {times} iterations"),
+            Self::Unrolled(1) => f.write_str("unrolled, repeats once"),
+            Self::Unrolled(times) => write!(f, "unrolled, repeats {times} times"),
             Self::Inlined => f.write_str("inlined"),
             Self::Undefined(reason) if reason.is_behaviour() => {
                 write!(f, "left, undefined behaviour: {reason}")

@@ -254,6 +254,9 @@ impl Usage {
                             );
                         }
                         mentioned.extend(input.function(operand).map(|function| (function, false)));
+                        // A record between two functions is not known to those before it.
+                        used.has_unknown |=
+                            effect == Effect::Writes && module.stands_after_a_function(operand);
                     }
                     used.has_effects |= matches!(effect, Effect::Writes | Effect::Unknown);
                     used.has_unknown |= effect == Effect::Unknown;

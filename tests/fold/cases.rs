@@ -23,6 +23,7 @@ macro_rules! files {
 
 files!(known_faults, modes, moves, specialize, propagate, loops, branches, clean_up, rewrite, lower, refused);
 files!(sizes, locals, loops_left, constructs, copies, rounds, explain);
+files!(calls, memory, unroll, known_bits, fast_math);
 
 fn check_all(file: &str) {
     let cases: Vec<_> = file.split("=== ").skip(1).map(Case::read).collect();
@@ -115,7 +116,8 @@ fn check(case: &Case<'_>) -> Result<(), String> {
         .map_or(Ok(()), |note| Err(format!("`{note}` is not among\n{notes}")))
 }
 
-/// Reads `freeze`, `spec:KEY=VALUE`, `lower:NAME`, `skip:NAME`, `round:MODE[:TYPE]` and `denorm:MODE[:TYPE]`.
+/// Reads `freeze`, `unroll`, `fast-math`, `spec:KEY=VALUE`, `lower:NAME`, `skip:NAME`, `round:MODE[:TYPE]` and
+/// `denorm:MODE[:TYPE]`.
 pub fn options(text: &str) -> Options {
     let mut options = Options { explain: true, ..Options::default() };
     for option in text.split_whitespace() {
@@ -124,6 +126,8 @@ pub fn options(text: &str) -> Options {
             || Declaration { ty: parts.get(2).map(|ty| ty.parse().unwrap()), ..Declaration::default() };
         match parts[0] {
             "freeze" => options.freeze = true,
+            "unroll" => options.unroll = true,
+            "fast-math" => options.fast_math = true,
             "spec" => options.spec.push(parts[1].parse().unwrap()),
             "lower" => options.lower.push(parts[1].parse().unwrap()),
             "skip" => options.skip.push(parts[1].parse().unwrap()),

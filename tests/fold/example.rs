@@ -54,7 +54,7 @@ fn debug_information_changes_no_result_and_gives_the_line() {
     for flags in ["-g", "-gV", "-gVS"] {
         let folded = checked_fold(&compile(SOURCE, &[flags]), &options("freeze")).unwrap();
         assert!(stored(&folded.words).ends_with(&[11, 0x3dba2e8b, 0]), "{flags}");
-        let division = folded.notes.iter().find(|note| note.instruction.starts_with("FDiv")).unwrap();
+        let division = folded.notes.iter().find(|note| note.subject.to_string().starts_with("FDiv")).unwrap();
         let line = SOURCE.lines().position(|line| line.contains("share = ")).unwrap() as u32 + 1;
         assert_eq!(division.source.as_ref().map(|source| source.line), Some(line), "{flags}");
     }
@@ -117,7 +117,9 @@ fn an_instruction_that_the_grammar_lacks_survives_with_its_operands() {
     folded[at] = 5 << 16 | spirv::Op::FMul as u32;
     assert_eq!(
         listing(&folded),
-        listing(&crate::shader::shader("%x = in f32\n%r = OpFMul %f32 %x f32(3)\nout f32 %r"))
+        listing(&crate::shader::shader(
+            "%x = in f32\n%three = OpCopyObject %f32 f32(3)\n%r = OpFMul %f32 %x %three\nout f32 %r"
+        ))
     );
 }
 

@@ -52,7 +52,7 @@ pub fn unused_declarations(words: &[u32]) -> Vec<String> {
         let is_annotation = ["OpName", "OpMember", "OpDecorate", "OpEntryPoint"]
             .iter()
             .any(|opcode| line.starts_with(opcode));
-        !is_annotation || line.contains("SpecId") || line.contains("BuiltIn")
+        !is_annotation || ["SpecId", "BuiltIn", "Linkage"].iter().any(|kind| line.contains(kind))
     };
     let mut mentions: HashMap<&str, usize> = HashMap::new();
     text.lines()

@@ -56,7 +56,7 @@ fn declaring_a_mode_that_is_there_changes_no_word() {
 }
 
 #[test]
-fn equal_constants_are_merged_unless_they_have_a_name() {
+fn equal_constants_are_merged_and_none_takes_the_name_of_another() {
     let words = shader(
         "OpName %named \"named\"\n%named = OpConstant %u32 7\n%a = OpConstant %u32 7\n%b = OpConstant %u32 7
          %c = OpSpecConstantOp %u32 IAdd u32(3) u32(4)\n%d = OpIAdd %u32 u32(3) u32(4)
@@ -66,7 +66,7 @@ fn equal_constants_are_merged_unless_they_have_a_name() {
     let text = disassemble(&checked_fold(&words, &Options::default()).unwrap().words);
     assert_eq!(
         ["OpConstant ", "Composite ", "\"named\""].map(|word| text.matches(word).count()),
-        [2, 1, 1],
+        [1, 1, 0],
         "{text}"
     );
 }

@@ -5,8 +5,15 @@
 //!
 //! - `%f32`, `%i16x3`, `%f32x2x2`: types. `%f32_ptr` points to a local of that type.
 //! - `f32(0.5)`, `u8x2(1,0xff)`, `f16(undef)`, `f32x2(null)`: constants.
-//! - `%x = in f32` loads an unknown value, and `out f32 %x` stores a result. Any type's name will do.
+//! - `%x = in f32` loads an unknown value from a variable of its own. `out f32 %x` stores a result to the exported
+//!   variable `%out_f32`. Any type's name will do.
 //! - `%r = NClamp %f32 ...`, without `Op`, is from GLSL.std.450.
+//!
+//! And these stand for control flow:
+//!
+//! - `%f = function f32 None %x:f32 %p:f32_ptr` starts a function and its block `%f_entry`. `return %x` ends it.
+//! - `if %c %m`, `else %m` and `endif %m` are a selection with the blocks `%m_then`, `%m_else` and `%m`.
+//! - `do %i` and `while %i u32(4) None` are a loop of the one block `%i_body`, which counts from 0 to 3.
 
 use std::collections::HashSet;
 
@@ -14,7 +21,8 @@ use floatfold::{Scalar, Type, Value};
 
 use crate::tools::assemble;
 
-const CAPABILITIES: [&str; 7] = ["Shader", "Int8", "Int16", "Int64", "Float16", "Float64", "GroupNonUniform"];
+const CAPABILITIES: [&str; 8] =
+    ["Shader", "Linkage", "Int8", "Int16", "Int64", "Float16", "Float64", "GroupNonUniform"];
 
 #[derive(Default)]
 struct Shader {
@@ -22,19 +30,24 @@ struct Shader {
     sections: [Vec<String>; 10],
     declared: HashSet<String>,
     interface: Vec<String>,
+    /// The label of the current block.
+    block: String,
 }
 
 const GLOBALS: usize = 8;
 const CODE: usize = 9;
 
 pub fn shader(text: &str) -> Vec<u32> {
-    let mut shader = Shader::default();
+    let mut shader = Shader { block: "%entry".to_owned(), ..Shader::default() };
+    shader.declared.insert("%action".to_owned());
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'));
     let without: Vec<_> = lines().filter_map(|line| line.strip_prefix("without ")).collect();
     let capabilities = CAPABILITIES.iter().filter(|name| !without.contains(name));
     shader.sections[0].extend(capabilities.map(|name| format!("OpCapability {name}")));
     let end = (!lines().any(|line| line == "end" || line == "OpFunctionEnd")).then_some("end");
-    lines().filter(|line| !line.starts_with("without ")).chain(end).for_each(|line| shader.add(line));
+    for line in lines().filter(|line| !line.starts_with("without ")).chain(end) {
+        shader.control_flow(line, text).lines().for_each(|line| shader.add(line));
+    }
 
     let memory_model = if text.contains("VulkanMemoryModel") { "Vulkan" } else { "GLSL450" };
     let addressing =
@@ -50,12 +63,58 @@ pub fn shader(text: &str) -> Vec<u32> {
 }
 
 impl Shader {
+    fn control_flow(&mut self, line: &str, text: &str) -> String {
+        match Vec::from_iter(line.split_whitespace())[..] {
+            ["end"] => "OpReturn\nOpFunctionEnd".to_owned(),
+            ["return", value] => format!("OpReturnValue {value}\nOpFunctionEnd"),
+            [function, "=", "function", result, control, ref parameters @ ..] => {
+                let parameters = parameters.iter().map(|parameter| parameter.split_once(':').unwrap());
+                let types = [result].into_iter().chain(parameters.clone().map(|parameter| parameter.1));
+                let types = Vec::from_iter(types.map(|ty| self.expand(&format!("%{ty}"))));
+                let name = if types == ["%void"] {
+                    "%action".to_owned()
+                } else {
+                    format!("%from{}_type", types.concat().replace('%', "_"))
+                };
+                let ty = self.declare(name, |_| format!("OpTypeFunction {}", types.join(" ")));
+                let parameters = String::from_iter(
+                    parameters.map(|(id, ty)| format!("{id} = OpFunctionParameter %{ty}\n")),
+                );
+                format!(
+                    "{function} = OpFunction %{result} {control} {ty}\n{parameters}{function}_entry = OpLabel"
+                )
+            }
+            ["if", condition, merge] => {
+                let has_else = text.lines().any(|line| line.trim() == format!("else {merge}"));
+                let other = if has_else { "_else" } else { "" };
+                format!(
+                    "OpSelectionMerge {merge} None\nOpBranchConditional {condition} {merge}_then {merge}{other}\n{merge}_then = OpLabel"
+                )
+            }
+            ["else", merge] => format!("OpBranch {merge}\n{merge}_else = OpLabel"),
+            ["endif", merge] => format!("OpBranch {merge}\n{merge} = OpLabel"),
+            ["do", i] => format!(
+                "OpBranch {i}_body\n{i}_body = OpLabel\n{i} = OpPhi %u32 u32(0) {} {i}_next {i}_body",
+                self.block
+            ),
+            ["while", i, count, control] => format!(
+                "{i}_next = OpIAdd %u32 {i} u32(1)\n{i}_more = OpULessThan %bool {i}_next {count}\n\
+                 OpLoopMerge {i}_exit {i}_body {control}\nOpBranchConditional {i}_more {i}_body {i}_exit\n{i}_exit = OpLabel"
+            ),
+            _ => line.to_owned(),
+        }
+    }
+
     fn add(&mut self, line: &str) {
         let words: Vec<_> = line.split_whitespace().collect();
+        if let [label, "=", "OpLabel"] = words[..] {
+            self.block = label.to_owned();
+        }
         let line = match words[..] {
-            ["end"] => "OpReturn\nOpFunctionEnd".to_owned(),
-            [result, "=", "in", ty] => format!("{result} = OpLoad %{ty} {}", self.variable("in", ty)),
-            ["out", ty, value] => format!("OpStore {} {value}", self.variable("out", ty)),
+            [result, "=", "in", ty] => {
+                format!("{result} = OpLoad %{ty} {}", self.variable(&format!("in_{}", &result[1..]), ty))
+            }
+            ["out", ty, value] => format!("OpStore {} {value}", self.variable(&format!("out_{ty}"), ty)),
             [result, "=", name, ty, ref operands @ ..] if !name.starts_with(['!', 'O']) => {
                 format!("{result} = OpExtInst {ty} %glsl {name} {}", operands.join(" "))
             }
@@ -90,12 +149,17 @@ impl Shader {
         id
     }
 
-    fn variable(&mut self, direction: &str, ty: &str) -> String {
+    fn variable(&mut self, name: &str, ty: &str) -> String {
         let pointee = self.expand(&format!("%{ty}"));
         let pointer = self.declare(format!("%{ty}_shared"), |_| format!("OpTypePointer Workgroup {pointee}"));
-        let id = format!("%{direction}_{ty}");
+        let id = format!("%{name}");
         self.declare(id.clone(), |shader| {
-            shader.sections[6].push(format!("OpName {id} \"{direction}\""));
+            match name.starts_with("out") {
+                true => {
+                    shader.sections[7].push(format!("OpDecorate {id} LinkageAttributes \"{name}\" Export"))
+                }
+                false => shader.sections[6].push(format!("OpName {id} \"{name}\"")),
+            }
             shader.interface.push(id);
             format!("OpVariable {pointer} Workgroup")
         })

@@ -44,6 +44,8 @@ struct Body<'a, 'b> {
     is_plain: bool,
     /// Whether the current block heads the innermost loop, and still lacks its merge instruction.
     is_header: bool,
+    /// If the current block may become a loop header: where its code starts, and the one block that leads to it.
+    vacant: Option<(usize, Id)>,
     /// The id and the block of the latest copy of each `OpSampledImage`.
     sampled_images: FxHashMap<Position, (Id, Id)>,
     selector: Option<Constant>,
@@ -71,6 +73,7 @@ pub(super) fn write(
         block: 0,
         is_plain: false,
         is_header: false,
+        vacant: None,
         sampled_images,
         selector,
     };
@@ -348,6 +351,8 @@ impl Body<'_, '_> {
             return position + 2;
         }
         self.label(label, false);
+        self.vacant = Some((self.writer.out.len(), from))
+            .filter(|_| !matches!(self.code[position].kind, Kind::Case(_)));
         if self.code[position + 1].kind == Kind::Phi {
             edges.splice(..1.min(edges.len()), [from]);
         }
@@ -367,9 +372,16 @@ impl Body<'_, '_> {
 
     fn loop_header(&mut self, header: Position) -> Position {
         self.leave_header();
-        let (from, start) = (self.block, self.writer.fresh_id());
-        self.writer.emit(Opcode::Branch, &[start]);
-        self.label(start, false);
+        let mut from = self.block;
+        match self.vacant.take().filter(|vacant| vacant.0 == self.writer.out.len()) {
+            Some(vacant) => (from, self.is_plain) = (vacant.1, false),
+            None => {
+                let start = self.writer.fresh_id();
+                self.writer.emit(Opcode::Branch, &[start]);
+                self.label(start, false);
+            }
+        }
+        let start = self.block;
         let labels = [self.writer.fresh_id(), 0, start];
         self.begin(header, labels, Vec::new());
         self.innermost().patches[1] = self.writer.out.len();
@@ -400,10 +412,11 @@ impl Body<'_, '_> {
     /// Ends a loop's header, for what needs a block of its own.
     fn leave_header(&mut self) {
         if self.is_header {
-            let body = self.writer.fresh_id();
+            let (from, body) = (self.block, self.writer.fresh_id());
             self.merge_loop();
             self.writer.emit(Opcode::Branch, &[body]);
             self.label(body, true);
+            self.vacant = Some((self.writer.out.len(), from));
         }
     }
 
@@ -428,6 +441,7 @@ impl Body<'_, '_> {
     fn exit(&mut self, position: Position, target: Target) -> Position {
         if target == Target::Next && self.runs_into_continuing(position) {
             self.innermost().labels[Target::Next as usize] = self.block;
+            self.vacant = None;
             return position + 2;
         }
         self.merge_loop();
@@ -452,7 +466,9 @@ impl Body<'_, '_> {
         let other = if is_paired { self.edge(position + 1) } else { self.writer.fresh_id() };
         self.branch(operands[2], when, [taken, other], &operands[3..]);
         if !is_paired {
+            let from = self.block;
             self.label(other, true);
+            self.vacant = Some((self.writer.out.len(), from));
         }
         position + 1 + Position::from(is_paired)
     }

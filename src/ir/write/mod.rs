@@ -296,7 +296,13 @@ impl Writer<'_> {
                     self.declare(member);
                     operands.push(self.constant_id(member));
                 }
-                self.emit(Opcode::ConstantComposite, &operands);
+                let is_replicated = operands.len() > 6
+                    && operands[3..].iter().all(|&member| member == operands[2])
+                    && self.module.input.binary.has_capability(::spirv::Capability::ReplicatedCompositesEXT);
+                match is_replicated {
+                    true => self.emit(Opcode::ConstantCompositeReplicateEXT, &operands[..3]),
+                    false => self.emit(Opcode::ConstantComposite, &operands),
+                }
             }
         }
     }

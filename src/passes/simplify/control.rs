@@ -70,9 +70,18 @@ impl<'a> Simplifier<'a> {
         let (source, middle) = (self.source, inst.next);
         let end = source[middle].next;
         self.values[header as usize] = Operand::NONE;
-        let (condition, when) = match self.condition(&inst, 0, when) {
+        // An arm that is left early needs a block around it, and no exit from a switch can cross that.
+        let is_in_switch = self
+            .place
+            .breakable
+            .is_some_and(|depth| matches!(self.frames[depth as usize].role, Role::Switch(_)));
+        let flags = if is_in_switch { inst.flags } else { inst.flags - Flags::LEFT_EARLY };
+        let (condition, when) = match self.condition(&Inst { flags, ..inst }, 0, when) {
             Ok(branch) => branch,
             Err(is_first) => {
+                if inst.flags.contains(Flags::LEFT_EARLY) {
+                    self.open_block(Role::Decided, [header, end]);
+                }
                 self.next = if is_first { header + 1 } else { middle + 1 };
                 return Ok(true);
             }

@@ -76,6 +76,13 @@ impl Simplifier<'_> {
     fn extract(&mut self, inst: Inst, operands: &[Operand]) -> Option<Operand> {
         let (mut whole, mut path) = (operands[0], &operands[1..]);
         while let [index, rest @ ..] = path {
+            if let Some((Op::CompositeInsert, _, &[part, _, ref at @ ..])) = self.operation(whole)
+                && at.len() > 1
+                && let Some(within) = path.strip_prefix(at)
+            {
+                (whole, path) = (part, within);
+                continue;
+            }
             let origin = self.origin(whole, index.as_literal()?, rest);
             match origin {
                 // An earlier extract of the same member is found again by its operands.

@@ -59,10 +59,12 @@ impl Simplifier<'_> {
             }
             _ if right != Operand::NONE && self.type_of(right) == inst.ty => Some(right),
             // Only the signedness differs.
-            _ if right != Operand::NONE && row.types == Types::Integer => Some(self.compute(
-                Inst { flags: flags - Flags::NO_CONTRACTION, ..inst.with(Kind::Compute(Op::Bitcast)) },
-                &[right],
-            )),
+            _ if right != Operand::NONE && row.types == Types::Integer && self.type_of(right) != 0 => {
+                Some(self.compute(
+                    Inst { flags: flags - Flags::NO_CONTRACTION, ..inst.with(Kind::Compute(Op::Bitcast)) },
+                    &[right],
+                ))
+            }
             &Term::Call(op, _, arguments) if right == Operand::NONE => {
                 let operand = |term: &Term| match *term {
                     Term::Variable(index) | Term::Constant(index) => Some(variables[index]),
@@ -201,6 +203,8 @@ impl Match<'_, '_> {
         let is_barrier = || match simplifier.settings.fast_math {
             _ if flags.contains(Flags::NO_CONTRACTION) => true,
             _ if !flags.contains(Flags::FAST_MATH) && !simplifier.module.input.has_mixed_fast_math => false,
+            // Nothing fuses with a constant.
+            true if matches!(self.row.right, Term::Literal(_)) => false,
             true => !simplifier.fast_math_of(inst, self.scalar).contains(FPFastMathMode::ALLOW_CONTRACT),
             false => true,
         };

@@ -18,8 +18,11 @@ fn options(choice: u32) -> Options {
         declare: Vec::from_iter((bit(2) || bit(3)).then_some(declared)),
         spec: Vec::from_iter(bit(4).then_some(spec)),
         ignore_absent: true,
+        unroll: bit(17),
+        fast_math: bit(18),
+        uniforms: Vec::new(),
         lower: Lowering::ALL.into_iter().filter(|&lowering| bit(5 + lowering as usize)).collect(),
-        skip: Pass::ALL.into_iter().filter(|&pass| bit(11 + pass as usize) && bit(15)).collect(),
+        skip: Pass::ALL.into_iter().filter(|&pass| bit(11 + pass as usize) && bit(16)).collect(),
     }
 }
 

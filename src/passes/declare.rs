@@ -19,9 +19,16 @@ pub struct Requirement {
     pub needs_all: bool,
 }
 
+impl Requirement {
+    /// The values of `VkShaderFloatControlsIndependence` that meet it.
+    pub fn values(&self) -> &'static [&'static str] {
+        if self.needs_all { &["ALL"] } else { &["32_BIT_ONLY", "ALL"] }
+    }
+}
+
 impl std::fmt::Display for Requirement {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let values = if self.needs_all { "ALL" } else { "32_BIT_ONLY or ALL" };
+        let values = self.values().join(" or ");
         write!(f, "the float types have different modes, so the device's {} must be {values}", self.property)
     }
 }

@@ -163,7 +163,49 @@ impl Note {
     }
 }
 
+impl Subject {
+    /// The name of its kind in JSON and in C, such as `operation`. These names do not change.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Operation { .. } => "operation",
+            Self::Branch(_) => "branch",
+            Self::Loop => "loop",
+            Self::Call(_) => "call",
+            Self::Load(_) => "load",
+            Self::Function(_) => "function",
+        }
+    }
+}
+
 impl Outcome {
+    /// The name of its kind in JSON and in C, such as `folded` or `would-grow`. These names do not change.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Folded(_) | Self::FoldedAndStored(..) => "folded",
+            Self::Decided => "decided",
+            Self::Repeats(_) => "evaluated",
+            Self::Unrolled(_) => "unrolled",
+            Self::Inlined => "inlined",
+            Self::Undefined(_) => "undefined",
+            Self::ModesDisagree => "modes-disagree",
+            Self::OnlyStorable => "only-storable",
+            Self::Unsupported => "unsupported",
+            Self::OverBudget => "over-budget",
+            Self::Kept(Reason::Skipped) => "skipped",
+            Self::Kept(Reason::DontInline) => "dont-inline",
+            Self::Kept(Reason::Recursive) => "recursive",
+            Self::Kept(Reason::UnknownInstruction) => "unknown-instruction",
+            Self::Kept(Reason::NotStructured) => "not-structured",
+            Self::Kept(Reason::CannotInline) => "cannot-inline",
+            Self::Kept(Reason::WouldGrow) => "would-grow",
+            Self::Kept(Reason::DontUnroll) => "dont-unroll",
+            Self::Kept(Reason::UnknownTrips) => "unknown-trips",
+            Self::Kept(Reason::DynamicIndex) => "dynamic-index",
+            Self::Kept(Reason::Escapes) => "escapes",
+            Self::Kept(Reason::UnknownContent) => "unknown-content",
+        }
+    }
+
     /// Whether the subject is gone.
     pub fn is_change(&self) -> bool {
         use Outcome::*;

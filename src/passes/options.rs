@@ -123,7 +123,7 @@ pub struct Uniform {
 }
 
 /// Names a scalar, vector or matrix in a uniform or push-constant block.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// By debug names: the block's or its variable's, and then members and indices, as in `Scene.lights[1].kind`.
     Name(String),

@@ -8,7 +8,7 @@ use super::sizes::Sizes;
 use super::specialize::{Chosen, SpecConstants, evaluate_globals, specialize};
 use super::uniforms::Uniforms;
 use super::variables::Globals;
-use super::{Context, Error, Hints, Note, Options, Settings, Spec, SpecKey, budget};
+use super::{Context, Error, Hints, Note, Options, Place, Settings, Spec, SpecKey, budget};
 use crate::ir::{self, Code};
 use crate::number::environment;
 use crate::spirv::Binary;
@@ -129,6 +129,11 @@ impl Shader {
     /// Whether the module has a specialization constant.
     pub fn has(&self, key: &SpecKey) -> bool {
         self.constants.find(key) != Ok(None)
+    }
+
+    /// Whether [`Options::uniforms`] named this place, and the module has it.
+    pub fn fixes(&self, place: &Place) -> bool {
+        self.context.uniforms.1.contains(place)
     }
 
     /// Also gives the number of instructions in the functions.

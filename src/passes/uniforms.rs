@@ -1,7 +1,7 @@
 //! Finds the members of uniform and push-constant blocks that the caller has fixed.
 
 use ::spirv::{Decoration, StorageClass};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layouts::member_decorations;
 use super::variables::{Global, Globals, Sharing};
@@ -12,7 +12,7 @@ use crate::spirv::{Error, Id, Opcode, read_string};
 
 /// For each block's variable, the indices that lead to each fixed part, and its value.
 #[derive(Debug, Default)]
-pub(super) struct Uniforms(FxHashMap<Id, Vec<(Vec<u32>, Constant)>>);
+pub(super) struct Uniforms(FxHashMap<Id, Vec<(Vec<u32>, Constant)>>, pub FxHashSet<Place>);
 
 impl Uniforms {
     pub fn new(
@@ -55,6 +55,7 @@ impl Uniforms {
                     return Err(refuse("it is given two different values".into()));
                 }
                 fixed.push((path, value));
+                all.1.insert(place.clone());
             }
         }
         Ok(all)

@@ -1,29 +1,33 @@
 //! `floatfold fold`
 
 mod jobs;
-mod module;
+pub mod module;
+mod notes;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use floatfold::passes::{Declaration, Error, Lowering, Note, Options, Pass, Spec, fold};
+use floatfold::passes::{Declaration, Folded, Lowering, Options, Pass, Shader, Spec, Uniform, prepare};
 use floatfold::{Denorm, Rounding, Scalar};
 use rayon::prelude::*;
-use serde_json::json;
 
 use crate::files::{name, reserve};
-use crate::output::{JSON_VERSION, print, say};
+use crate::output::say;
 use jobs::Job;
+use notes::Explained;
+
+/// The most bytes of folded modules that wait in memory while a constant or uniform is looked for.
+const MAX_HELD: usize = 256 << 20;
 
 /// Fold the constants in SPIR-V modules, under each entry point's float controls
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold fold shader.spv -o folded.spv --spec 0=64 --spec USE_FOG=false --freeze
   floatfold fold shader.spv --freeze --round rtz --denorm f16=flush --explain
+  floatfold fold shader.spv -o folded.spv --uniform Scene.tint=1,0.5,0 --uniform push+16=4 --unroll
   floatfold fold shaders/ --out-dir folded/ --lower scalarize-clamp,srem-as-div")]
 pub struct Fold {
     /// Modules, folders to search for .spv files, or - for standard input
@@ -41,6 +45,18 @@ pub struct Fold {
     /// Fix the other specialization constants at their defaults
     #[arg(long)]
     freeze: bool,
+    /// Fix a member of a uniform or push-constant block. PLACE is BLOCK.MEMBER, push+OFFSET or SET:BINDING+OFFSET
+    #[arg(long, value_name = "PLACE=VALUE")]
+    uniform: Vec<Uniform>,
+    /// Pass over a constant or uniform that the modules lack, as Vulkan does
+    #[arg(long)]
+    ignore_absent: bool,
+    /// Unroll loops also where the code grows: those with an Unroll hint, and small ones
+    #[arg(long)]
+    unroll: bool,
+    /// Apply the inexact rewrites that an instruction's fast-math flags permit
+    #[arg(long)]
+    fast_math: bool,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     #[arg(help = listing("Apply driver workarounds", &Lowering::ALL))]
     lower: Vec<Lowering>,
@@ -52,7 +68,7 @@ pub struct Fold {
     denorm: Vec<ForType<Denorm>>,
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Leave passes out", &Pass::ALL))]
     skip: Vec<Pass>,
-    /// List each fold and each constant instruction left; without an output, write nothing else
+    /// List each change, and say why other things stayed; without an output, write nothing else
     #[arg(long)]
     explain: bool,
     /// Explain as JSON
@@ -97,42 +113,44 @@ impl Fold {
             (None, folder, inputs) => jobs::plan(inputs, folder.as_deref())?,
         };
         let is_one = jobs.len() == 1;
-        if !is_one {
-            options.spec.iter().try_for_each(|spec| check_presence(spec, &jobs))?;
-            options.ignore_absent = true;
-        }
-        let run = |job: Result<Job>| job.and_then(|job| Ok((self.fold_file(&job, &options)?, job.input)));
+        options.ignore_absent |= !is_one;
+        let mut held =
+            if is_one || self.ignore_absent { Vec::new() } else { self.check_presence(&jobs, &options)? };
+        held.resize_with(jobs.len(), || None);
+        let jobs = Vec::from_iter(jobs.into_iter().zip(held));
+        let run = |(job, held): (Result<Job>, Option<Result<Folded>>)| {
+            let Job { input, output } = job?;
+            let folded = held.unwrap_or_else(|| self.specialize(&input, &prepare_file(&input, &options)?))?;
+            if let Some(output) = output {
+                module::write(&output, &folded.words, self.out_dir.is_some())?;
+            }
+            Ok(Explained { input, notes: folded.notes, requirements: folded.requirements })
+        };
         // One module is not worth starting threads for.
-        let outcomes: Vec<_> = if is_one {
+        let outcomes: Vec<Result<_>> = if is_one {
             jobs.into_iter().map(run).collect()
         } else {
             jobs.into_par_iter().map(run).collect()
         };
 
-        let mut failures = 0;
         for outcome in &outcomes {
-            let message = match outcome {
-                Ok((notes, input)) => warning(input, notes),
-                Err(error) => Some(format!("error: {error:#}")),
-            };
-            failures += usize::from(outcome.is_err());
-            message.into_iter().for_each(say);
+            match outcome {
+                Ok(module) => module.warnings().for_each(say),
+                Err(error) => say(format_args!("error: {error:#}")),
+            }
         }
-        let explained = if options.explain { self.explain(&outcomes, is_one) } else { Ok(()) };
+        let modules = Vec::from_iter(outcomes.iter().flatten());
+        let failures = outcomes.len() - modules.len();
+        let explained = match (self.json, self.explain) {
+            (true, _) => notes::print_json(&modules),
+            (_, true) => modules.iter().try_for_each(|module| module.print(!is_one)),
+            _ => Ok(()),
+        };
         match failures {
             0 => explained.map(|()| ExitCode::SUCCESS).map_err(Into::into),
             _ if is_one => Ok(ExitCode::from(2)),
             _ => bail!("{failures} of {} modules could not be folded", outcomes.len()),
         }
-    }
-
-    fn fold_file(&self, job: &Job, options: &Options) -> Result<Vec<Note>> {
-        let words = module::read(&job.input).with_context(|| name(&job.input))?;
-        let folded = fold(&words, options).with_context(|| name(&job.input))?;
-        if let Some(output) = &job.output {
-            module::write(output, &folded.words, self.out_dir.is_some())?;
-        }
-        Ok(folded.notes)
     }
 
     fn options(&self) -> Options {
@@ -149,68 +167,70 @@ impl Fold {
         let mut declare: Vec<_> = rounding.chain(denorm).collect();
         // A mode for one type overrides one for all, wherever it stands.
         declare.sort_by_key(|declaration| declaration.ty.is_some());
-        let (spec, lower, skip) = (self.spec.clone(), self.lower.clone(), self.skip.clone());
         Options {
-            spec,
+            // Each prepared module would copy these.
+            spec: Vec::new(),
+            ignore_absent: self.ignore_absent,
             freeze: self.freeze,
-            lower,
+            uniforms: self.uniform.clone(),
+            unroll: self.unroll,
+            fast_math: self.fast_math,
+            lower: self.lower.clone(),
             declare,
-            skip,
+            skip: self.skip.clone(),
             explain: self.explain || self.json,
-            ..Options::default()
         }
     }
 
-    fn explain(&self, outcomes: &[Result<(Vec<Note>, PathBuf)>], is_one: bool) -> io::Result<()> {
-        let modules = outcomes.iter().flatten();
-        if self.json {
-            let module = |(notes, input): &(Vec<Note>, PathBuf)| {
-                let notes = Vec::from_iter(notes.iter().map(note_json));
-                json!({ "input": input.to_string_lossy(), "notes": notes })
+    fn specialize(&self, input: &Path, shader: &Shader) -> Result<Folded> {
+        shader.specialize(&self.spec).with_context(|| name(input))
+    }
+
+    /// Not every module needs to have a constant or a uniform, but one that none has is a mistake, and then nothing
+    /// is written. Folds the first modules until each has been seen, and gives their results.
+    fn check_presence(&self, jobs: &[Result<Job>], options: &Options) -> Result<Vec<Option<Result<Folded>>>> {
+        let mut keys = Vec::from_iter(self.spec.iter().map(|spec| &spec.key));
+        let mut places = Vec::from_iter(options.uniforms.iter().map(|uniform| &uniform.place));
+        let (mut held, mut bytes) = (Vec::new(), 0);
+        for batch in jobs.chunks(8 * rayon::current_num_threads()) {
+            if keys.is_empty() && places.is_empty() {
+                break;
+            }
+            let fold = |job: &Result<Job>| {
+                let Ok(Job { input, .. }) = job else { return (None, None) };
+                match prepare_file(input, options) {
+                    Ok(shader) => {
+                        // A file can be read again, and a pipe cannot.
+                        let folded =
+                            (bytes < MAX_HELD || !input.is_file()).then(|| self.specialize(input, &shader));
+                        (Some(shader), folded)
+                    }
+                    Err(error) => (None, Some(Err(error))),
+                }
             };
-            let modules = Vec::from_iter(modules.map(module));
-            return print(format_args!("{:#}", json!({ "version": JSON_VERSION, "modules": modules })));
+            for (shader, folded) in batch.par_iter().map(fold).collect::<Vec<_>>() {
+                if let Some(shader) = shader {
+                    keys.retain(|key| !shader.has(key));
+                    places.retain(|place| !shader.fixes(place));
+                }
+                bytes += folded.iter().flatten().map(|folded| size_of_val(&folded.words[..])).sum::<usize>();
+                held.push(folded);
+            }
         }
-        for (notes, input) in modules {
-            let prefix = if is_one { String::new() } else { format!("{}: ", input.display()) };
-            let lines = String::from_iter(notes.iter().map(|note| format!("{prefix}{note}\n")));
-            let folded = notes.iter().filter(|note| note.outcome.is_change()).count();
-            print(format_args!("{lines}{prefix}{folded} folded, {} left", notes.len() - folded))?;
-        }
-        Ok(())
+        let absent = match (keys.first(), places.first()) {
+            (Some(key), _) => format!("specialization constant {key}"),
+            (_, Some(place)) => format!("uniform or push constant {place}"),
+            _ => return Ok(held),
+        };
+        let unplanned = jobs.iter().filter_map(|job| job.as_ref().err());
+        let errors =
+            Vec::from_iter(unplanned.chain(held.iter().flatten().filter_map(|held| held.as_ref().err())));
+        errors.iter().for_each(|error| say(format_args!("error: {error:#}")));
+        bail!("none of the {}modules has the {absent}", if errors.is_empty() { "" } else { "other " })
     }
 }
 
-/// Not every module needs to have a constant, but a key that none has is a mistake.
-fn check_presence(spec: &Spec, jobs: &[Result<Job>]) -> Result<()> {
-    let options = Options { spec: vec![spec.clone()], ..Options::default() };
-    // A pipe can be read only once.
-    let outcomes =
-        jobs.iter().flatten().filter(|job| job.input.is_file()).map(|job| module::read(&job.input));
-    let mut absent =
-        outcomes.flatten().map(|words| matches!(fold(&words, &options), Err(Error::AbsentConstant { .. })));
-    if absent.next() == Some(true) && absent.all(|is_absent| is_absent) {
-        bail!("none of the modules has the specialization constant {}", spec.key);
-    }
-    Ok(())
-}
-
-/// One line for all of a module's undefined behaviour.
-fn warning(input: &Path, notes: &[Note]) -> Option<String> {
-    let mut undefined = notes.iter().filter(|note| note.is_undefined_behaviour());
-    let first = undefined.next()?;
-    let more = if undefined.next().is_some() { " (--explain lists more)" } else { "" };
-    Some(format!("warning: {}: {first}{more}", name(input)))
-}
-
-fn note_json(note: &Note) -> serde_json::Value {
-    let outcome = if note.outcome.is_change() { "result" } else { "reason" };
-    json!({
-        "id": note.id,
-        "file": note.source.as_ref().map(|source| &*source.file),
-        "line": note.source.as_ref().map(|source| source.line),
-        "instruction": note.subject.to_string(),
-        "modes": note.mode_names(),
-        outcome: note.outcome.to_string(),
-    })
+fn prepare_file(input: &Path, options: &Options) -> Result<Shader> {
+    let words = module::read(input).with_context(|| name(input))?;
+    prepare(&words, options).with_context(|| name(input))
 }

@@ -5,6 +5,7 @@ mod devices;
 mod eval;
 mod files;
 mod fold;
+mod info;
 mod ops;
 mod options;
 mod output;
@@ -30,6 +31,7 @@ Examples:
   floatfold validate --op FDiv --report driver.html")]
 enum Command {
     Fold(fold::Fold),
+    Info(info::Info),
     Eval(eval::Eval),
     Check(Box<check::Check>),
     Validate(Box<validate::Validate>),
@@ -68,6 +70,7 @@ fn main() -> ExitCode {
     floatfold::file::clean_up_on_signals();
     let outcome = match command {
         Command::Fold(command) => command.run(),
+        Command::Info(command) => command.run(),
         Command::Eval(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Validate(command) => command.run(),

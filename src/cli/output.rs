@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The version of the JSON that `eval`, `fold`, `ops`, `prove` and `sweep` print.
+/// The version of the JSON that `eval`, `fold`, `info`, `ops`, `prove` and `sweep` print.
 pub const JSON_VERSION: u32 = 1;
 
 /// A closed pipe is no error, so that a run's verdict stands even if its reader has gone.

@@ -150,31 +150,40 @@ impl fmt::Display for Place {
     }
 }
 
+impl FromStr for Place {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let number = |text: &str| match text.trim().to_ascii_lowercase().strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => text.trim().parse().ok(),
+        };
+        let by_offset = |block: &str, offset| match block.split_once(':') {
+            Some((set, binding)) => {
+                Some(Self::Binding { set: number(set)?, binding: number(binding)?, offset })
+            }
+            None => block.trim().eq_ignore_ascii_case("push").then_some(Self::Push(offset)),
+        };
+        let place = match text.trim().split_once('+') {
+            Some((block, offset)) => number(offset).and_then(|offset| by_offset(block, offset)),
+            None => Some(text.trim()).filter(|name| !name.is_empty()).map(|name| Self::Name(name.to_owned())),
+        };
+        place.ok_or_else(|| {
+            Error::Option(format!("`{text}` is not BLOCK.MEMBER, push+OFFSET or SET:BINDING+OFFSET"))
+        })
+    }
+}
+
 impl FromStr for Uniform {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let number = |text: &str| match text.trim().strip_prefix("0x") {
-            Some(digits) => u32::from_str_radix(digits, 16).ok(),
-            None => text.trim().parse().ok(),
-        };
-        let place =
-            |text: &str| match text.split_once('+').map(|(block, offset)| (block.trim(), number(offset))) {
-                Some((block, offset)) if block.eq_ignore_ascii_case("push") => Some(Place::Push(offset?)),
-                Some((block, offset)) => {
-                    let (set, binding) = block.split_once(':')?;
-                    Some(Place::Binding { set: number(set)?, binding: number(binding)?, offset: offset? })
-                }
-                None => text.contains('.').then(|| Place::Name(text.trim().to_owned())),
-            };
-        let uniform = text
-            .split_once('=')
-            .and_then(|(key, value)| Some(Self { place: place(key)?, value: value.trim().to_owned() }));
-        uniform.ok_or_else(|| {
-            Error::Option(format!(
-                "`{text}` is not BLOCK.MEMBER=VALUE, push+OFFSET=VALUE or SET:BINDING+OFFSET=VALUE"
-            ))
-        })
+        match text.split_once('=').map(|(place, value)| (place, value.trim())) {
+            Some((place, value)) if !value.is_empty() => {
+                Ok(Self { place: place.parse()?, value: value.to_owned() })
+            }
+            _ => Err(Error::Option(format!("`{text}` is not PLACE=VALUE"))),
+        }
     }
 }
 

@@ -133,7 +133,7 @@ impl Shader {
 
     /// Whether [`Options::uniforms`] named this place, and the module has it.
     pub fn fixes(&self, place: &Place) -> bool {
-        self.context.uniforms.1.contains(place)
+        self.context.uniforms.has(place)
     }
 
     /// Also gives the number of instructions in the functions.

@@ -37,8 +37,13 @@ pub enum Error {
         present: Vec<(u32, Option<String>)>,
     },
     /// A member of a uniform or push-constant block was given a value, and the module lacks it.
-    #[error("the module has no uniform or push constant {0}")]
-    AbsentUniform(String),
+    #[error("the module has no uniform or push constant {place}; {cause}")]
+    AbsentUniform {
+        /// How it was named.
+        place: String,
+        /// What the module has instead.
+        cause: String,
+    },
     /// A value does not fit the specialization constant or the uniform that it is for.
     #[error("{key}: {cause}")]
     Value {
@@ -79,6 +84,8 @@ pub enum Limit {
     ControlNesting,
     /// Decorations applied through decoration groups.
     GroupDecorations,
+    /// The bytes of its reflection, which lists each member of each struct in each block.
+    Reflection,
 }
 
 impl Limit {
@@ -90,6 +97,7 @@ impl Limit {
             Self::TypeNesting => 255,
             Self::ControlNesting => 4096,
             Self::GroupDecorations => 100_000,
+            Self::Reflection => 64 << 20,
         }
     }
 
@@ -106,6 +114,7 @@ impl fmt::Display for Limit {
             Self::TypeNesting => "nested types",
             Self::ControlNesting => "nested selections and loops",
             Self::GroupDecorations => "decorations applied through groups",
+            Self::Reflection => "bytes of reflection",
         };
         write!(f, "{} {unit}", self.value())
     }

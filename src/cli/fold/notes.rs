@@ -137,7 +137,7 @@ fn outcome_json<S: Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok
         Outcome::FoldedAndStored(value, stored) => {
             json!({ "value": term_json(value), "stored": term_json(stored) })
         }
-        Outcome::Repeats(times) | Outcome::Unrolled(times) => json!({ "iterations": times }),
+        Outcome::Repeats(times) | Outcome::Unrolled(times) => json!({ "repeats": times }),
         Outcome::Undefined(reason) => json!({ "undefined": reason.to_string() }),
         _ => json!({}),
     };

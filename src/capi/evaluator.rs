@@ -2,7 +2,7 @@
 
 use super::evaluate::{operand_types, result_type};
 use super::types::instruction;
-use super::{FLOATFOLD_OK, FloatfoldControls, FloatfoldType, array, check_pointer, guarded};
+use super::{FLOATFOLD_OK, FloatfoldControls, FloatfoldType, array, check_pointer, free, guarded};
 use crate::eval::Evaluator;
 
 /// One opcode with its types and controls. Any number of threads may run it at once.
@@ -74,8 +74,6 @@ pub unsafe extern "C" fn floatfold_run_evaluator(
 /// `evaluator` is null, or comes from `floatfold_new_evaluator` and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn floatfold_free_evaluator(evaluator: *mut FloatfoldEvaluator) {
-    if !evaluator.is_null() {
-        // SAFETY: the caller vouches that this is the box's last use.
-        drop(unsafe { Box::from_raw(evaluator) });
-    }
+    // SAFETY: the caller vouches that this is the box's last use.
+    unsafe { free(evaluator) }
 }

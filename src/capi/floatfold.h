@@ -12,9 +12,64 @@
 #define FLOATFOLD_OK 0
 
 /**
- * The call failed and wrote nothing. `floatfold_last_error` says why.
+ * The call failed and wrote nothing. `floatfold_last_error` and `floatfold_last_error_code` say why.
  */
 #define FLOATFOLD_ERROR -1
+
+/**
+ * An argument is null, out of range or misspelt, or does not fit the opcode.
+ */
+#define FLOATFOLD_BAD_ARGUMENT 1
+
+/**
+ * The words are not a SPIR-V module.
+ */
+#define FLOATFOLD_NOT_SPIRV 2
+
+/**
+ * The module ends too early.
+ */
+#define FLOATFOLD_TRUNCATED 3
+
+/**
+ * An instruction breaks a rule of SPIR-V, as it stands or once it is specialized.
+ */
+#define FLOATFOLD_INVALID_MODULE 4
+
+/**
+ * The module is past a limit.
+ */
+#define FLOATFOLD_TOO_LARGE 5
+
+/**
+ * The module is an OpenCL kernel.
+ */
+#define FLOATFOLD_KERNEL 6
+
+/**
+ * The module lacks a specialization constant that was given a value.
+ */
+#define FLOATFOLD_ABSENT_CONSTANT 7
+
+/**
+ * The module lacks a uniform or push constant that was given a value.
+ */
+#define FLOATFOLD_ABSENT_UNIFORM 8
+
+/**
+ * A value does not fit its constant or uniform, or a map entry breaks a rule of Vulkan.
+ */
+#define FLOATFOLD_BAD_VALUE 9
+
+/**
+ * A setting is malformed, contradicts another, or does not fit the module.
+ */
+#define FLOATFOLD_BAD_SETTING 10
+
+/**
+ * A fault in floatfold.
+ */
+#define FLOATFOLD_INTERNAL 11
 
 /**
  * No rounding or denorm mode is declared.
@@ -60,6 +115,41 @@
  * The specification leaves it open.
  */
 #define FLOATFOLD_UNDECIDED 4
+
+/**
+ * Stands for a SpecId, a set or a binding that is not there.
+ */
+#define FLOATFOLD_NONE 4294967295
+
+/**
+ * Fix the specialization constants that get no value at their defaults. It is on at first.
+ */
+#define FLOATFOLD_FREEZE 1
+
+/**
+ * Pass over the constants and uniforms that the module lacks. It is on at first.
+ */
+#define FLOATFOLD_IGNORE_ABSENT 2
+
+/**
+ * Unroll loops also where the code grows: those with an Unroll hint, and small ones.
+ */
+#define FLOATFOLD_UNROLL 4
+
+/**
+ * Apply the inexact rewrites that an instruction's fast-math flags permit.
+ */
+#define FLOATFOLD_FAST_MATH 8
+
+/**
+ * Report every change and what was left, and not only the warnings.
+ */
+#define FLOATFOLD_EXPLAIN 16
+
+/**
+ * In place of a float type: f32 and every other float type in the module.
+ */
+#define FLOATFOLD_ALL_FLOATS 255
 
 /**
  * Add this to the number of a GLSL.std.450 instruction. A core opcode is its own number.
@@ -206,6 +296,16 @@
  * One opcode with its types and controls. Any number of threads may run it at once.
  */
 typedef struct FloatfoldEvaluator FloatfoldEvaluator;
+
+/**
+ * Choices for `floatfold_prepare`. Many threads may read them at once, while none changes them.
+ */
+typedef struct FloatfoldSettings FloatfoldSettings;
+
+/**
+ * A prepared module. Any number of threads may specialize it at once.
+ */
+typedef struct FloatfoldShader FloatfoldShader;
 
 /**
  * A scalar, vector or matrix type.
@@ -377,14 +477,525 @@ typedef struct FloatfoldRules {
   uint8_t maintenance8;
 } FloatfoldRules;
 
+/**
+ * An execution mode.
+ */
+typedef struct FloatfoldExecutionMode {
+  /**
+   * Its name, such as "RoundingModeRTZ".
+   */
+  const char *name;
+  /**
+   * Its operands. A constant is given by its value, a type by its width, and any other id as 0.
+   */
+  const uint32_t *operands;
+  /**
+   * How many those are.
+   */
+  size_t operand_count;
+} FloatfoldExecutionMode;
+
+/**
+ * An entry point.
+ */
+typedef struct FloatfoldEntryPoint {
+  /**
+   * The name by which a pipeline chooses it.
+   */
+  const char *name;
+  /**
+   * Its execution model, such as "GLCompute".
+   */
+  const char *model;
+  /**
+   * The id of its function.
+   */
+  uint32_t function;
+  /**
+   * The size of its workgroups, or zeros if it has none.
+   */
+  uint32_t workgroup_size[3];
+  /**
+   * For each dimension, the SpecId that sets it, or `FLOATFOLD_NONE`.
+   */
+  uint32_t workgroup_spec_ids[3];
+  /**
+   * Its execution modes.
+   */
+  const struct FloatfoldExecutionMode *modes;
+  /**
+   * How many those are.
+   */
+  size_t mode_count;
+} FloatfoldEntryPoint;
+
+/**
+ * A specialization constant.
+ */
+typedef struct FloatfoldConstant {
+  /**
+   * Its SpecId.
+   */
+  uint32_t spec_id;
+  /**
+   * Its debug name.
+   */
+  const char *name;
+  /**
+   * Its type. It has no rows if floatfold does not know it.
+   */
+  struct FloatfoldType ty;
+  /**
+   * The bits of its default, zero-extended.
+   */
+  uint64_t default_bits;
+} FloatfoldConstant;
+
+/**
+ * An array in a block.
+ */
+typedef struct FloatfoldArray {
+  /**
+   * The number of its elements, or 0 if it is sized at run time.
+   */
+  uint32_t length;
+  /**
+   * The bytes from one element to the next.
+   */
+  uint32_t stride;
+} FloatfoldArray;
+
+/**
+ * A scalar, vector, matrix or pointer in a block.
+ */
+typedef struct FloatfoldMember {
+  /**
+   * Its place for `floatfold_add_uniform`: "Scene.lights[0].kind", or without debug names "0:2+16".
+   */
+  const char *name;
+  /**
+   * Its offset in the block, in bytes.
+   */
+  uint64_t offset;
+  /**
+   * Its type. It has no rows for a pointer, or if floatfold does not know it.
+   */
+  struct FloatfoldType ty;
+  /**
+   * 1 if `floatfold_add_uniform` can fix it.
+   */
+  uint8_t fixable;
+  /**
+   * 1 if it is a row-major matrix.
+   */
+  uint8_t row_major;
+  /**
+   * For a matrix, the bytes from one column to the next, or from one row to the next. Otherwise 0.
+   */
+  uint32_t matrix_stride;
+  /**
+   * The arrays that it is in, from the outermost.
+   */
+  const struct FloatfoldArray *arrays;
+  /**
+   * How many those are.
+   */
+  size_t array_count;
+} FloatfoldMember;
+
+/**
+ * A buffer, an image, a sampler or a block of push constants.
+ */
+typedef struct FloatfoldVariable {
+  /**
+   * Its id.
+   */
+  uint32_t id;
+  /**
+   * Its debug name.
+   */
+  const char *name;
+  /**
+   * The debug name of its block.
+   */
+  const char *block;
+  /**
+   * Its descriptor set, or `FLOATFOLD_NONE` for push constants.
+   */
+  uint32_t set;
+  /**
+   * Its binding, or `FLOATFOLD_NONE` for push constants.
+   */
+  uint32_t binding;
+  /**
+   * A `VkDescriptorType`, 0x7fffffff if it is not known, or `FLOATFOLD_NONE` for push constants.
+   */
+  uint32_t descriptor_type;
+  /**
+   * The number of its descriptors. It is 0 for an array that is sized at run time, and for push constants.
+   */
+  uint32_t descriptor_count;
+  /**
+   * 1 if the shader may read it.
+   */
+  uint8_t readable;
+  /**
+   * 1 if the shader may write it.
+   */
+  uint8_t writable;
+  /**
+   * The bytes up to the end of its last member, or to the start of an array that is sized at run time.
+   */
+  uint64_t size;
+  /**
+   * The scalars, vectors and matrices in its block. An array is listed by its first element.
+   */
+  const struct FloatfoldMember *members;
+  /**
+   * How many those are.
+   */
+  size_t member_count;
+} FloatfoldVariable;
+
+/**
+ * A parameter of a function.
+ */
+typedef struct FloatfoldParameter {
+  /**
+   * Its debug name.
+   */
+  const char *name;
+  /**
+   * Its type. That of a pointer ends in "*".
+   */
+  const char *ty;
+} FloatfoldParameter;
+
+/**
+ * A function.
+ */
+typedef struct FloatfoldFunction {
+  /**
+   * Its id.
+   */
+  uint32_t id;
+  /**
+   * Its debug name, without the parameter types that glslang appends.
+   */
+  const char *name;
+  /**
+   * The type of its result, such as "void", "f32x3" or "u32[4]".
+   */
+  const char *result;
+  /**
+   * Its parameters.
+   */
+  const struct FloatfoldParameter *parameters;
+  /**
+   * How many those are.
+   */
+  size_t parameter_count;
+  /**
+   * The number of its instructions.
+   */
+  size_t instructions;
+} FloatfoldFunction;
+
+/**
+ * The interface of a module, as `floatfold info` lists it. Sizes are those for the specialization constants'
+ * defaults. An array that is empty is null, and so is a debug name that the module lacks.
+ */
+typedef struct FloatfoldReflection {
+  /**
+   * The major and minor version of SPIR-V.
+   */
+  uint8_t spirv_version[2];
+  /**
+   * The names of its capabilities.
+   */
+  const char *const *capabilities;
+  /**
+   * How many those are.
+   */
+  size_t capability_count;
+  /**
+   * The names of its extensions.
+   */
+  const char *const *extensions;
+  /**
+   * How many those are.
+   */
+  size_t extension_count;
+  /**
+   * Its entry points.
+   */
+  const struct FloatfoldEntryPoint *entry_points;
+  /**
+   * How many those are.
+   */
+  size_t entry_point_count;
+  /**
+   * Its specialization constants, by SpecId. Several may share one.
+   */
+  const struct FloatfoldConstant *constants;
+  /**
+   * How many those are.
+   */
+  size_t constant_count;
+  /**
+   * The variables that have a descriptor, by set and binding. Several may share one.
+   */
+  const struct FloatfoldVariable *bindings;
+  /**
+   * How many those are.
+   */
+  size_t binding_count;
+  /**
+   * Its blocks of push constants.
+   */
+  const struct FloatfoldVariable *push_constants;
+  /**
+   * How many those are.
+   */
+  size_t push_constant_count;
+  /**
+   * Its functions.
+   */
+  const struct FloatfoldFunction *functions;
+  /**
+   * How many those are.
+   */
+  size_t function_count;
+} FloatfoldReflection;
+
+/**
+ * An operand or a result.
+ */
+typedef struct FloatfoldTerm {
+  /**
+   * A scalar, vector or matrix that is known, or a literal index. Otherwise null.
+   */
+  const struct FloatfoldValue *value;
+  /**
+   * The id in the input of a value that is not known. Otherwise 0.
+   */
+  uint32_t id;
+  /**
+   * The term as `--explain` prints it, also if it is an array or a struct.
+   */
+  const char *text;
+} FloatfoldTerm;
+
+/**
+ * The mode of one float type of an operation.
+ */
+typedef struct FloatfoldNoteMode {
+  /**
+   * Counts from 0, and goes up where another entry point reaches the operation with other modes.
+   */
+  size_t group;
+  /**
+   * The float type.
+   */
+  uint8_t scalar;
+  /**
+   * Its mode.
+   */
+  struct FloatfoldMode mode;
+} FloatfoldNoteMode;
+
+/**
+ * One change, or one thing that stays although it might have gone.
+ */
+typedef struct FloatfoldNote {
+  /**
+   * The id that the result had in the input; for a branch or a loop, that of its block.
+   */
+  uint32_t id;
+  /**
+   * Its line in the source, or 0.
+   */
+  uint32_t line;
+  /**
+   * The name of the source file, or null.
+   */
+  const char *file;
+  /**
+   * What it is about: "operation", "branch", "loop", "call", "load" or "function".
+   */
+  const char *subject;
+  /**
+   * What became of that, such as "folded" or "would-grow". The manual lists these names, which do not change.
+   */
+  const char *outcome;
+  /**
+   * 1 if the subject is gone, and 0 if it stays.
+   */
+  uint8_t is_change;
+  /**
+   * 1 if running the instruction is undefined behaviour.
+   */
+  uint8_t is_warning;
+  /**
+   * The opcode of an operation, as `floatfold_evaluate` takes it. Otherwise 0.
+   */
+  uint32_t opcode;
+  /**
+   * The id of the function or variable of a call, a load or a function. Otherwise 0.
+   */
+  uint32_t target;
+  /**
+   * Its debug name, or null.
+   */
+  const char *target_name;
+  /**
+   * The operands of an operation, or the condition of a branch.
+   */
+  const struct FloatfoldTerm *operands;
+  /**
+   * How many those are.
+   */
+  size_t operand_count;
+  /**
+   * What it was folded to. A second result is stored through a pointer.
+   */
+  const struct FloatfoldTerm *results;
+  /**
+   * How many those are.
+   */
+  size_t result_count;
+  /**
+   * How often a loop that was evaluated or unrolled took its back edge.
+   */
+  uint32_t repeats;
+  /**
+   * For the outcome "undefined", the code for `floatfold_undefined_text`. Otherwise 0.
+   */
+  int32_t undefined;
+  /**
+   * The modes under which it runs.
+   */
+  const struct FloatfoldNoteMode *modes;
+  /**
+   * How many those are.
+   */
+  size_t mode_count;
+  /**
+   * The whole note, as `--explain` prints it.
+   */
+  const char *text;
+} FloatfoldNote;
+
+/**
+ * A property that a device needs to run the module.
+ */
+typedef struct FloatfoldRequirement {
+  /**
+   * The member of `VkPhysicalDeviceFloatControlsProperties`, such as "roundingModeIndependence".
+   */
+  const char *property;
+  /**
+   * 1 if it has to be `ALL`, and 0 if `32_BIT_ONLY` will do too.
+   */
+  uint8_t needs_all;
+  /**
+   * The whole requirement as a sentence.
+   */
+  const char *text;
+} FloatfoldRequirement;
+
+/**
+ * What there is to say of one specialization. An array that is empty is null.
+ */
+typedef struct FloatfoldReport {
+  /**
+   * With `FLOATFOLD_EXPLAIN`, every change and then what was left. Without it, the first hundred warnings.
+   */
+  const struct FloatfoldNote *notes;
+  /**
+   * How many those are.
+   */
+  size_t note_count;
+  /**
+   * What a device needs because the declared modes differ between the float types.
+   */
+  const struct FloatfoldRequirement *requirements;
+  /**
+   * How many those are.
+   */
+  size_t requirement_count;
+} FloatfoldReport;
+
+/**
+ * The same as `VkSpecializationMapEntry`.
+ */
+typedef struct FloatfoldMapEntry {
+  /**
+   * The SpecId.
+   */
+  uint32_t constant_id;
+  /**
+   * Where the value starts in the data.
+   */
+  uint32_t offset;
+  /**
+   * The number of its bytes: those of its type, or 4 for a boolean.
+   */
+  size_t size;
+} FloatfoldMapEntry;
+
+/**
+ * The same as `VkSpecializationInfo`, so a pointer to one can be cast.
+ */
+typedef struct FloatfoldSpecializationInfo {
+  /**
+   * The number of entries.
+   */
+  uint32_t entry_count;
+  /**
+   * Where each constant's value is.
+   */
+  const struct FloatfoldMapEntry *entries;
+  /**
+   * The number of bytes of data.
+   */
+  size_t data_size;
+  /**
+   * The values.
+   */
+  const void *data;
+} FloatfoldSpecializationInfo;
+
+/**
+ * A value for a specialization constant, with a type that is checked against the constant's.
+ */
+typedef struct FloatfoldTypedSpec {
+  /**
+   * The constant's debug name, or null to go by `id`.
+   */
+  const char *name;
+  /**
+   * Its SpecId.
+   */
+  uint32_t id;
+  /**
+   * The value's type, such as `FLOATFOLD_F32`. An integer's signedness may differ from the constant's.
+   */
+  uint8_t scalar;
+  /**
+   * Points to a value of that type, such as a `float`, an `int32_t` or a `bool` of one byte.
+   */
+  const void *value;
+} FloatfoldTypedSpec;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 /**
- * Why this thread's last failed call failed. The text lasts until its next failure.
+ * The version of this library, such as "0.1.0".
  */
-const char *floatfold_last_error(void);
+const char *floatfold_version(void);
 
 /**
  * The reason that a code of an undefined result stands for, or "" if it is no such code.
@@ -416,6 +1027,21 @@ int32_t floatfold_evaluate_batch(uint32_t opcode,
                                  const void *const *operands,
                                  void *const *results,
                                  uint8_t *const *undefined);
+
+/**
+ * Why this thread's last failed call failed. The text lasts until its next failure.
+ */
+const char *floatfold_last_error(void);
+
+/**
+ * The kind of this thread's last failure, from `FLOATFOLD_BAD_ARGUMENT` on, or 0 if it has had none.
+ */
+int32_t floatfold_last_error_code(void);
+
+/**
+ * After `FLOATFOLD_INVALID_MODULE`, the offset of the instruction in the module, in words. Otherwise 0.
+ */
+size_t floatfold_last_error_word(void);
 
 /**
  * Evaluates any opcode on `count` scalars, vectors or matrices. Literal indices are `FLOATFOLD_U32`
@@ -492,7 +1118,7 @@ int32_t floatfold_fold(const uint32_t *words,
  * Frees a module. One that is all zeros is left alone.
  *
  * # Safety
- * Otherwise it comes from `floatfold_fold`, unchanged, and has not been freed.
+ * Otherwise it comes from `floatfold_fold` or a specialization, unchanged, and has not been freed.
  */
 void floatfold_free_module(struct FloatfoldModule module);
 
@@ -510,6 +1136,35 @@ int32_t floatfold_judge(uint32_t opcode,
                         const struct FloatfoldValue *results,
                         size_t result_count,
                         struct FloatfoldRules rules);
+
+/**
+ * Lists the entry points, specialization constants, bindings and functions of the module of `count` words.
+ * Free the list with `floatfold_free_reflection`.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * `words` points to `count` words, and `reflection` to room for a pointer.
+ */
+int32_t floatfold_reflect(const uint32_t *words,
+                          size_t count,
+                          struct FloatfoldReflection **reflection);
+
+/**
+ * Frees a reflection and all that it points to. Null is ignored.
+ *
+ * # Safety
+ * `reflection` is null, or comes from `floatfold_reflect` and is not used again.
+ */
+void floatfold_free_reflection(struct FloatfoldReflection *reflection);
+
+/**
+ * Frees a report and all that it points to. Null is ignored.
+ *
+ * # Safety
+ * `report` is null, or comes from a specialization and is not used again.
+ */
+void floatfold_free_report(struct FloatfoldReport *report);
 
 /**
  * Evaluates an opcode that has one scalar result, on the bits of `count` scalars.
@@ -530,6 +1185,172 @@ int32_t floatfold_evaluate_scalar(uint32_t opcode,
                                   size_t count,
                                   struct FloatfoldControls controls,
                                   uint64_t *result);
+
+/**
+ * Makes settings that do what null settings do. Free them with `floatfold_free_settings`.
+ */
+struct FloatfoldSettings *floatfold_new_settings(void);
+
+/**
+ * Frees settings. A shader that was prepared with them does not need them. Null is ignored.
+ *
+ * # Safety
+ * `settings` is null, or comes from `floatfold_new_settings` and is not used again.
+ */
+void floatfold_free_settings(struct FloatfoldSettings *settings);
+
+/**
+ * Turns flags on, or off if `on` is 0. `flags` combines any of `FLOATFOLD_FREEZE` to `FLOATFOLD_EXPLAIN` with `|`.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`, as do the other functions that change settings.
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`.
+ */
+int32_t floatfold_set_flags(struct FloatfoldSettings *settings,
+                            uint32_t flags,
+                            uint8_t on);
+
+/**
+ * Fixes a specialization constant for every specialization that gives it no other value. `spec` is as for
+ * `--spec`, such as "0=64" or "USE_FOG=false".
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`, and `spec` is a string.
+ */
+int32_t floatfold_add_spec(struct FloatfoldSettings *settings,
+                           const char *spec);
+
+/**
+ * Fixes a member of a uniform or push-constant block. `place` and `value` are as for `--uniform`, such as
+ * "Scene.tint" and "1,0.5,0", or "push+16" and the bits "0x3f800000".
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`, and `place` and `value` are strings.
+ */
+int32_t floatfold_add_uniform(struct FloatfoldSettings *settings,
+                              const char *place,
+                              const char *value);
+
+/**
+ * Applies driver workarounds. `lowerings` has names with commas between, such as "scalarize-clamp,srem-as-div".
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`, and `lowerings` is a string.
+ */
+int32_t floatfold_add_lowerings(struct FloatfoldSettings *settings,
+                                const char *lowerings);
+
+/**
+ * Leaves passes out. `passes` has names with commas between, such as "inline,run-loops".
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`, and `passes` is a string.
+ */
+int32_t floatfold_skip_passes(struct FloatfoldSettings *settings, const char *passes);
+
+/**
+ * Declares `FLOATFOLD_RTE` or `FLOATFOLD_RTZ` for every entry point. `ty` is `FLOATFOLD_F16`, `FLOATFOLD_F32`,
+ * `FLOATFOLD_F64` or `FLOATFOLD_ALL_FLOATS`. A later call overrides an earlier one.
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`.
+ */
+int32_t floatfold_declare_rounding(struct FloatfoldSettings *settings,
+                                   uint8_t ty,
+                                   uint8_t rounding);
+
+/**
+ * Declares `FLOATFOLD_PRESERVE` or `FLOATFOLD_FLUSH` in the same way.
+ *
+ * # Safety
+ * `settings` comes from `floatfold_new_settings`.
+ */
+int32_t floatfold_declare_denorm(struct FloatfoldSettings *settings, uint8_t ty, uint8_t denorm);
+
+/**
+ * Reads and checks the module of `count` words, and does all the folding that no specialization constant
+ * changes. The shader needs neither the words nor the settings afterwards. Free it with `floatfold_free_shader`.
+ *
+ * Null settings mean what Vulkan does: absent ids are ignored, and the others keep their defaults.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * `words` points to `count` words, `settings` is null or comes from `floatfold_new_settings`, and `shader`
+ * points to room for a pointer.
+ */
+int32_t floatfold_prepare(const uint32_t *words,
+                          size_t count,
+                          const struct FloatfoldSettings *settings,
+                          struct FloatfoldShader **shader);
+
+/**
+ * Fixes `count` specialization constants and folds the rest into `folded`. The words are those that the
+ * command `floatfold fold` gives. Free them with `floatfold_free_module`.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * `shader` comes from `floatfold_prepare`, `specs` points to `count` values, and `folded` to room for a module.
+ */
+int32_t floatfold_specialize(const struct FloatfoldShader *shader,
+                             const struct FloatfoldSpec *specs,
+                             size_t count,
+                             struct FloatfoldModule *folded);
+
+/**
+ * The same with the values of a `VkSpecializationInfo`, or with none if `info` is null. As in Vulkan, each entry
+ * lies within the data, has the size of its constant, and has an id that no other has.
+ *
+ * Unless `report` is null, it gets the notes and warnings. Free them with `floatfold_free_report`.
+ *
+ * # Safety
+ * `shader` comes from `floatfold_prepare`, and the pointers in `info` are as their descriptions say. `folded`
+ * points to room for a module, and `report` is null or points to room for a pointer.
+ */
+int32_t floatfold_specialize_vulkan(const struct FloatfoldShader *shader,
+                                    const struct FloatfoldSpecializationInfo *info,
+                                    struct FloatfoldModule *folded,
+                                    struct FloatfoldReport **report);
+
+/**
+ * The same with `count` typed values.
+ *
+ * # Safety
+ * `specs` points to `count` values, whose pointers are as their descriptions say. The rest is as for
+ * `floatfold_specialize_vulkan`.
+ */
+int32_t floatfold_specialize_typed(const struct FloatfoldShader *shader,
+                                   const struct FloatfoldTypedSpec *specs,
+                                   size_t count,
+                                   struct FloatfoldModule *folded,
+                                   struct FloatfoldReport **report);
+
+/**
+ * Returns 1 if the module has a specialization constant with this SpecId, 0 if not, or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * `shader` comes from `floatfold_prepare`.
+ */
+int32_t floatfold_has_constant(const struct FloatfoldShader *shader,
+                               uint32_t id);
+
+/**
+ * Returns 1 if the settings named this place and the module has it, 0 if not, or `FLOATFOLD_ERROR`.
+ *
+ * # Safety
+ * `shader` comes from `floatfold_prepare`, and `place` is a string.
+ */
+int32_t floatfold_fixes_uniform(const struct FloatfoldShader *shader, const char *place);
+
+/**
+ * Frees a shader. The modules and reports that came from it stay valid. Null is ignored.
+ *
+ * # Safety
+ * `shader` is null, or comes from `floatfold_prepare` and is not used again.
+ */
+void floatfold_free_shader(struct FloatfoldShader *shader);
 
 #ifdef __cplusplus
 }  // extern "C"

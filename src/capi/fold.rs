@@ -1,8 +1,8 @@
-//! Folding a module.
+//! Folding a module in one call.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 
-use super::{FLOATFOLD_OK, Failure, array, check_pointer, guarded};
+use super::{FLOATFOLD_OK, Failure, array, check_pointer, guarded, names, text};
 use crate::passes::{Options, Spec, SpecKey, SpecValue, fold};
 
 /// A value for a specialization constant.
@@ -39,24 +39,32 @@ pub struct FloatfoldModule {
     pub count: usize,
 }
 
+impl FloatfoldSpec {
+    /// # Safety
+    /// `specs` points to `count` values.
+    pub(super) unsafe fn read_all(specs: *const Self, count: usize) -> Result<Vec<Spec>, Failure> {
+        let read = |spec: &Self| Spec { key: SpecKey::Id(spec.id), value: SpecValue::Bits(spec.bits) };
+        // SAFETY: the caller vouches for the array.
+        Ok(unsafe { array(specs, count, "specs") }?.iter().map(read).collect())
+    }
+}
+
 impl FloatfoldOptions {
     /// # Safety
     /// Its pointers are as their descriptions say.
     unsafe fn read(&self) -> Result<Options, Failure> {
-        // SAFETY: the caller vouches for the array.
-        let specs = unsafe { array(self.specs, self.spec_count, "specs") }?;
-        let names = if self.lowerings.is_null() { c"".as_ptr() } else { self.lowerings };
-        // SAFETY: the caller vouches for the text.
-        let names = unsafe { CStr::from_ptr(names) }.to_str()?;
-        Ok(Options {
-            spec: specs
-                .iter()
-                .map(|spec| Spec { key: SpecKey::Id(spec.id), value: SpecValue::Bits(spec.bits) })
-                .collect(),
-            freeze: self.freeze != 0,
-            lower: names.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?,
-            ..Options::default()
-        })
+        let lowerings = if self.lowerings.is_null() { c"".as_ptr() } else { self.lowerings };
+        // SAFETY: the caller vouches for the array and the string.
+        let (spec, lowerings) =
+            unsafe { (FloatfoldSpec::read_all(self.specs, self.spec_count)?, text(lowerings, "lowerings")?) };
+        Ok(Options { spec, freeze: self.freeze != 0, lower: names(lowerings)?, ..Options::default() })
+    }
+}
+
+impl FloatfoldModule {
+    pub(super) fn hand_over(words: Vec<u32>) -> Self {
+        let words = Box::into_raw(words.into_boxed_slice());
+        Self { words: words.cast(), count: words.len() }
     }
 }
 
@@ -78,10 +86,9 @@ pub unsafe extern "C" fn floatfold_fold(
         let (words, options) =
             unsafe { (array(words, count, "words")?, options.as_ref().map(|options| options.read())) };
         check_pointer(folded, "folded")?;
-        let words =
-            Box::into_raw(fold(words, &options.transpose()?.unwrap_or_default())?.words.into_boxed_slice());
+        let words = fold(words, &options.transpose()?.unwrap_or_default())?.words;
         // SAFETY: the caller vouches for the room.
-        unsafe { folded.write(FloatfoldModule { words: words.cast(), count: words.len() }) };
+        unsafe { folded.write(FloatfoldModule::hand_over(words)) };
         Ok(FLOATFOLD_OK)
     })
 }
@@ -89,11 +96,11 @@ pub unsafe extern "C" fn floatfold_fold(
 /// Frees a module. One that is all zeros is left alone.
 ///
 /// # Safety
-/// Otherwise it comes from `floatfold_fold`, unchanged, and has not been freed.
+/// Otherwise it comes from `floatfold_fold` or a specialization, unchanged, and has not been freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn floatfold_free_module(module: FloatfoldModule) {
     if !module.words.is_null() {
-        // SAFETY: `floatfold_fold` made this slice from a box.
+        // SAFETY: `hand_over` made this slice from a box.
         drop(unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(module.words, module.count)) });
     }
 }

@@ -3,51 +3,56 @@
 //! Every function is thread-safe, lets no panic through, and gives the same results whatever flush
 //! and rounding bits its caller has set.
 
+mod arena;
 mod batch;
+mod errors;
 mod evaluate;
 mod evaluator;
 mod fold;
 mod judge;
+mod reflection;
+mod report;
 mod scalar;
+mod settings;
+mod shader;
 mod types;
 
-use std::cell::RefCell;
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::str::FromStr;
 use std::sync::LazyLock;
 
 pub use batch::*;
+pub use errors::*;
 pub use evaluate::*;
 pub use evaluator::*;
 pub use fold::*;
 pub use judge::*;
+pub use reflection::*;
+pub use report::*;
 pub use scalar::*;
+pub use settings::*;
+pub use shader::*;
 pub use types::*;
 
 use crate::number::Undefined;
 
 /// The call succeeded.
 pub const FLOATFOLD_OK: i32 = 0;
-/// The call failed and wrote nothing. `floatfold_last_error` says why.
+/// The call failed and wrote nothing. `floatfold_last_error` and `floatfold_last_error_code` say why.
 pub const FLOATFOLD_ERROR: i32 = -1;
 
 type Failure = Box<dyn std::error::Error>;
-
-thread_local! {
-    static LAST_ERROR: RefCell<CString> = RefCell::default();
-}
 
 /// Turns a failure or a panic into a status.
 #[inline(always)]
 fn guarded(work: impl FnOnce() -> Result<i32, Failure>) -> i32 {
     #[cold]
     fn fail(failure: Failure) -> i32 {
-        let message = CString::new(failure.to_string().replace('\0', " ")).unwrap_or_default();
-        // A thread that is ending has nowhere to keep the message.
-        _ = LAST_ERROR.try_with(|last| last.replace(message));
+        errors::record(failure);
         FLOATFOLD_ERROR
     }
-    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("a fault in floatfold".into()));
+    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(errors::Panicked.into()));
     outcome.unwrap_or_else(fail)
 }
 
@@ -77,10 +82,39 @@ unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &'static str) -> R
     Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
 }
 
-/// Why this thread's last failed call failed. The text lasts until its next failure.
+/// # Safety
+/// `pointer` is null, or points to a value that outlives `'a`.
+unsafe fn optional<'a, T>(pointer: *const T, name: &'static str) -> Result<Option<&'a T>, BadPointer> {
+    // SAFETY: the caller vouches for the value.
+    Ok(unsafe { array(pointer, usize::from(!pointer.is_null()), name) }?.first())
+}
+
+/// # Safety
+/// `pointer` is null, or points to a string that outlives `'a`.
+unsafe fn text<'a>(pointer: *const c_char, name: &'static str) -> Result<&'a str, Failure> {
+    check_pointer(pointer, name)?;
+    // SAFETY: the caller vouches for the string.
+    unsafe { CStr::from_ptr(pointer) }.to_str().map_err(|_| format!("`{name}` is not UTF-8").into())
+}
+
+/// Reads names with commas between.
+fn names<T: FromStr>(list: &str) -> Result<Vec<T>, T::Err> {
+    list.split_terminator(',').map(str::parse).collect()
+}
+
+/// # Safety
+/// `pointer` is null, or comes from a box and is not used again.
+unsafe fn free<T>(pointer: *mut T) {
+    if !pointer.is_null() {
+        // SAFETY: the caller vouches that this is the box's last use.
+        drop(unsafe { Box::from_raw(pointer) });
+    }
+}
+
+/// The version of this library, such as "0.1.0".
 #[unsafe(no_mangle)]
-pub extern "C" fn floatfold_last_error() -> *const c_char {
-    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+pub extern "C" fn floatfold_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
 /// The reason that a code of an undefined result stands for, or "" if it is no such code.

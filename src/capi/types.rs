@@ -150,6 +150,10 @@ pub(super) fn scalar(number: u8) -> Result<Scalar, Unknown> {
 }
 
 impl FloatfoldType {
+    pub(super) fn new(ty: Type) -> Self {
+        Self { scalar: ty.scalar() as u8, rows: ty.rows() as u8, columns: ty.columns() as u8 }
+    }
+
     pub(super) fn read(&self) -> Result<Type, Failure> {
         let (rows, columns) = (self.rows.into(), self.columns.into());
         Type::new(scalar(self.scalar)?, rows, columns)
@@ -166,10 +170,7 @@ impl FloatfoldValue {
     }
 
     pub(super) fn new(value: &Value) -> Self {
-        let ty = value.ty();
-        let ty =
-            FloatfoldType { scalar: ty.scalar() as u8, rows: ty.rows() as u8, columns: ty.columns() as u8 };
-        let mut written = Self { ty, bits: [0; 16], undefined: [0; 16] };
+        let mut written = Self { ty: FloatfoldType::new(value.ty()), bits: [0; 16], undefined: [0; 16] };
         for (index, component) in value.components().enumerate() {
             match component {
                 Ok(bits) => written.bits[index] = bits,

@@ -14,7 +14,7 @@ pub fn binary() -> Vec<u32> {
 }
 
 /// The bits of the scalar constants that a module stores, in order.
-fn stored(words: &[u32]) -> Vec<u32> {
+pub fn stored(words: &[u32]) -> Vec<u32> {
     let mut instructions = Vec::new();
     let mut rest = &words[5..];
     while let Some(first) = rest.first() {

@@ -11,6 +11,7 @@ mod legalize;
 mod locations;
 mod notes;
 mod options;
+mod places;
 pub mod reflection;
 mod rounds;
 mod rules;

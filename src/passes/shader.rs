@@ -146,6 +146,7 @@ impl Shader {
         let (context, mut state, mut sizes) = (&self.context, prepared.state.clone(), prepared.sizes.clone());
         let notes = Some(&mut state.notes).filter(|_| settings.explains);
         specialize(&mut state.module, &mut sizes, (&self.constants, chosen, context.options.freeze), notes)?;
+        context.uniforms.check_lengths(&state.module)?;
         let mut settled = state.settle(context, settings, &prepared.code, |_, _| false);
         if !context.options.lower.is_empty() {
             settled = state.settle(context, Settings { lowers: true, ..settings }, &settled, |_, _| false);

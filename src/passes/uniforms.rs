@@ -1,33 +1,21 @@
-//! Finds the members of uniform and push-constant blocks that the caller has fixed.
+//! The members of uniform and push-constant blocks that the caller has fixed.
 
-use ::spirv::Decoration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reflection::{Declarations, Resource};
-use super::variables::{Globals, Sharing};
+use super::places::{Finder, Miss, Path};
+use super::variables::Globals;
 use super::{Place, Uniform};
-use crate::ir::{Constant, Module, Operand};
-use crate::number::{Scalar, Type, Value};
-use crate::spirv::{Error, Id, Limit};
-
-/// The most names that a message lists.
-const MAX_LISTED: usize = 20;
-
-/// The indices that lead from a variable to a part of it.
-type Path = Vec<u32>;
+use crate::ir::{Constant, Module, Shape};
+use crate::number::{Component, Type, Value};
+use crate::spirv::{Error, Id};
 
 #[derive(Debug, Default)]
 pub(super) struct Uniforms {
     /// For each block's variable, the parts that are fixed.
     fixed: FxHashMap<Id, Vec<(Path, Constant)>>,
     found: FxHashSet<Place>,
-}
-
-/// Why a place was not found in a block.
-enum Miss {
-    /// The block has nothing there, so [`Options::ignore_absent`](super::Options::ignore_absent) passes over it.
-    Absent(String),
-    Unusable(String),
+    /// Each index into an array whose length waits for specialization, with that array's type.
+    unchecked: Vec<(Place, Id, u32)>,
 }
 
 impl Uniforms {
@@ -41,34 +29,58 @@ impl Uniforms {
         if uniforms.is_empty() {
             return Ok(all);
         }
-        let finder = Finder { declarations: Declarations::new(module), globals };
-        let (mut parts, mut components) = (Vec::new(), FxHashMap::default());
+        let finder = Finder::new(module, globals);
+        let mut components: FxHashMap<(Id, Path), Component> = FxHashMap::default();
+        // The scalars, vectors and matrices on the way to each place.
+        let mut parts = Vec::new();
         for Uniform { place, value } in uniforms {
             let refuse = |cause: String| Error::Value { key: format!("the uniform {place}"), cause };
             let found = match finder.find(place, value) {
                 Ok(found) => found,
                 Err(Miss::Absent(_)) if ignore_absent => continue,
-                Err(Miss::Absent(cause)) => {
-                    return Err(Error::AbsentUniform { place: place.to_string(), cause });
-                }
+                Err(Miss::Absent(cause)) => return Err(absent(place, cause)),
                 Err(Miss::Unusable(cause)) => return Err(refuse(cause)),
             };
-            for (variable, path, ty) in found {
+            for (block, path, ty) in found {
                 let value = finder.parse(value, ty).map_err(refuse)?;
                 for (index, bits) in value.components().enumerate() {
-                    let key = (variable, component_path(&path, value.ty(), index));
+                    let key = (block.id, component_path(&path, value.ty(), index));
                     if components.insert(key, bits).is_some_and(|earlier| earlier != bits) {
                         return Err(refuse("it is given two different values".into()));
                     }
                 }
-                parts.push((variable, path, ty, value));
+                let mut outer = block.ty;
+                for (depth, &index) in path.iter().enumerate() {
+                    let info = module.types.get(outer);
+                    parts.extend(info.value.map(|known| (block.id, path[..depth].to_vec(), outer, known)));
+                    if matches!(info.shape, Shape::Unsized(_)) && !ignore_absent {
+                        all.unchecked.push((place.clone(), outer, index));
+                    }
+                    outer = finder.part(outer, index).unwrap_or(0);
+                }
+                parts.push((block.id, path, ty, value.ty()));
             }
             all.found.insert(place.clone());
         }
-        for (variable, path, ty, value) in parts {
-            all.fixed.entry(variable).or_default().push((path, module.constants.store(ty, &value)));
+        // A vector or matrix is known as a whole once each of its components is, however they were given.
+        for (variable, path, ty, known) in parts {
+            let component = |index| components.get(&(variable, component_path(&path, known, index))).copied();
+            if let Some(bits) = (0..known.components()).map(component).collect::<Option<Vec<_>>>() {
+                let value = module.constants.store(ty, &Value::from_fn(known, |index| bits[index]));
+                all.fixed.entry(variable).or_default().push((path, value));
+            }
         }
         Ok(all)
+    }
+
+    /// Refuses a place past the end of an array that specialization has given its length.
+    pub fn check_lengths(&self, module: &Module) -> Result<(), Error> {
+        self.unchecked.iter().try_for_each(|(place, array, index)| match module.types.count(*array) {
+            Some(length) if *index >= length => {
+                Err(absent(place, format!("with this specialization its array ends at [{}]", length - 1)))
+            }
+            _ => Ok(()),
+        })
     }
 
     #[inline]
@@ -82,228 +94,12 @@ impl Uniforms {
     }
 }
 
+fn absent(place: &Place, cause: String) -> Error {
+    Error::AbsentUniform { place: place.to_string(), cause }
+}
+
 fn component_path(path: &[u32], ty: Type, index: usize) -> Path {
     let column = (ty.columns() > 1).then(|| index / ty.rows());
     let row = (ty.rows() > 1).then(|| index % ty.rows());
     path.iter().copied().chain(column.into_iter().chain(row).map(|index| index as u32)).collect()
-}
-
-fn list(names: impl IntoIterator<Item = String>) -> String {
-    let mut names = names.into_iter();
-    let first = Vec::from_iter(names.by_ref().take(MAX_LISTED).map(|name| name.escape_debug().to_string()));
-    match (first.is_empty(), names.next()) {
-        (true, _) => "none".to_owned(),
-        (_, None) => first.join(", "),
-        _ => first.join(", ") + ", and more",
-    }
-}
-
-fn address(resource: &Resource) -> String {
-    resource.binding.map_or("push".to_owned(), |(set, binding)| format!("{set}:{binding}"))
-}
-
-struct Finder<'a> {
-    declarations: Declarations<'a>,
-    globals: &'a Globals,
-}
-
-impl Finder<'_> {
-    /// The variable, the path and the type of a place, in each block that has it. Several variables may share a
-    /// binding, and each entry point may have its own push constants.
-    fn find(&self, place: &Place, value: &str) -> Result<Vec<(Id, Path, Id)>, Miss> {
-        let (declarations, types) = (&self.declarations, &self.declarations.module.types);
-        let (mut found, mut cause) = (Vec::<(&Resource, Path, Id)>::new(), None);
-        for resource in &declarations.resources {
-            let Some(part) = self.find_in(resource, place, value) else { continue };
-            let sharing =
-                self.globals.all[self.globals.number(Operand::global(resource.id)) as usize].sharing;
-            match part {
-                _ if !declarations.is_uniform(resource) => {
-                    cause.get_or_insert_with(|| {
-                        format!("binding {} is not a uniform buffer", address(resource))
-                    });
-                }
-                Ok(_) if sharing != Sharing::ReadOnly => {
-                    return Err(Miss::Unusable("its block is volatile or untyped".into()));
-                }
-                Ok((path, ty)) => found.push((resource, path, ty)),
-                Err(Miss::Absent(why)) => cause = Some(why),
-                Err(unusable) => return Err(unusable),
-            }
-        }
-        let Some(&(first, _, ty)) = found.first() else {
-            return Err(Miss::Absent(cause.unwrap_or_else(|| self.blocks())));
-        };
-        if let Some((other, ..)) = found.iter().find(|other| other.0.binding != first.binding) {
-            let (first, other) = (address(first), address(other));
-            return Err(Miss::Unusable(format!(
-                "the blocks at {first} and {other} both have that name; give the variable's name or an offset"
-            )));
-        }
-        let signless = |ty| types.get(ty).value.map(Type::signless);
-        if found.iter().any(|other| signless(other.2) != signless(ty)) {
-            return Err(Miss::Unusable("two blocks have different types there; name one of them".into()));
-        }
-        Ok(found.into_iter().map(|(resource, path, ty)| (resource.id, path, ty)).collect())
-    }
-
-    /// `None` if the place names another block.
-    fn find_in(&self, resource: &Resource, place: &Place, value: &str) -> Option<Result<(Path, Id), Miss>> {
-        let (binding, offset) = match *place {
-            Place::Name(ref name) => {
-                // The name of a block may itself have dots, as DXC's do.
-                let rests = self.declarations.names_of(resource).filter_map(|root| name.strip_prefix(root));
-                let rests = rests.filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
-                return Some(self.by_name(resource.ty, name, rests.min_by_key(|rest| rest.len())?));
-            }
-            Place::Push(offset) => (None, offset),
-            Place::Binding { set, binding, offset } => (Some((set, binding)), offset),
-        };
-        (resource.binding == binding)
-            .then(|| self.by_offset(resource, offset, value.split([',', ';']).count()))
-    }
-
-    /// Says which blocks there are.
-    fn blocks(&self) -> String {
-        let declarations = &self.declarations;
-        let blocks = declarations.resources.iter().filter(|resource| declarations.is_uniform(resource));
-        let describe = |block: &Resource| match declarations.names_of(block).next() {
-            Some(name) => format!("{name} ({})", address(block)),
-            None => address(block),
-        };
-        format!("its blocks are: {}", list(blocks.map(describe)))
-    }
-
-    /// Follows `steps`, which is the end of `name`.
-    fn by_name(&self, mut ty: Id, name: &str, mut steps: &str) -> Result<(Path, Id), Miss> {
-        let (declarations, types, mut path) =
-            (&self.declarations, &self.declarations.module.types, Vec::new());
-        loop {
-            while declarations.is_wrapper(ty) {
-                path.push(0);
-                ty = self.part(ty, 0).unwrap_or(0);
-            }
-            let (whole, Some(rest)) = (&name[..name.len() - steps.len()], steps.get(1..)) else {
-                return Ok((path, ty));
-            };
-            let (step, after) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
-            let step =
-                if steps.starts_with('[') { step.strip_suffix(']').unwrap_or("") } else { step }.trim();
-            let letter = |letters: [&str; 4]| letters.iter().position(|&letter| letter == step);
-            let component = letter(["x", "y", "z", "w"]).or(letter(["r", "g", "b", "a"]));
-            let component = component.filter(|_| types.is_vector(ty)).map(|index| index as u32);
-            let index = declarations.member_named(ty, step).or(component).or_else(|| step.parse().ok());
-            let Some((index, part)) = index.and_then(|index| Some((index, self.part(ty, index)?))) else {
-                return Err(Miss::Absent(format!("`{whole}` {}", self.contents(ty))));
-            };
-            path.push(index);
-            (ty, steps) = (part, after);
-        }
-    }
-
-    /// The length of an array may wait for specialization, and then any index will do.
-    fn part(&self, ty: Id, index: u32) -> Option<Id> {
-        match self.declarations.array(ty) {
-            Some((element, None)) => Some(element),
-            _ => self.declarations.module.types.member(ty, index),
-        }
-    }
-
-    /// Says what is in a type.
-    fn contents(&self, ty: Id) -> String {
-        let declarations = &self.declarations;
-        let name = |index| declarations.member_name(ty, index).map_or(index.to_string(), str::to_owned);
-        match (declarations.members(ty), declarations.array(ty), declarations.module.types.get(ty).value) {
-            (Some(count), ..) => format!("has the members {}", list((0..count).map(name))),
-            (_, Some((_, Some(length))), _) => {
-                format!("is an array with the elements [0] to [{}]", length - 1)
-            }
-            (_, Some(_), _) => "is an array with elements from [0] on".to_owned(),
-            (.., Some(known)) => format!("has type {known}"),
-            _ => "is not a scalar, vector or matrix".to_owned(),
-        }
-    }
-
-    /// Finds the scalar at an offset, or the vector or matrix there that has `count` components.
-    fn by_offset(&self, block: &Resource, mut offset: u32, count: usize) -> Result<(Path, Id), Miss> {
-        let (declarations, types) = (&self.declarations, &self.declarations.module.types);
-        if block.ty != block.element {
-            return Err(Miss::Unusable("it is in an array of blocks; give its name and an index".into()));
-        }
-        let absent = || Miss::Absent("no member of the block is at that offset".into());
-        let (mut ty, mut path, mut matrix) = (block.ty, Vec::new(), None);
-        while path.len() <= Limit::TypeNesting.value() {
-            let known = types.get(ty).value;
-            let size = known.map_or(0, |known| known.scalar().size() as u32);
-            let is_row_major = matrix.is_some_and(|(_, is_row_major)| is_row_major);
-            let stride = matrix.map_or(0, |(stride, _)| stride);
-            let strided = |step: u32| offset.checked_div(step).map(|index| (index, index * step));
-            let step = match (known, declarations.members(ty)) {
-                (Some(known), _) if known.components() == 1 && offset >= size => None,
-                (Some(known), _) if known.components() == 1 && offset > 0 => {
-                    return Err(Miss::Unusable(format!(
-                        "it is {offset} bytes into a member of type {known}"
-                    )));
-                }
-                (Some(known), _)
-                    if offset == 0 && count > 1 && is_row_major && count != known.components() =>
-                {
-                    return Err(Miss::Unusable(format!(
-                        "a row-major {known} is fixed whole or by its scalars"
-                    )));
-                }
-                (Some(known), _) if offset == 0 && (known.components() == 1 || count > 1) => {
-                    if known.columns() == 1 || count != known.rows() {
-                        return Ok((path, ty));
-                    }
-                    Some((0, 0))
-                }
-                (Some(known), _) if known.columns() > 1 && is_row_major => {
-                    offset.checked_rem(stride).map(|within| (within / size, within / size * size))
-                }
-                (Some(known), _) if known.columns() > 1 => strided(stride),
-                (Some(known), _) if count > 1 && (is_row_major || offset < size * known.rows() as u32) => {
-                    return Err(Miss::Unusable(format!(
-                        "no vector or matrix of {count} components starts there"
-                    )));
-                }
-                (Some(_), _) => strided(if is_row_major { stride } else { size }),
-                (_, Some(members)) => {
-                    let start =
-                        |index| Some((index, declarations.member_decoration(ty, index, Decoration::Offset)?));
-                    let starts = (0..members).filter_map(start).filter(|found| found.1 <= offset);
-                    let member = starts.max_by_key(|found| found.1);
-                    matrix = member.and_then(|(index, _)| declarations.matrix_layout(ty, index));
-                    member
-                }
-                _ if declarations.array(ty).is_some() => {
-                    declarations.decoration(ty, Decoration::ArrayStride).and_then(strided)
-                }
-                _ if offset == 0 => return Ok((path, ty)),
-                _ => None,
-            };
-            let (index, start) = step.ok_or_else(absent)?;
-            path.push(index);
-            (ty, offset) = (self.part(ty, index).ok_or_else(absent)?, offset - start);
-        }
-        Err(absent())
-    }
-
-    fn parse(&self, text: &str, ty: Id) -> Result<Value, String> {
-        let info = self.declarations.module.types.get(ty);
-        let Some(known) = info.value else {
-            return Err(format!("it {}; give one scalar, vector or matrix", self.contents(ty)));
-        };
-        if !info.is_value {
-            return Err(format!("the module may load values of type {known}, but declare no constant of it"));
-        }
-        // A block holds a boolean as a 32-bit integer.
-        let truths = Value::parse(text, known.with_scalar(Scalar::Bool)).ok();
-        let value = match truths.filter(|_| known.scalar().signless() == Scalar::U32) {
-            Some(truths) => Value::from_fn(known, |index| truths.component(index)),
-            None => Value::parse(text, known).map_err(|error| error.to_string())?,
-        };
-        value.bits().map_err(|_| "the value must be defined".to_owned())?;
-        Ok(value)
-    }
 }

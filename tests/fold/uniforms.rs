@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use floatfold::passes::{Options, Uniform, fold, reflect};
+use floatfold::passes::{Options, Spec, Uniform, fold, prepare, reflect};
 
 use crate::example::stored;
 use crate::info::scene;
@@ -48,7 +48,8 @@ fn each_form_of_place_fixes_what_the_shader_reads() {
 fn a_wrong_place_or_value_is_refused_with_its_cause() {
     let module = scene(&[]);
     for (uniforms, cause) in [
-        ("tint=1,2,3", "no uniform or push constant `tint`; its blocks are: "),
+        ("tint.x=1", "no uniform or push constant `tint.x`; write `scene.tint.x`"),
+        ("Sceen.tint=1", "`Sceen.tint`; its blocks are: "),
         ("3:0+0=1", "scene (0:2), "),
         ("scene.tnit=1", "`scene` has the members tint, shadows, lights, columns, rows, weights"),
         ("scene.lights[3].kind=1", "`scene.lights` is an array with the elements [0] to [2]"),
@@ -88,6 +89,39 @@ fn a_wrong_place_or_value_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_vector_or_matrix_that_is_fixed_piece_by_piece_is_known_whole() {
+    let source = "#version 450
+        layout(push_constant) uniform P { mat2 m; vec2 v; }; layout(binding = 0) buffer O { float o; };
+        void main() { o = determinant(m) * dot(v, v); }";
+    let module = compile(source, &[]);
+    assert_eq!(values(&module, "P.m[0]=1,2 push+8=3 P.m[1].y=4 push+16=3 push+20=4"), [-50.0]);
+    assert_eq!(values(&module, "P.m[0]=1,2 push+8=3 P.v=3,4"), [0f32; 0]);
+}
+
+#[test]
+fn an_index_must_fit_the_length_that_specialization_gives() {
+    let shader = prepare(&scene(&[]), &options("scene.weights[3]=1")).unwrap();
+    let message = shader.specialize(&[Spec::new(5, 3)]).unwrap_err().to_string();
+    assert!(message.ends_with("with this specialization its array ends at [2]"), "{message}");
+    assert!(shader.specialize(&[Spec::new(5, 4)]).is_ok() && shader.specialize(&[]).is_ok());
+}
+
+#[test]
+fn damaged_declarations_give_an_error_or_a_result() {
+    let (module, mut random) = (scene(&[]), fastrand::Rng::with_seed(12));
+    let code = module.iter().position(|&word| word == 5 << 16 | spirv::Op::Function as u32).unwrap();
+    let options =
+        options("scene.lights[2].kind=1 0:2+148=6 0:2+96=5,6 0:2+176=1 layers[1].depth=1 push+28=4");
+    let mut counts = [0; 2];
+    for _ in 0..2000 {
+        let (mut damaged, at) = (module.clone(), random.usize(5..code));
+        damaged[at] = [0, u32::MAX, module[at] ^ 1, random.u32(..module[3])][random.usize(..4)];
+        counts[usize::from(reflect(&damaged).is_ok() & prepare(&damaged, &options).is_ok())] += 1;
+    }
+    assert!(counts.iter().all(|&count| count > 200), "{counts:?}");
+}
+
+#[test]
 fn every_name_that_info_gives_is_a_place() {
     for module in [scene(&[]), scene(&["-g0"])] {
         let reflection = reflect(&module).unwrap();
@@ -115,6 +149,9 @@ fn blocks_that_share_a_name_or_a_binding_are_told_apart() {
     let mut module = compile(aliases, &[]);
     assert_eq!(values(&module, "0:0+0=3"), [3.0, 3.0]);
     assert!(refusal(&module, "0:0+4=1").contains("two blocks have different types there"));
+    assert!(
+        refusal(&module, "0:0+2=1").contains("several blocks are there, and in one of them it is 2 bytes")
+    );
     let name = module.windows(3).position(|words| words[0] == 3 << 16 | 5 && words[2] == 'C' as u32).unwrap();
     module[name + 2] = 'A' as u32;
     assert!(refusal(&module, "A.x=1").contains("the blocks at 0:0 and 0:1 both have that name"));

@@ -165,7 +165,7 @@ impl Remains<'_> {
         match () {
             () if !self.settings.runs_loops => Reason::Skipped,
             () if control & LoopControl::DONT_UNROLL.bits() != 0 => Reason::DontUnroll,
-            () if counter.count(MAX_COUNTED).is_none() => Reason::UnknownTrips,
+            () if !counter.is_decided(MAX_COUNTED) => Reason::UnknownTrips,
             () if self.usage.functions[self.function].has_unknown => Reason::UnknownInstruction,
             () => Reason::WouldGrow,
         }

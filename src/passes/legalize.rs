@@ -2,16 +2,18 @@
 //!
 //! Such an operand is harmless in code that never runs, so the module has to stay valid, with the same meaning.
 
+use std::cell::LazyCell;
+
 use ::spirv::{ExecutionMode, StorageClass};
 
 use crate::eval::Op;
-use crate::ir::{Code, Inst, Kind, Module, Operand, Position};
-use crate::spirv::{Opcode, is_negative};
+use crate::ir::{Code, Flags, Inst, Kind, Module, Operand, Position};
+use crate::spirv::{Id, Opcode, is_negative};
 
 /// Changes operands in place. If instructions have to be added, it gives new code.
 pub(super) fn legalize(module: &mut Module, code: &mut Code) -> Option<Code> {
     (0..code.end()).for_each(|position| unsign_negative_indices(module, code, position));
-    copy_excessive_mesh_counts(module, code)
+    copy_forbidden_constants(module, code)
 }
 
 /// A negative index is out of bounds, and invalid. The same bits in an unsigned type are allowed.
@@ -45,28 +47,52 @@ fn unsign_negative_indices(module: &mut Module, code: &mut Code, position: Posit
     }
 }
 
-/// A constant count of mesh outputs above the declared maximum is invalid. A copy of it is allowed.
-fn copy_excessive_mesh_counts(module: &Module, code: &Code) -> Option<Code> {
+/// Where only a constant's value is checked, a copy of it is allowed.
+fn copy_forbidden_constants(module: &Module, code: &Code) -> Option<Code> {
     let least = |mode: ExecutionMode| {
-        let declared =
-            module.input.binary.preamble_of(Opcode::ExecutionMode).filter(|words| words[2] == mode as u32);
-        declared.filter_map(|words| words.get(3).copied()).min()
+        let declared = module.input.execution_modes.iter().map(|&at| module.input.binary.get(at));
+        declared.filter(|words| words[2] == mode as u32).filter_map(|words| words.get(3).copied()).min()
     };
-    let sets_counts = |inst: &Inst| matches!(inst.kind, Kind::Other(opcode, _) if opcode == Opcode::SetMeshOutputsEXT as u16);
-    let limits = code
-        .insts
-        .iter()
-        .any(sets_counts)
-        .then(|| [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT].map(least));
-    let limits = limits?;
-    Some(code.with_insertions(|inst, operands, code| {
-        for (operand, most) in operands.iter_mut().zip(limits).filter(|_| sets_counts(inst)) {
-            if module.constants.bits(*operand).zip(most).is_some_and(|(count, most)| count > u64::from(most))
-            {
-                let copy =
-                    Inst::new(Kind::Compute(Op::CopyObject), module.type_of(code, *operand), inst.location);
-                *operand = Operand::local(code.push(copy, [*operand]));
+    let mesh_limits =
+        LazyCell::new(|| [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT].map(least));
+    // A pointer to a block has no neighbours to step to.
+    let element = |ty: Id| module.input.flags(ty).intersects(Flags::BLOCK | Flags::BUFFER_BLOCK).then_some(0);
+    // The largest constant that each of an instruction's first operands may be.
+    let limits = |inst: &Inst| {
+        use Opcode::*;
+        let Kind::Other(opcode, _) = inst.kind else { return None };
+        let first = *code.operands(inst).first()?;
+        Some(match Opcode::from_u32(opcode.into())? {
+            SetMeshOutputsEXT => [mesh_limits[0], mesh_limits[1], None],
+            PtrAccessChain | InBoundsPtrAccessChain => {
+                [None, element(module.types.pointer(module.type_of(code, first))?.1), None]
             }
-        }
-    }))
+            UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => {
+                [None, None, element(first.as_global()?)]
+            }
+            _ => return None,
+        })
+    };
+    let exceeds = |operand: Operand, most: Option<u32>| {
+        module.constants.bits(operand).zip(most).is_some_and(|(bits, most)| bits > u64::from(most))
+    };
+    let is_invalid = |inst: &Inst| {
+        limits(inst).is_some_and(|limits| {
+            code.operands(inst).iter().zip(limits).any(|(&operand, most)| exceeds(operand, most))
+        })
+    };
+    code.insts.iter().any(is_invalid).then(|| {
+        code.with_insertions(|inst, operands, out| {
+            for (operand, most) in operands.iter_mut().zip(limits(inst).unwrap_or_default()) {
+                if exceeds(*operand, most) {
+                    let copy = Inst::new(
+                        Kind::Compute(Op::CopyObject),
+                        module.type_of(code, *operand),
+                        inst.location,
+                    );
+                    *operand = Operand::local(out.push(copy, [*operand]));
+                }
+            }
+        })
+    })
 }

@@ -6,6 +6,7 @@ mod dead_code;
 mod declare;
 mod evaluate;
 mod explain;
+mod fast_math;
 mod layouts;
 mod legalize;
 mod locations;

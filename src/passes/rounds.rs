@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dead_code::remove_dead_code;
+use super::fast_math::FastMath;
 use super::selects::make_selects;
 use super::simplify::simplify;
 use super::uniforms::Uniforms;
@@ -18,6 +19,7 @@ pub(super) struct Context {
     pub options: Options,
     pub globals: Globals,
     pub uniforms: Uniforms,
+    pub fast_math: FastMath,
     /// The steps of one round after which nothing more is guessed.
     pub most_steps: u32,
     /// The most changes of variables that the edges into one place may carry.

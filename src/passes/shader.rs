@@ -2,6 +2,7 @@
 
 use super::declare::{Requirement, declare_modes};
 use super::explain::explain;
+use super::fast_math::FastMath;
 use super::legalize::legalize;
 use super::rounds::{Analysed, State};
 use super::sizes::Sizes;
@@ -74,6 +75,7 @@ pub fn prepare(words: &[u32], options: &Options) -> Result<Shader, Error> {
         let context = Context {
             uniforms: Uniforms::new(&mut module, &globals, &options.uniforms, options.ignore_absent)?,
             options: Options { spec: Vec::new(), ..options.clone() },
+            fast_math: if options.fast_math { FastMath::new(&module) } else { FastMath::NONE },
             globals,
             most_steps: budget::ROUND + budget::ROUND_EACH.saturating_mul(size).min(1 << 30),
             most_changes: (1 << 16) + size as usize,

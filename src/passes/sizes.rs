@@ -15,6 +15,8 @@ pub(super) struct Sizes {
     storable: FxHashMap<Id, Constant>,
     /// Types whose size was not known when the module was read.
     resized: FxHashSet<Id>,
+    /// The constants that are made of such a type's members, or take one of them.
+    unchecked: Vec<Position>,
     /// Types that default values leave empty. Shaders have these in code that the same defaults switch off.
     empty: Vec<(Id, Empty)>,
 }
@@ -114,8 +116,16 @@ impl Sizes {
         self.settle_workgroups(module)
     }
 
-    /// Refuses an empty type that is still in use.
+    /// Checks a constant against the sizes that are known of its types, now and once it is known to stay.
+    pub fn check_constant(&mut self, module: &Module, position: Position) -> Result<(), Error> {
+        self.unchecked.push(position);
+        check_global(module, position)
+    }
+
+    /// Refuses an empty type, or a constant that does not fit its type, that is still in use.
     pub fn check_survivors(&self, module: &Module, is_kept: &[bool]) -> Result<(), Error> {
+        let mut constants = self.unchecked.iter().filter(|&&at| is_kept[module.globals[at].origin as usize]);
+        constants.try_for_each(|&position| check_global(module, position))?;
         let survivor = self.empty.iter().find(|(ty, _)| is_kept[*ty as usize]);
         survivor.map_or(Ok(()), |(ty, empty)| Err(empty.refusal(module, module.input.binary.defined_at(*ty))))
     }
@@ -194,6 +204,12 @@ impl Sizes {
         }
         Ok(())
     }
+}
+
+fn check_global(module: &Module, position: Position) -> Result<(), Error> {
+    let (binary, id) = (&module.input.binary, module.globals[position].origin);
+    crate::ir::check(module, &module.globals, position)
+        .map_err(|cause| binary.invalid(binary.defined_at(id), cause))
 }
 
 fn check_cluster_size(module: &Module, opcode: u16, operands: &[Operand]) -> Result<(), String> {

@@ -224,8 +224,7 @@ fn settle(
     if sizes.is_resized(inst.ty)
         || operands.iter().any(|&operand| sizes.is_resized(module.type_of(&module.globals, operand)))
     {
-        crate::ir::check(module, &module.globals, position)
-            .map_err(|cause| input.binary.invalid(input.binary.defined_at(inst.origin), cause))?;
+        sizes.check_constant(module, position)?;
     }
     let is_composite = matches!(inst.kind, Kind::Compute(Op::CompositeConstruct) | Kind::Replicate);
     let outcome = match (inst.kind, &operands[..]) {

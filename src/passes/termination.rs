@@ -22,36 +22,50 @@ fn tests(code: &Code, header: Position, end: Position) -> impl Iterator<Item = P
     leading.chain(Some(end - 2).filter(is_test))
 }
 
-/// Whether a loop is sure to end: it has no back edge, or counts up to a bound without wrapping around.
+/// Whether a loop is sure to end: it has no back edge, or counts to a bound that it cannot step over.
 pub(super) fn is_finite(module: &Module, code: &Code, header: Position, end: Position) -> bool {
-    let operation = |operand: Operand| {
-        operand.as_local().map(|position| (code[position].kind, code.operands_at(position)))
-    };
-    let counts = |test: Position| {
-        let (Kind::Compute(op), &[counter, bound]) = operation(code.operands_at(test)[2])? else {
-            return None;
-        };
-        let is_signed = match (op, code[test].kind) {
-            (Op::ULessThan, Kind::Exit(_, Some(false)))
-            | (Op::UGreaterThanEqual, Kind::Exit(_, Some(true))) => false,
-            (Op::SLessThan, Kind::Exit(_, Some(false)))
-            | (Op::SGreaterThanEqual, Kind::Exit(_, Some(true))) => true,
-            _ => return None,
-        };
-        let next = |phi| code.operands_at(phi).get(1).copied();
-        let phi =
-            code.phis(header).find(|&phi| Operand::local(phi) == counter || next(phi) == Some(counter))?;
-        let (Kind::Compute(Op::IAdd), &[before, step]) = operation(next(phi)?)? else { return None };
-        let most = module.types.scalar(code[phi].ty)?.mask() >> u32::from(is_signed);
-        let step = module
-            .constants
-            .bits(step)
-            .filter(|step| (1..=most).contains(step) && before == Operand::local(phi))?;
-        let has_room = step == 1 || module.constants.bits(bound).is_some_and(|bound| bound <= most - step);
-        Some(has_room && bound.as_local().is_none_or(|position| position < header))
-    };
     code[end - 1].kind != Kind::Exit(Target::Start, None)
-        || tests(code, header, end).any(|test| counts(test) == Some(true))
+        || tests(code, header, end).any(|test| reaches_bound(module, code, header, test) == Some(true))
+}
+
+fn reaches_bound(module: &Module, code: &Code, header: Position, test: Position) -> Option<bool> {
+    use Op::*;
+    let operation =
+        |operand: Operand| match (code[operand.as_local()?].kind, code.operands_at(operand.as_local()?)) {
+            (Kind::Compute(op), &[a, b]) => Some((op, a, b)),
+            _ => None,
+        };
+    let (op, counter, bound) = operation(code.operands_at(test)[2])?;
+    let next = |phi| code.operands_at(phi).get(1).copied();
+    let phi = code.phis(header).find(|&phi| Operand::local(phi) == counter || next(phi) == Some(counter))?;
+    let mask = module.types.scalar(code[phi].ty)?.mask();
+    let step = match operation(next(phi)?)? {
+        (_, before, _) if before != Operand::local(phi) || bound.as_local() > Some(header) => return None,
+        (IAdd, _, step) => module.constants.bits(step)?,
+        (ISub, _, step) => module.constants.bits(step)?.wrapping_neg() & mask,
+        _ => return None,
+    };
+    let leaves_if_true = code[test].kind == Kind::Exit(Target::End, Some(true));
+    let (is_less, is_strict) = match op {
+        // An odd step visits every value.
+        IEqual | INotEqual => return Some(step % 2 == 1 && leaves_if_true == (op == IEqual)),
+        ULessThan | SLessThan => (true, true),
+        ULessThanEqual | SLessThanEqual => (true, false),
+        UGreaterThan | SGreaterThan => (false, true),
+        UGreaterThanEqual | SGreaterThanEqual => (false, false),
+        _ => return None,
+    };
+    // The loop goes on while the counter is below the bound, or while it is above.
+    let (rises, stops_at_bound) = (is_less != leaves_if_true, is_strict != leaves_if_true);
+    let is_signed = matches!(op, SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual);
+    let sign = if is_signed { mask ^ mask >> 1 } else { 0 };
+    // The number of values past the bound. The counter may step by as many as end the loop.
+    let past = module
+        .constants
+        .bits(bound)
+        .map_or(0, |bound| if rises { mask - (bound ^ sign) } else { bound ^ sign });
+    let step = if rises { step } else { step.wrapping_neg() & mask };
+    Some((1..=past.saturating_add(stops_at_bound.into())).contains(&step))
 }
 
 /// Where a loop ends at the latest.
@@ -77,6 +91,15 @@ pub(super) struct Counter<'a> {
 impl Counter<'_> {
     /// When the loop ends, if that is known and after at most `most` repeats.
     pub fn count(&self, most: u32) -> Option<Trips> {
+        self.run(most).flatten()
+    }
+
+    /// Whether a test is decided in each iteration, as far as the first `most`.
+    pub fn is_decided(&self, most: u32) -> bool {
+        self.run(most).is_some()
+    }
+
+    fn run(&self, most: u32) -> Option<Option<Trips>> {
         let (code, phis) = (self.code, self.code.phis(self.header));
         let first = |phi| self.module.constants.bits((self.outside)(code.operands_at(phi)[0]));
         let mut values = Vec::from_iter(phis.clone().map(first));
@@ -86,12 +109,12 @@ impl Counter<'_> {
             for test in tests.clone() {
                 let condition = self.bits(code.operands_at(test)[2], &values, 0).map(|bits| bits != 0);
                 if condition.is_some() && code[test].kind == Kind::Exit(Target::End, condition) {
-                    return Some(Trips { repeats, test });
+                    return Some(Some(Trips { repeats, test }));
                 }
                 is_decided |= condition.is_some();
             }
             if !is_decided || repeats == most {
-                break;
+                return is_decided.then_some(None);
             }
             let next = |(phi, value): (Position, &Option<u64>)| {
                 value.and_then(|_| self.bits(*code.operands_at(phi).get(1)?, &values, 0))

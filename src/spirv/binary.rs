@@ -174,6 +174,13 @@ impl Binary {
             {
                 return Err(self.invalid(at, "it stands outside a function"));
             }
+            (Section::BetweenFunctions, _)
+                if opcode.is_type()
+                    || opcode.is_constant()
+                    || matches!(opcode, Opcode::Variable | Opcode::Undef) =>
+            {
+                return Err(self.invalid(at, "it belongs in an earlier section of the module"));
+            }
             (Section::Globals | Section::BetweenFunctions, _) => before,
             _ if opcode.is_annotation() => Section::Annotations,
             (_, Opcode::Line | Opcode::NoLine | Opcode::TypeForwardPointer) => Section::Globals,
@@ -261,6 +268,11 @@ impl Binary {
     #[inline]
     pub fn class(&self, id: Id) -> Class {
         self.classes.get(id as usize).copied().unwrap_or(Class::Undefined)
+    }
+
+    /// Removes the definition of an id whose instruction has gone.
+    pub(super) fn forget(&mut self, id: Id) {
+        (self.definitions[id as usize], self.classes[id as usize]) = (0, Class::Undefined);
     }
 
     /// Whether an id has a definition, or an instruction that the grammar lacks may be one.

@@ -60,7 +60,7 @@ impl Shape {
         };
         let op = Op::from_encoding(Encoding::Core(opcode as u16));
         let last_section = match opcode {
-            Capability | EntryPoint | ExecutionMode | ExecutionModeId => Section::Preamble,
+            Capability | ExtInstImport | EntryPoint | ExecutionMode | ExecutionModeId => Section::Preamble,
             Name | MemberName | Decorate | MemberDecorate | DecorateId | DecorateString => {
                 Section::Annotations
             }

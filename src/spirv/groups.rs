@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{At, Binary, Error, Id, Limit, Opcode};
+use super::{At, Binary, Error, Id, Instruction, Limit, Opcode};
 
 impl Binary {
     pub(super) fn flatten_groups(&mut self) -> Result<(), Error> {
@@ -11,12 +11,15 @@ impl Binary {
             return Ok(());
         }
         let mut groups: FxHashMap<Id, Vec<At>> = FxHashMap::default();
-        let mut applied = 0;
+        let (mut applied, mut declared) = (0, Vec::new());
         for at in std::mem::take(&mut self.annotations) {
             let words = self.get(at);
             let is_group = |id| self.definition(id).opcode() == Opcode::DecorationGroup;
             let width = match words.opcode() {
-                Opcode::DecorationGroup => continue,
+                Opcode::DecorationGroup => {
+                    declared.push(words[1]);
+                    continue;
+                }
                 Opcode::GroupDecorate => 1,
                 Opcode::GroupMemberDecorate => 2,
                 opcode if opcode.is_annotation() && is_group(words[1]) => {
@@ -51,6 +54,11 @@ impl Binary {
                 }
             }
         }
+        let is_kept = |words: Instruction<'_>| {
+            words.opcode() != Opcode::Name || self.definition(words[1]).opcode() != Opcode::DecorationGroup
+        };
+        self.preamble = self.preamble.iter().copied().filter(|&at| is_kept(self.get(at))).collect();
+        declared.into_iter().for_each(|group| self.forget(group));
         // Groups may repeat a decoration, which plain instructions may not.
         let mut seen = FxHashSet::default();
         let first = self.annotations.iter().copied().filter(|&at| seen.insert(self.get(at).tail(0)));

@@ -6,11 +6,13 @@
 //! `--- after` and the expected one, in `--- unchanged`, or in `--- error: part of the message`. Lines before
 //! `--- before` belong to both shaders.
 
-use floatfold::passes::{Declaration, Options, Pass, fold};
+use std::collections::HashSet;
+
+use floatfold::passes::{Declaration, Lowering, Options, Pass, fold};
 
 use crate::listing::{listing, unused_declarations};
 use crate::shader::shader;
-use crate::tools::{checked_fold, validate};
+use crate::tools::{check_second_fold, checked_fold, validate};
 
 macro_rules! files {
     ($($name:ident),*) => {$(
@@ -96,6 +98,9 @@ fn check(case: &Case<'_>) -> Result<(), String> {
     {
         return Err(format!("nothing uses {unused}"));
     }
+    if case.is_valid {
+        check_other_options(&input, options)?;
+    }
     let quiet = fold(&input, &Options { explain: false, ..options.clone() }).unwrap();
     if quiet.words != folded.words {
         return Err("explaining changes the output".to_owned());
@@ -114,6 +119,27 @@ fn check(case: &Case<'_>) -> Result<(), String> {
         .iter()
         .find(|&note| !notes.contains(&note.replace('$', "\n")))
         .map_or(Ok(()), |note| Err(format!("`{note}` is not among\n{notes}")))
+}
+
+/// With any passes left out, and with all that is optional, the output is valid and a second fold changes nothing.
+fn check_other_options(input: &[u32], options: &Options) -> Result<(), String> {
+    let skipping = |skip| Options { skip, explain: false, ..options.clone() };
+    let all = Options { unroll: true, fast_math: true, lower: Lowering::ALL.into(), ..skipping(Vec::new()) };
+    let variants = Pass::ALL.map(|pass| vec![pass]).into_iter().chain([Pass::ALL.into()]).map(skipping);
+    let mut seen = HashSet::from([input.to_vec(), fold(input, options).unwrap().words]);
+    for options in variants.chain([all]) {
+        let describe = |why| format!("with {options:?}: {why}");
+        let words = match fold(input, &options) {
+            // Dead code may be all that uses an empty array.
+            Err(error) if options.freeze && error.to_string().contains("at least 1") => continue,
+            result => result.map_err(|error| describe(error.to_string()))?.words,
+        };
+        check_second_fold(&words, &options).map_err(describe)?;
+        if seen.insert(words.clone()) {
+            validate(&words).map_err(describe)?;
+        }
+    }
+    Ok(())
 }
 
 /// Reads `freeze`, `unroll`, `fast-math`, `spec:KEY=VALUE`, `lower:NAME`, `skip:NAME`, `round:MODE[:TYPE]` and

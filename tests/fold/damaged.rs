@@ -22,6 +22,9 @@ fn seeds() -> Vec<Vec<u32>> {
         include_str!("cases/lower.txt"),
         include_str!("cases/specialize.txt"),
         include_str!("cases/modes.txt"),
+        include_str!("cases/calls.txt"),
+        include_str!("cases/memory.txt"),
+        include_str!("cases/unroll.txt"),
     ];
     let cases =
         files.iter().flat_map(|file| file.split("=== ").skip(1)).filter(|case| !case.contains("step budget"));
@@ -64,7 +67,7 @@ fn a_misplaced_execution_mode_is_refused() {
 #[test]
 fn a_function_that_only_a_declaration_names_keeps_what_it_uses() {
     let module = shader(
-        "%list = OpTypeRuntimeArray %other\n%nothing = OpUndef %list\n%copy = OpCopyObject %list %nothing
+        "%list = OpTypePointer Private %other\n%nothing = OpUndef %list\n%copy = OpCopyObject %list %nothing
         OpStore %copy %copy\nend\n%other = OpFunction %void None %action\n%start = OpLabel\nout f32 f32(1)\nend",
     );
     assert_eq!(target::check(&crate::tools::bytes(&module)), Ok(()));
@@ -86,7 +89,7 @@ fn a_module_past_a_limit_is_refused() {
     assert_eq!(refusal(&types(Limit::TypeNesting.value())), None);
     assert_eq!(refusal(&types(Limit::TypeNesting.value() + 1)), Some(Error::TooLarge(Limit::TypeNesting)));
 
-    let blocks = |depth| shader(&crate::scale::nested_selections(depth, "bool(true)"));
+    let blocks = |depth| shader(&crate::scale::nested_selections(depth, true));
     assert_eq!(refusal(&blocks(Limit::ControlNesting.value())), None);
     assert_eq!(
         refusal(&blocks(Limit::ControlNesting.value() + 1)),

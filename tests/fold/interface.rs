@@ -1,6 +1,6 @@
 //! Limits of the graphics stages that folding or specializing must not break unnoticed.
 
-use floatfold::passes::{Options, fold};
+use floatfold::passes::{Options, Pass, fold};
 
 use crate::tools::{assemble, checked_fold, disassemble, validate};
 
@@ -160,7 +160,9 @@ fn a_mesh_count_above_the_maximum_does_not_become_a_constant() {
          OpFunctionEnd",
     );
     validate(&words).unwrap();
-    let folded = fold(&words, &Options::default()).unwrap().words;
-    validate(&folded).unwrap();
+    for pass in Pass::ALL {
+        checked_fold(&words, &Options { skip: vec![pass], ..Options::default() }).unwrap();
+    }
+    let folded = checked_fold(&words, &Options::default()).unwrap().words;
     assert_eq!(disassemble(&folded).matches("OpCopyObject").count(), 2, "the maximum itself needs no copy");
 }

@@ -3,7 +3,9 @@
 mod cases;
 mod command;
 mod damaged;
+mod debug;
 mod example;
+mod glsl;
 mod info;
 mod interface;
 mod listing;

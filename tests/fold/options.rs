@@ -70,3 +70,18 @@ fn equal_constants_are_merged_and_none_takes_the_name_of_another() {
         "{text}"
     );
 }
+
+#[test]
+fn a_mix_of_modes_says_what_the_device_needs() {
+    let words = shader(
+        "OpCapability RoundingModeRTE\nOpExecutionMode %main RoundingModeRTE 16\nout f16 f16(1)\nout f64 f64(1)",
+    );
+    let needs = |choices| {
+        let requirements = fold(&words, &options(choices)).unwrap().requirements;
+        Vec::from_iter(requirements.iter().map(|found| (found.property, found.needs_all)))
+    };
+    assert_eq!(needs("round:rtz denorm:flush"), []);
+    assert_eq!(needs("round:rtz:f32"), [("roundingModeIndependence", false)]);
+    assert_eq!(needs("round:rtz:f64"), [("roundingModeIndependence", true)]);
+    assert_eq!(needs("denorm:preserve denorm:flush:f32"), [("denormBehaviorIndependence", false)]);
+}

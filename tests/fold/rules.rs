@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use floatfold::eval::{Encoding, Op, evaluate};
 use floatfold::formula::{Expr, ExprKind, parse};
-use floatfold::passes::{Lowering, Options, Rule, rewrites};
+use floatfold::passes::{Lowering, Options, Rule, fast_math_rewrites, rewrites};
 use floatfold::{Denorm, Mode, Rounding, Scalar, Type, Value};
 
 use crate::listing::listing;
@@ -45,15 +45,27 @@ fn names(expr: &Expr) -> Vec<String> {
     }
 }
 
+fn meets(condition: Option<&Expr>, variables: &BTreeMap<String, Value>, ty: Scalar) -> bool {
+    condition.is_none_or(|condition| value(condition, variables, ty, Mode::default()) == Value::from(true))
+}
+
 /// Whether a rule keeps every bit for all combinations of special values.
 fn holds(rule: &Rule, mode: Mode) -> bool {
     let (left, right) = (parse(&rule.left).unwrap(), parse(&rule.right).unwrap());
     let values = special_values(rule.ty);
     let mut variables: BTreeMap<_, _> = names(&left).into_iter().map(|name| (name, values[0])).collect();
+    let condition = rule.condition.as_ref().map(|condition| parse(condition).unwrap());
     (0..values.len().pow(variables.len() as u32)).all(|mut combination| {
-        for variable in variables.values_mut() {
-            *variable = values[combination % values.len()];
+        for (name, variable) in &mut variables {
+            *variable = if name == "c" {
+                Value::from(combination % 2 == 1)
+            } else {
+                values[combination % values.len()]
+            };
             combination /= values.len();
+        }
+        if !meets(condition.as_ref(), &variables, rule.ty) {
+            return true;
         }
         let wanted = value(&left, &variables, rule.ty, mode);
         let found = value(&right, &variables, wanted.ty().scalar(), mode);
@@ -93,10 +105,29 @@ fn a_rule_is_listed_once_for_each_of_its_types() {
     assert_eq!(Lowering::ScalarizeClamp.rules(), []);
 }
 
+/// Values for `a` and `b` that meet a rule's condition, and that no simpler rule takes.
+fn constants(rule: &Rule) -> BTreeMap<String, Value> {
+    let (ty, condition) = (rule.ty, rule.condition.as_ref().map(|condition| parse(condition).unwrap()));
+    let pairs = [(6, 3), (6, 7), (7, 6), (6, 9), (3, 6), (6, ty.mask() / 2), (6, ty.mask() / 2 + 1)];
+    let named = |(a, b)| {
+        [("a", a), ("b", b)].map(|(name, bits)| (name.to_owned(), Value::from_bits(ty, bits))).into()
+    };
+    pairs.into_iter().map(named).find(|pair| meets(condition.as_ref(), pair, ty)).unwrap()
+}
+
+fn variable_type(name: &str, ty: Type) -> Type {
+    if name == "c" { ty.with_scalar(Scalar::Bool) } else { ty }
+}
+
 /// Appends a formula's instructions, and gives its id or literal with its type.
-fn emit(expr: &Expr, ty: Type, prefix: &str, out: &mut String) -> (String, Type) {
+fn emit(expr: &Expr, rule: &Rule, ty: Type, prefix: &str, out: &mut String) -> (String, Type) {
+    let (variables, constants) = (names(expr), constants(rule));
     match &expr.kind {
-        ExprKind::Name(name) => (format!("{prefix}_{name}"), ty),
+        _ if !variables.is_empty() && variables.iter().all(|name| constants.contains_key(name)) => {
+            let bits = value(expr, &constants, rule.ty, Mode::default()).component(0);
+            (literal(&Value::from_fn(ty, |_| bits)), ty)
+        }
+        ExprKind::Name(name) => (format!("{prefix}_{name}"), variable_type(name, ty)),
         ExprKind::Literal(text) => {
             let ty = if text == "true" || text == "false" { ty.with_scalar(Scalar::Bool) } else { ty };
             let signed = Scalar::integer(ty.scalar().width(), true).filter(|_| ty.scalar().is_integer());
@@ -105,9 +136,9 @@ fn emit(expr: &Expr, ty: Type, prefix: &str, out: &mut String) -> (String, Type)
         }
         ExprKind::Call { name, arguments, .. } => {
             let operands: Vec<_> =
-                arguments.iter().map(|argument| emit(argument, ty, prefix, out).0).collect();
+                arguments.iter().map(|argument| emit(argument, rule, ty, prefix, out).0).collect();
             let op: Op = name.parse().unwrap();
-            let ty = if op.signatures()[0].results[0].scalar() == Scalar::Bool {
+            let ty = if op != Op::Select && op.signatures()[0].results[0].scalar() == Scalar::Bool {
                 ty.with_scalar(Scalar::Bool)
             } else {
                 ty
@@ -119,11 +150,12 @@ fn emit(expr: &Expr, ty: Type, prefix: &str, out: &mut String) -> (String, Type)
     }
 }
 
-fn program(formula: &str, order: &[String], ty: Type, prefix: &str) -> String {
+fn program(formula: &str, rule: &Rule, ty: Type, prefix: &str) -> String {
     let expr = parse(formula).unwrap();
-    let used = order.iter().filter(|name| names(&expr).contains(name));
-    let mut text: String = used.map(|name| format!("{prefix}_{name} = in {ty}\n")).collect();
-    let (result, ty) = emit(&expr, ty, prefix, &mut text);
+    let used = ["c", "x", "y", "z"].into_iter().filter(|&name| names(&expr).iter().any(|used| used == name));
+    let mut text: String =
+        used.map(|name| format!("{prefix}_{name} = in {}\n", variable_type(name, ty))).collect();
+    let (result, ty) = emit(&expr, rule, ty, prefix, &mut text);
     text + &format!("out {ty} {result}\n")
 }
 
@@ -131,22 +163,22 @@ fn program(formula: &str, order: &[String], ty: Type, prefix: &str) -> String {
 fn the_folder_applies_each_rewrite_in_exactly_its_modes() {
     let flush = "OpCapability DenormFlushToZero\n".to_owned()
         + &[16, 32, 64].map(|width| format!("OpExecutionMode %main DenormFlushToZero {width}\n")).concat();
-    for (denorm, modes) in [(Denorm::Preserve, String::new()), (Denorm::Flush, flush)] {
+    let (exact, fast) = (rewrites(), fast_math_rewrites());
+    for (denorm, fast_math) in Denorm::ALL.into_iter().flat_map(|denorm| [(denorm, false), (denorm, true)]) {
+        let modes = if denorm == Denorm::Flush { flush.clone() } else { String::new() };
         let (mut before, mut after) = (modes.clone(), modes);
-        for (index, rule) in rewrites().iter().enumerate() {
-            let applies =
-                !rule.ty.is_float() || rule.modes.contains(&Mode { rounding: Rounding::Rte, denorm });
-            let mut order = names(&parse(&rule.left).unwrap());
-            order.sort();
-            order.dedup();
+        for (index, rule) in exact.iter().filter(|_| !fast_math).chain(&fast).enumerate() {
+            let is_allowed = fast_math || exact.iter().any(|exact| exact.left == rule.left);
+            let applies = is_allowed
+                && (!rule.ty.is_float() || rule.modes.contains(&Mode { rounding: Rounding::Rte, denorm }));
             for rows in [1, 3] {
                 let (ty, prefix) =
                     (Type::new(rule.ty.signless(), rows, 1).unwrap(), format!("%r{index}_{rows}"));
-                before += &program(&rule.left, &order, ty, &prefix);
-                after += &program(if applies { &rule.right } else { &rule.left }, &order, ty, &prefix);
+                before += &program(&rule.left, rule, ty, &prefix);
+                after += &program(if applies { &rule.right } else { &rule.left }, rule, ty, &prefix);
             }
         }
-        let folded = checked_fold(&shader(&before), &Options::default())
+        let folded = checked_fold(&shader(&before), &Options { fast_math, ..Options::default() })
             .unwrap_or_else(|error| panic!("{error:.2000}"));
         let (found, expected) = (listing(&folded.words), listing(&shader(&after)));
         found.lines().zip(expected.lines()).for_each(|(found, expected)| assert_eq!(found, expected));
@@ -180,7 +212,11 @@ fn lowered_code_folds_to_the_same_values() {
                     number += 1;
                     let ty = sign(value.ty(), 1);
                     let value = literal(&Value::from_fn(ty, |index| value.component(index)));
-                    writeln!(text, "%v{number} = OpSelect %{ty} %on {value} {ty}(null)").unwrap();
+                    writeln!(
+                        text,
+                        "%x{number} = in {ty}\n%v{number} = OpSelect %{ty} %on {value} %x{number}"
+                    )
+                    .unwrap();
                     write!(operands, " %v{number}").unwrap();
                 }
                 let (ty, core) = (
@@ -199,7 +235,7 @@ fn lowered_code_folds_to_the_same_values() {
     let (plain, expected) = (fold(&module, Options::default()), frozen(&module));
     for lower in Lowering::ALL.map(|lowering| vec![lowering]).into_iter().chain([Lowering::ALL.to_vec()]) {
         let lowered = fold(&module, Options { lower: lower.clone(), ..Options::default() });
-        assert!(lowered.len() > plain.len(), "{lower:?} does nothing");
+        assert!(lowered != plain, "{lower:?} does nothing");
         assert!(frozen(&lowered) == expected, "{lower:?} changes a result");
     }
 }

@@ -85,7 +85,7 @@ impl Shader {
                 )
             }
             ["if", condition, merge] => {
-                let has_else = text.lines().any(|line| line.trim() == format!("else {merge}"));
+                let has_else = text.contains(&format!("else {merge}\n"));
                 let other = if has_else { "_else" } else { "" };
                 format!(
                     "OpSelectionMerge {merge} None\nOpBranchConditional {condition} {merge}_then {merge}{other}\n{merge}_then = OpLabel"

@@ -37,9 +37,13 @@ pub fn disassemble(words: &[u32]) -> String {
 
 /// Compiles a compute shader.
 pub fn compile(source: &str, flags: &[&str]) -> Vec<u32> {
+    compile_stage("comp", source, flags)
+}
+
+pub fn compile_stage(stage: &str, source: &str, flags: &[&str]) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("shader.spv");
-    let arguments = [&["--stdin", "-S", "comp", "-V", "-o", path.to_str().unwrap()], flags].concat();
+    let arguments = [&["--stdin", "-S", stage, "-V", "-o", path.to_str().unwrap()], flags].concat();
     run("glslang", &arguments, source.as_bytes()).unwrap_or_else(|error| panic!("{error}\n{source}"));
     words_from_bytes(&std::fs::read(path).unwrap()).unwrap()
 }
@@ -53,13 +57,15 @@ pub fn checked_fold(words: &[u32], options: &Options) -> Result<Folded, String> 
     let folded = fold(words, options).map_err(|error| error.to_string())?;
     validate(&folded.words)
         .map_err(|error| format!("the output is invalid: {error}{}", disassemble(&folded.words)))?;
-    match fold(&folded.words, &Options { spec: Vec::new(), ..options.clone() }) {
-        Ok(again) if again.words == folded.words => Ok(folded),
-        Ok(again) => Err(format!(
-            "a second fold changes\n{}to\n{}",
-            disassemble(&folded.words),
-            disassemble(&again.words)
-        )),
+    check_second_fold(&folded.words, options).map(|()| folded)
+}
+
+pub fn check_second_fold(words: &[u32], options: &Options) -> Result<(), String> {
+    match fold(words, &Options { spec: Vec::new(), ..options.clone() }) {
+        Ok(again) if again.words == words => Ok(()),
+        Ok(again) => {
+            Err(format!("a second fold changes\n{}to\n{}", disassemble(words), disassemble(&again.words)))
+        }
         Err(error) => Err(format!("a second fold fails: {error}")),
     }
 }

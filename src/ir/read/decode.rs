@@ -106,9 +106,7 @@ impl Reader<'_> {
         mut resolve: impl FnMut(&mut Self, Id) -> Result<Operand, &'static str>,
     ) -> Result<(), Error> {
         let binary = self.binary;
-        if words.has_type() && (binary.class(words[1]) != Class::Type || binary.defined_at(words[1]) > at) {
-            self.check_type(at, words[1])?;
-        }
+        self.check_type(at, words)?;
         let uses = binary.uses(words);
         self.operands.clear();
         for (position, &word) in words.iter().enumerate().skip(first) {
@@ -126,8 +124,14 @@ impl Reader<'_> {
         Ok(())
     }
 
+    #[inline(always)]
+    pub(super) fn check_type(&self, at: At, words: Instruction<'_>) -> Result<(), Error> {
+        let is_type = |ty| self.binary.class(ty) == Class::Type && self.binary.defined_at(ty) < at;
+        if words.has_type() && !is_type(words[1]) { self.check_unusual_type(at, words[1]) } else { Ok(()) }
+    }
+
     #[cold]
-    fn check_type(&self, at: At, ty: Id) -> Result<(), Error> {
+    fn check_unusual_type(&self, at: At, ty: Id) -> Result<(), Error> {
         let cause = match self.binary.class(ty) {
             Class::Undefined if self.binary.may_be_defined(ty) => return Ok(()),
             Class::Undefined => format!("%{ty} is never defined"),

@@ -210,6 +210,9 @@ impl<'b> Lifter<'_, 'b> {
         }
         let (kind, first) = kind_of(binary, words);
         self.decode(at, words, first)?;
+        if kind == Kind::Variable && self.reader.operands.iter().any(|operand| operand.as_local().is_some()) {
+            return Err(binary.invalid(at, "its initializer is neither a constant nor a global variable"));
+        }
         let inst = self.result(kind, words);
         self.block_of.push(self.blocks.current);
         let position = self.code.push(inst, self.reader.operands.iter().copied());
@@ -231,6 +234,7 @@ impl<'b> Lifter<'_, 'b> {
     fn add_edge(&self, edges: &mut Edges, to: Index) -> Result<(), Error> {
         let from = self.blocks[self.blocks.current].label;
         for (at, words) in self.phis(to) {
+            self.reader.check_type(at, words)?;
             // The pairs mostly come in the order of the edges.
             let pairs = words.tail(3).as_chunks::<2>().0;
             let (earlier, later) = pairs.split_at(pairs.len().min(edges.count as usize));
@@ -406,6 +410,9 @@ impl<'b> Lifter<'_, 'b> {
             Opcode::BranchConditional => return self.branch(at, words, selection, is_loop),
             Opcode::Switch if let Some(selection) = selection => return self.switch(at, words, selection),
             Opcode::Branch | Opcode::Switch => return Err(Stop::Unstructured),
+            Opcode::Return if words.len() > 1 => {
+                return Err(self.reader.binary.invalid(at, "it has an operand").into());
+            }
             Opcode::Return | Opcode::ReturnValue => Kind::Return,
             Opcode::Unreachable => Kind::Leave(words.number(), Effect::None),
             _ if words.is_known() => Kind::Leave(words.number(), Effect::Writes),
@@ -530,6 +537,7 @@ impl<'b> Lifter<'_, 'b> {
         if kind == Kind::Continuing {
             self.push_control(kind, []);
             self.continuing += 1;
+            self.blocks[block].role = None;
             return if edges.count == 0 { Ok(self.unreachable()) } else { self.join(block, &edges) };
         }
         self.blocks.return_to(from);
@@ -558,9 +566,16 @@ impl<'b> Lifter<'_, 'b> {
     fn end(&mut self) -> Result<Option<Index>, Stop> {
         let Open { header, block, merge, edges: [edges, _, back], .. } =
             self.open.pop().expect("one is open");
+        merge.inspect(|&merge| self.blocks[merge].role = None);
         if self.code[header].kind == Kind::Loop {
             self.continuing -= 1;
             self.blocks[block].role = None;
+            // A continuing part that is entered has to lead to the back edge.
+            let continuing =
+                self.target(self.blocks[block].merge, self.words(self.blocks[block].merge)[2])?;
+            if back.count == 1 && self.blocks[continuing].is_read {
+                return Err(Stop::Unstructured);
+            }
             for (phi, argument) in self.code.phis(header).zip(back.arguments) {
                 self.code.set_operands(phi, &[self.code.operands_at(phi)[0], argument]);
             }

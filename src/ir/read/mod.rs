@@ -109,6 +109,9 @@ impl Input {
                 if !binary.may_be_defined(id) {
                     return Err(binary.invalid(at, format!("%{id} is never defined")));
                 }
+                if binary.class(id) == Class::Local && (id != words[1] || Flags::of(words).is_none()) {
+                    return Err(binary.invalid(at, format!("%{id} belongs to a function")));
+                }
             }
             match Flags::of(words) {
                 Some(flag) => {
@@ -265,7 +268,9 @@ impl<'a> Reader<'a> {
             Opcode::TypeVector | Opcode::TypeMatrix if words[3] == 0 => {
                 return Err(self.binary.invalid(at, "it has no components"));
             }
-            Opcode::TypeVector | Opcode::TypeMatrix | Opcode::TypeArray => &words[2..3],
+            Opcode::TypeVector | Opcode::TypeMatrix | Opcode::TypeArray | Opcode::TypeRuntimeArray => {
+                &words[2..3]
+            }
             Opcode::TypeStruct => &words[2..],
             _ => &[],
         };

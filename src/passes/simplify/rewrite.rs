@@ -1,6 +1,6 @@
 //! Applies the rewrites of `rules.toml`.
 
-use ::spirv::{ExecutionMode, FPFastMathMode};
+use ::spirv::FPFastMathMode;
 use arrayvec::ArrayVec;
 
 use super::Simplifier;
@@ -10,7 +10,7 @@ use crate::ir::{Flags, Inst, Kind, Operand};
 use crate::number::Scalar;
 use crate::passes::evaluate::evaluate_scalar;
 use crate::passes::rules::{Row, Term, Types, VARIABLES, commutes, rows_of};
-use crate::spirv::{Id, Opcode};
+use crate::spirv::Id;
 
 /// An attempt to match one row.
 struct Match<'a, 'b> {
@@ -104,39 +104,6 @@ impl Simplifier<'_> {
             }
         }
     }
-
-    /// The fast-math flags that an instruction has under every entry point.
-    fn fast_math_of(&self, inst: &Inst, scalar: Scalar) -> FPFastMathMode {
-        let (module, input) = (&self.module, &self.module.input);
-        let of_entry = |entry: Id| {
-            let defaults = input.fast_math_defaults.iter().filter(|default| default[0] == entry);
-            let mask =
-                |default: &[Id; 3]| module.constants.bits(module.resolve(default[2])).unwrap_or(0) as u32;
-            let own = defaults.clone().find(|default| module.types.scalar(default[1]) == Some(scalar));
-            let preserves = [entry, ExecutionMode::SignedZeroInfNanPreserve as u32, scalar.width()];
-            match defaults.count() {
-                0 if input.binary.preamble_of(Opcode::ExecutionMode).any(|words| words[1..] == preserves) => {
-                    FPFastMathMode::NONE
-                }
-                0 => FPFastMathMode::all(),
-                _ => FPFastMathMode::from_bits_retain(own.map_or(0, mask)),
-            }
-        };
-        let is_exported =
-            input.functions.iter().any(|function| input.flags(function.id).contains(Flags::EXPOSED));
-        let defaults = || {
-            input
-                .binary
-                .entry_points()
-                .map(|(_, entry)| of_entry(entry))
-                .reduce(|a, b| a & b)
-                .filter(|_| !is_exported)
-        };
-        match inst.flags.fast_math().or_else(defaults).unwrap_or(FPFastMathMode::NONE) {
-            flags if flags.contains(FPFastMathMode::FAST) => FPFastMathMode::all(),
-            flags => flags,
-        }
-    }
 }
 
 impl Match<'_, '_> {
@@ -205,7 +172,9 @@ impl Match<'_, '_> {
             _ if !flags.contains(Flags::FAST_MATH) && !simplifier.module.input.has_mixed_fast_math => false,
             // Nothing fuses with a constant.
             true if matches!(self.row.right, Term::Literal(_)) => false,
-            true => !simplifier.fast_math_of(inst, self.scalar).contains(FPFastMathMode::ALLOW_CONTRACT),
+            true => {
+                !simplifier.context.fast_math.of(flags, self.scalar).contains(FPFastMathMode::ALLOW_CONTRACT)
+            }
             false => true,
         };
         let loses_precision = flags.contains(Flags::RELAXED) && !self.root.flags.contains(Flags::RELAXED);
@@ -219,7 +188,7 @@ impl Match<'_, '_> {
             && (row.types != Types::Float
                 || simplifier.modes.iter().all(|controls| row.modes.has(controls.mode(self.scalar))))
             && (row.fast_math.is_empty()
-                || simplifier.fast_math_of(self.root, self.scalar).contains(row.fast_math))
+                || simplifier.context.fast_math.of(self.root.flags, self.scalar).contains(row.fast_math))
             && row.condition.as_ref().is_none_or(|condition| {
                 simplifier.constant_term(condition, self.scalar, &self.variables) == Some(1)
             })

@@ -319,8 +319,17 @@ impl Simplifier<'_> {
             constants.extend(self.constant_content(content, ty).map(|value| (variable, value)));
         }
         let range = start.length.0..self.out.end();
+        let is_watched = self.usage.functions[self.function].has_debug_scopes;
         for position in range.clone() {
             match (self.out[position].kind, self.out.operands_at(position)) {
+                // A debugger that stops in an iteration has to find that iteration's values.
+                (Kind::Store, &[pointer, ..]) if is_watched && self.tracked(pointer).is_none() => return,
+                (
+                    Kind::Compute(_)
+                    | Kind::Load
+                    | Kind::Other(_, Effect::None | Effect::Reads | Effect::Writes),
+                    _,
+                ) if is_watched => return,
                 (Kind::Store | Kind::Chain(_), _) => {}
                 (Kind::Call | Kind::Return | Kind::Leave(..) | Kind::Exit(..), _) => return,
                 (_, operands) => operands

@@ -137,6 +137,20 @@ fn mixed_modes_say_what_the_device_needs() {
 }
 
 #[test]
+fn json_notes_do_not_each_repeat_a_long_file_name() {
+    let (file, sums) = (
+        "é".repeat(5000) + "a",
+        (0..100).map(|n| format!("%v{n} = OpIAdd %u32 u32({n}) u32(1)\nout u32 %v{n}\n")),
+    );
+    let (_, json, _) = command(
+        &shader(&format!("%s = OpString \"{file}\"\nOpLine %s 1 1\n{}", String::from_iter(sums))),
+        "",
+    );
+    assert_eq!((&json["files"], json["notes"].as_array().unwrap().len()), (&json!([file]), 100));
+    assert_eq!(json["notes"][99]["file"], json!("é".repeat(2047) + "a"));
+}
+
+#[test]
 fn a_json_note_has_its_text_and_its_parts() {
     let (_, json, _) = command(&binary(), "--freeze");
     let notes = json["notes"].as_array().unwrap();

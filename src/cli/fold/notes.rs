@@ -1,7 +1,7 @@
 //! A fold's warnings, and its notes as text and as JSON.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -81,7 +81,31 @@ enum OutcomeText {
 
 pub fn print_json(modules: &[&Explained]) -> io::Result<()> {
     let modules = modules.iter().map(|module| module_json(module)).collect();
-    print(serde_json::to_string_pretty(&Document { version: JSON_VERSION, modules })?)
+    let mut lines = Lines(Vec::new());
+    serde_json::to_writer_pretty(&mut lines, &Document { version: JSON_VERSION, modules })?;
+    lines.flush()
+}
+
+/// Prints a document some lines at a time, since it may be far larger than its modules.
+struct Lines(Vec<u8>);
+
+impl Write for Lines {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match bytes.strip_suffix(b"\n").filter(|_| self.0.len() > 1 << 16) {
+            Some(end) => {
+                self.0.extend_from_slice(end);
+                self.flush()?;
+            }
+            None => self.0.extend_from_slice(bytes),
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        print(String::from_utf8_lossy(&self.0))?;
+        self.0.clear();
+        Ok(())
+    }
 }
 
 fn module_json(module: &Explained) -> ModuleJson<'_> {

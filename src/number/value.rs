@@ -18,7 +18,9 @@ pub struct Value {
     /// Written for each component of the type, with 0 for an undefined one. Clearing the rest would
     /// take longer than evaluating a scalar does.
     bits: [MaybeUninit<u64>; Type::MAX_COMPONENTS],
-    undefined: [Option<Undefined>; Type::MAX_COMPONENTS],
+    /// A byte for each component, with the code of its reason or 0. Were this an array, the compiler
+    /// would copy it together with the unwritten bits each time that a scalar moves.
+    undefined: u128,
     ty: Type,
 }
 
@@ -26,13 +28,13 @@ impl Value {
     /// The value whose component `i` is `component(i)`. Bits beyond the type's width are dropped.
     #[inline(always)]
     pub fn from_fn(ty: Type, mut component: impl FnMut(usize) -> Component) -> Self {
-        let mut value = Self { ty, bits: [const { MaybeUninit::uninit() }; _], undefined: [None; _] };
+        let mut value = Self { ty, bits: [const { MaybeUninit::uninit() }; _], undefined: 0 };
         let mask = ty.scalar().mask();
         for index in 0..ty.components() {
             let component = component(index);
             value.bits[index].write(component.unwrap_or(0) & mask);
             if let Err(reason) = component {
-                value.undefined[index] = Some(reason);
+                value.undefined |= u128::from(reason as u8) << (8 * index);
             }
         }
         value
@@ -47,7 +49,7 @@ impl Value {
     /// The value whose components are the first of `words`, which fit its type.
     #[inline(always)]
     pub(crate) fn from_words(ty: Type, words: [u64; Type::MAX_COMPONENTS]) -> Self {
-        Self { ty, bits: words.map(MaybeUninit::new), undefined: [None; _] }
+        Self { ty, bits: words.map(MaybeUninit::new), undefined: 0 }
     }
 
     /// The bits of every component, with 0 for an undefined one.
@@ -60,7 +62,7 @@ impl Value {
     /// Whether every component is defined.
     #[inline(always)]
     pub(crate) fn is_defined(&self) -> bool {
-        self.undefined.map(|reason| reason.map_or(0, |reason| reason as u8)) == [0; _]
+        self.undefined == 0
     }
 
     /// Its type.
@@ -81,7 +83,12 @@ impl Value {
         assert!(index == 0 || index < self.ty.components(), "no such component");
         // SAFETY: each constructor writes every component, and every type has a first.
         let bits = unsafe { self.bits[index].assume_init() };
-        self.undefined[index].map_or(Ok(bits), Err)
+        self.reason(index).map_or(Ok(bits), Err)
+    }
+
+    #[inline(always)]
+    fn reason(&self, index: usize) -> Option<Undefined> {
+        if self.is_defined() { None } else { Undefined::from_code((self.undefined >> (8 * index)) as u8) }
     }
 
     /// Every component.
@@ -96,8 +103,8 @@ impl Value {
     /// The reason of the first component that is undefined.
     #[inline]
     pub fn bits(&self) -> Result<&[u64], Undefined> {
-        let words = self.words();
-        self.undefined[..words.len()].iter().find_map(|reason| *reason).map_or(Ok(words), Err)
+        let first = self.undefined.trailing_zeros() as usize / 8 % Type::MAX_COMPONENTS;
+        self.reason(first).map_or(Ok(self.words()), Err)
     }
 }
 

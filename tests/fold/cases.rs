@@ -27,7 +27,7 @@ files!(known_faults, modes, moves, specialize, propagate, loops, branches, clean
 files!(sizes, locals, loops_left, constructs, copies, rounds, explain);
 files!(calls, memory, unroll, known_bits, fast_math);
 
-fn check_all(file: &str) {
+pub fn check_all(file: &str) {
     let cases: Vec<_> = file.split("=== ").skip(1).map(Case::read).collect();
     assert!(!cases.is_empty());
     let failures: Vec<_> = cases

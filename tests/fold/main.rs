@@ -9,6 +9,7 @@ mod glsl;
 mod info;
 mod interface;
 mod listing;
+mod narrow;
 mod options;
 mod prepared;
 mod rows;

@@ -30,11 +30,8 @@ fn check_all_rows(controls: Controls, modes: &str) {
     let mut after = before.clone();
     let mut count = 0;
     // `CopyLogical` takes only arrays and structs; `cases/moves.txt` has it.
-    for &op in Op::ALL.iter().filter(|&&op| op != Op::CopyLogical && !op.name().ends_with("VALVE")) {
+    for &op in Op::ALL.iter().filter(|&&op| op != Op::CopyLogical) {
         for signature in op.signatures() {
-            if signature.operands.iter().chain(&signature.results).any(|ty| ty.scalar().is_narrow()) {
-                continue;
-            }
             let attempt = || {
                 let operands = operands(op, &signature, &mut random);
                 let results = evaluate(op, &operands, Some(signature.results[0]), controls).unwrap();
@@ -55,7 +52,13 @@ fn check_all_rows(controls: Controls, modes: &str) {
 }
 
 const EXTENSIONS: &str = "OpCapability FMAKHR\nOpCapability DotProduct\nOpCapability DotProductInputAll
-OpCapability DotProductInput4x8BitPacked\nOpExtension \"SPV_KHR_fma\"\nOpExtension \"SPV_KHR_integer_dot_product\"\n";
+OpCapability DotProductInput4x8BitPacked\nOpExtension \"SPV_KHR_fma\"\nOpExtension \"SPV_KHR_integer_dot_product\"
+OpCapability BFloat16TypeKHR\nOpCapability BFloat16DotProductKHR\nOpExtension \"SPV_KHR_bfloat16\"
+OpCapability Float8EXT\nOpExtension \"SPV_EXT_float8\"\nOpCapability Float4EXT\nOpCapability Float6EXT
+OpCapability Float8UnsignedE8M0EXT\nOpCapability MXInt8EXT\nOpCapability BitcastExtractEXT
+OpExtension \"SPV_EXT_ocp_microscaling_types\"\nOpCapability DotProductFloat16AccFloat32VALVE
+OpCapability DotProductFloat16AccFloat16VALVE\nOpCapability DotProductBFloat16AccVALVE
+OpCapability DotProductFloat8AccFloat32VALVE\nOpExtension \"SPV_VALVE_mixed_float_dot_product\"\n";
 
 /// How many of an opcode's first operands are ids. The others are literals.
 fn id_count(op: Op) -> usize {
@@ -72,6 +75,7 @@ pub fn operands(op: Op, signature: &Signature, random: &mut fastrand::Rng) -> Ve
         _ if is_literal => random.u64(..4),
         0 => random.u64(..),
         1 => random.u64(..4),
+        _ if ty.is_narrow() => random.u64(..),
         _ if ty.is_float() => {
             Value::parse(&(random.f32() * 3.0 - 0.5).to_string(), ty.into()).unwrap().component(0).unwrap()
         }
@@ -101,6 +105,32 @@ fn write_case(
     let (id, first) = (format!("%r{number}"), results[0].ty());
     let store = |value: &Value| format!("out {} {}\n", value.ty(), literal(value));
     match results {
+        // No variable that others see may hold a float of 4 or 6 bits, so each component is widened.
+        Results::One(value) if first.scalar().is_float() && first.scalar().width() < 8 => {
+            writeln!(before, "{id} = {name} %{first} {arguments}").unwrap();
+            for (index, bits) in value.bits().unwrap().iter().enumerate() {
+                let part = match (first.rows(), first.columns()) {
+                    (1, _) => format!("OpCopyObject %{first} {id}"),
+                    (_, 1) => format!("OpCompositeExtract %{} {id} {index}", first.scalar()),
+                    (rows, _) => {
+                        format!(
+                            "OpCompositeExtract %{} {id} {} {}",
+                            first.scalar(),
+                            index / rows,
+                            index % rows
+                        )
+                    }
+                };
+                let (part_id, wide) = (format!("{id}_{index}"), format!("{id}_{index}_wide"));
+                writeln!(before, "{part_id} = {part}\n{wide} = OpFConvert %f32 {part_id}\nout f32 {wide}")
+                    .unwrap();
+                let narrow = Value::from_bits(first.scalar(), *bits);
+                *after += &store(
+                    &evaluate(Op::FConvert, &[narrow], Some(Scalar::F32.into()), Controls::default())
+                        .unwrap()[0],
+                );
+            }
+        }
         Results::One(value) => {
             writeln!(before, "{id} = {name} %{first} {arguments}\nout {first} {id}").unwrap();
             *after += &store(value);

@@ -191,6 +191,9 @@ impl Shader {
         let scalar = ty.scalar();
         self.declare(format!("%{ty}"), |shader| match (ty.rows(), ty.columns()) {
             (1, _) if scalar == Scalar::Bool => "OpTypeBool".to_owned(),
+            (1, _) if let Some(encoding) = scalar.fp_encoding() => {
+                format!("OpTypeFloat {} {}", scalar.width(), encoding_name(encoding))
+            }
             (1, _) if scalar.is_float() => format!("OpTypeFloat {}", scalar.width()),
             (1, _) => format!("OpTypeInt {} {}", scalar.width(), u8::from(scalar.is_signed())),
             (rows, 1) => format!("OpTypeVector {} {rows}", shader.ty(scalar.into())),
@@ -221,6 +224,21 @@ impl Shader {
             Ok(bits) if scalar.is_signed() => format!("OpConstant {ty} {}", scalar.decimal(bits)),
             Ok(bits) => format!("OpConstant {ty} !{bits}"),
         })
+    }
+}
+
+/// The name of an FP Encoding operand.
+fn encoding_name(encoding: u32) -> &'static str {
+    match encoding {
+        0 => "BFloat16KHR",
+        4214 => "Float8E4M3EXT",
+        4215 => "Float8E5M2EXT",
+        4223 => "Float6E2M3EXT",
+        4224 => "Float6E3M2EXT",
+        4225 => "Float4E2M1EXT",
+        4226 => "Float8UnsignedE8M0EXT",
+        4227 => "MXInt8EXT",
+        _ => panic!("{encoding} is no encoding"),
     }
 }
 

@@ -570,7 +570,7 @@ typedef struct FloatfoldArray {
  */
 typedef struct FloatfoldMember {
   /**
-   * Its place for `floatfold_add_uniform`: "Scene.lights[0].kind", or without debug names "0:2+16".
+   * Its place for `floatfold_add_uniform`: `Scene.lights[0].kind`, or without debug names `0:2+16`.
    */
   const char *name;
   /**
@@ -684,7 +684,7 @@ typedef struct FloatfoldFunction {
    */
   const char *name;
   /**
-   * The type of its result, such as "void", "f32x3" or "u32[4]".
+   * The type of its result, such as `void`, `f32x3` or `u32[4]`.
    */
   const char *result;
   /**

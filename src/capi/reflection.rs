@@ -127,7 +127,7 @@ pub struct FloatfoldVariable {
 #[repr(C)]
 #[derive(Debug)]
 pub struct FloatfoldMember {
-    /// Its place for `floatfold_add_uniform`: "Scene.lights[0].kind", or without debug names "0:2+16".
+    /// Its place for `floatfold_add_uniform`: `Scene.lights[0].kind`, or without debug names `0:2+16`.
     pub name: *const c_char,
     /// Its offset in the block, in bytes.
     pub offset: u64,
@@ -163,7 +163,7 @@ pub struct FloatfoldFunction {
     pub id: u32,
     /// Its debug name, without the parameter types that glslang appends.
     pub name: *const c_char,
-    /// The type of its result, such as "void", "f32x3" or "u32[4]".
+    /// The type of its result, such as `void`, `f32x3` or `u32[4]`.
     pub result: *const c_char,
     /// Its parameters.
     pub parameters: *const FloatfoldParameter,

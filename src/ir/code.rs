@@ -196,7 +196,8 @@ impl Code {
     #[inline]
     pub fn push(&mut self, inst: Inst, operands: impl IntoIterator<Item = Operand>) -> Position {
         let start = self.operands.len() as u32;
-        self.operands.extend(operands);
+        // Most have so few that a call to copy them would take longer.
+        operands.into_iter().for_each(|operand| self.operands.push(operand));
         self.insts
             .push(Inst { operands: Span { start, length: self.operands.len() as u32 - start }, ..inst });
         self.end() - 1

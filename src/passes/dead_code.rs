@@ -39,6 +39,8 @@ struct Sweep<'a> {
     nodes: Vec<Node>,
     /// An instruction, and the next link.
     links: Vec<(Position, u32)>,
+    /// The sweep goes backwards and has come to this node. Those behind it that turn out to be needed wait.
+    reached: u32,
     waiting: Vec<u32>,
     /// The words of unknown instructions.
     pinned: FxHashSet<Operand>,
@@ -60,12 +62,18 @@ pub(super) fn remove_dead_code(
         code,
         nodes: vec![node; code.insts.len() + globals.all.len()],
         links: Vec::with_capacity(code.insts.len() / 4),
-        waiting: Vec::with_capacity(code.insts.len() / 4),
+        reached: u32::MAX,
+        waiting: Vec::new(),
         pinned: FxHashSet::default(),
     };
     sweep.find_roots(keeps_all);
-    while let Some(node) = sweep.waiting.pop() {
-        sweep.visit(node);
+    for node in (0..sweep.nodes.len() as u32).rev() {
+        sweep.reached = node;
+        let mut next = Some(node).filter(|&node| sweep.nodes[node as usize].need != Need::Nothing);
+        while let Some(node) = next {
+            sweep.visit(node);
+            next = sweep.waiting.pop();
+        }
     }
     sweep.compact()
 }
@@ -77,7 +85,9 @@ impl Sweep<'_> {
             && found.need < need
         {
             found.need = need;
-            self.waiting.push(node);
+            if node >= self.reached {
+                self.waiting.push(node);
+            }
         }
     }
 
@@ -267,10 +277,12 @@ impl Sweep<'_> {
                 != Need::Nothing
         };
         // The new position of each instruction, or of the next that stays.
-        let mut moved = Vec::with_capacity(code.insts.len() + 1);
-        moved.push(0);
-        (0..code.end())
-            .for_each(|position| moved.push(moved[position as usize] + Position::from(is_needed(position))));
+        let mut moved = vec![0; code.insts.len() + 1];
+        let mut count = 0;
+        for (position, after) in (0..).zip(&mut moved[1..]) {
+            count += Position::from(is_needed(position));
+            *after = count;
+        }
         let mut out = Code::with_capacity(moved[code.insts.len()] as usize, 0);
         for (inst, _) in code.insts.iter().zip(moved.windows(2)).filter(|(_, pair)| pair[0] != pair[1]) {
             let mut flags = inst.flags - Flags::LEFT_EARLY;

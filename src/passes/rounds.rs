@@ -120,6 +120,14 @@ pub(super) struct Analysed {
     pub usage: Usage,
 }
 
+impl Analysed {
+    /// Whether it has calls or many variables, as code that no optimizer has seen does.
+    pub fn is_promising(&self) -> bool {
+        self.usage.functions.iter().any(|used| used.calls > 0)
+            || self.usage.stores_in(0..self.code.end()).len() > self.code.insts.len() / 16
+    }
+}
+
 impl State {
     pub fn analyse(&self, context: &Context, code: Code) -> Analysed {
         Analysed { usage: Usage::new(&self.module, &context.globals, &code), code }

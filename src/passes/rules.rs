@@ -121,6 +121,53 @@ static BY_OP: [(Range<u8>, bool); Op::ALL.len()] = {
     table
 };
 
+/// What an operand is, or has to be to match a term, as a set of bits. It rules out most rows at a glance.
+pub(super) mod traits {
+    use super::{Literal, Op};
+
+    pub const CONSTANT: u32 = 1;
+    /// The first two operands are the same.
+    pub const SAME: u32 = 2;
+
+    pub const fn literal(literal: Literal) -> u32 {
+        4 << literal as u32
+    }
+
+    pub const fn result_of(op: Op) -> u32 {
+        64 << (op as u32 % 26)
+    }
+}
+
+/// For each row, the traits that its first two operands need.
+static NEEDS: [[u32; 2]; ROWS.len()] = {
+    let (mut needs, mut index) = ([[0; 2]; ROWS.len()], 0);
+    while index < 2 * ROWS.len() {
+        let Term::Call(_, _, arguments) = &ROWS[index / 2].left else { panic!("a left side is a call") };
+        if index % 2 < arguments.len() {
+            needs[index / 2][index % 2] = match (&arguments[index % 2], arguments) {
+                (_, [Term::Variable(a), Term::Variable(b), ..]) if *a == *b => traits::SAME,
+                (Term::Variable(_), _) => 0,
+                (Term::Constant(_), _) => traits::CONSTANT,
+                (Term::Literal(literal), _) => traits::literal(*literal),
+                (Term::Call(op, ..), _) => traits::result_of(*op),
+            };
+        }
+        index += 1;
+    }
+    needs
+};
+
+/// The rows whose outermost call is `op`, and whose first two operands may have these traits.
+#[inline]
+pub(super) fn candidates(op: Op, [a, b]: [u32; 2]) -> impl Iterator<Item = &'static Row> {
+    let (rows, commutes) = BY_OP[op as usize].clone();
+    let fits = move |&index: &u8| {
+        let [first, second] = NEEDS[usize::from(index)];
+        first & !a | second & !b == 0 || commutes && first & !b | second & !a == 0
+    };
+    rows.filter(fits).map(|index| &ROWS[usize::from(index)])
+}
+
 /// The rows whose outermost call is `op`.
 #[inline]
 pub(super) fn rows_of(op: Op) -> &'static [Row] {

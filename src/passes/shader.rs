@@ -95,7 +95,10 @@ impl Prepared {
         let read = state.analyse(context, code);
         // Each specialization settles the code anyway. Here a round has to pay for itself.
         let gains_little = |before: &Code, after: &Code| after.end() >= before.end() - before.end() / 4;
-        let code = state.settle(context, Settings { unrolls: false, ..settings }, &read, gains_little);
+        let code = match read.is_promising() {
+            true => state.settle(context, Settings { unrolls: false, ..settings }, &read, gains_little),
+            false => read,
+        };
         Self { state, sizes, code }
     }
 }

@@ -65,6 +65,8 @@ pub(super) struct FunctionUse {
 pub(super) struct Usage {
     /// For each position, the variable that its result points into.
     roots: Vec<Variable>,
+    /// The positions of the stores to function and private variables, in order.
+    stores: Vec<Position>,
     pub variables: Vec<VariableUse>,
     pub functions: Vec<FunctionUse>,
 }
@@ -86,6 +88,7 @@ impl Usage {
         };
         let mut usage = Self {
             roots: vec![0; code.insts.len()],
+            stores: Vec::new(),
             variables: globals.all.iter().skip(1).map(variable).collect(),
             functions: vec![FunctionUse::default(); input.functions.len()],
         };
@@ -101,6 +104,7 @@ impl Usage {
         for &index in &globals.named_functions {
             usage.functions[index].is_escaping |= input.functions[index].entries.is_empty();
         }
+        usage.stores.sort_unstable();
         usage.follow_calls(globals);
         usage.spread_modes(module);
         usage
@@ -110,6 +114,13 @@ impl Usage {
     #[inline]
     pub fn of(&self, position: Position) -> VariableUse {
         self.variables[self.roots[position as usize] as usize]
+    }
+
+    /// The stores to function and private variables among these positions.
+    pub fn stores_in(&self, range: std::ops::Range<Position>) -> &[Position] {
+        let [start, end] =
+            [range.start, range.end].map(|at| self.stores.partition_point(|&store| store < at));
+        &self.stores[start..end]
     }
 
     /// Whether the variable or parameter at a position has an address that goes where it is not followed.
@@ -141,6 +152,8 @@ impl Usage {
             let inst = &code[position];
             let operands = code.operands(inst);
             all_flags |= inst.flags;
+            used.has_debug_scopes |= inst.location != 0
+                && input.locations.marks(inst.location)[Mark::DebugScope as usize].is_some();
             let mut touch = |usage: &mut Self, pointer: Operand, access: Access| {
                 let variable = usage.root(globals, pointer);
                 usage.variables[variable as usize].access |= access;
@@ -180,6 +193,10 @@ impl Usage {
                 Kind::Store => {
                     touch(self, operands[1], Access::ESCAPES);
                     let variable = touch(self, operands[0], Access::WRITTEN);
+                    if variable < first_local && globals.all[variable as usize].sharing != Sharing::Private {
+                        continue;
+                    }
+                    self.stores.push(position);
                     let is_first =
                         variable >= first_local || depth == 0 && used.is_root && used.callees.is_empty();
                     let value = operands[1].as_constant().filter(|&value| module.constants.is_defined(value));
@@ -265,8 +282,6 @@ impl Usage {
                     }
                 }
             }
-            used.has_debug_scopes |= inst.location != 0
-                && input.locations.marks(inst.location)[Mark::DebugScope as usize].is_some();
         }
         for &(phi, _) in results.iter().filter(|result| !result.1) {
             for &operand in code.operands_at(phi) {

@@ -1,6 +1,6 @@
 //! Calls. A callee is evaluated in its caller's place, and the result is kept where the module gets smaller.
 
-use super::frames::{Checkpoint, Role};
+use super::frames::{Checkpoint, Role, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier};
 use crate::ir::{Constant, Flags, Inst, Kind, Mark, Operand, Position, Target};
@@ -136,18 +136,18 @@ impl Simplifier<'_> {
         if value.map_or(!is_void, |value| is_void || self.type_of(value) != ty) {
             return Err(self.blame(depth));
         }
-        self.frames[depth].edges[0].arguments.extend(value);
+        self.exits[depth].edges[0].arguments.extend(value);
         self.leave_to(depth, Inst::new(Kind::Exit(Target::End, None), 0, 0), &[]).map(|()| false)
     }
 
     pub(super) fn end_call(&mut self) -> Flow {
         let position = self.top().source[0];
         let (inst, before) = (self.source[position], self.out.end());
-        let results = usize::from(!self.top().edges[0].arguments.is_empty());
+        let results = usize::from(!self.edges()[0].arguments.is_empty());
         let pattern =
             Inst { flags: inst.flags & (Flags::NAMED | Flags::RELAXED | Flags::NON_UNIFORM), ..inst };
         let closed = self.close_block(&[pattern][..results])?;
-        let Role::Call(call) = &closed.frame.role else { unreachable!("it is a call") };
+        let Role::Call(call) = &closed.role else { unreachable!("it is a call") };
         let values = closed.values.as_deref().unwrap_or_default();
         let is_phi = values
             .first()
@@ -203,7 +203,7 @@ impl Simplifier<'_> {
         let (used, sources) = (&self.usage.functions[callee], self.source.operands(&inst));
         let arguments = self.known_arguments(&sources[1..]);
         self.sites.push(Site { callee, growth, arguments });
-        let operands = Vec::from_iter(sources.iter().map(|&operand| self.value(operand)));
+        let operands = Values::from_iter(sources.iter().map(|&operand| self.value(operand)));
         let result = self.emit(inst, &operands);
         let mut parameters = self.source.parameters(callee);
         for &argument in &operands[1..] {

@@ -1,7 +1,9 @@
 //! What a variable holds, member by member, and what it holds where paths join.
 
+use smallvec::SmallVec;
+
 use super::Simplifier;
-use super::frames::Edges;
+use super::frames::{Edges, Values};
 use crate::eval::Op;
 use crate::ir::{Constant, Inst, Kind, Location, Operand, Position, Shape};
 use crate::passes::evaluate::MAX_MEMBERS;
@@ -23,7 +25,7 @@ pub(super) enum Content {
 
 impl Simplifier<'_> {
     /// The number of a type's members, if they are followed one by one. A vector is always one value.
-    fn followed_members(&self, ty: Id) -> Option<u32> {
+    pub(super) fn followed_members(&self, ty: Id) -> Option<u32> {
         let is_followed = matches!(self.module.types.get(ty).shape, Shape::Repeated(..) | Shape::Struct(_));
         self.module.types.count(ty).filter(|&count| is_followed && count <= MAX_MEMBERS)
     }
@@ -63,7 +65,7 @@ impl Simplifier<'_> {
             return Some(whole);
         }
         let operands =
-            Vec::from_iter([whole].into_iter().chain(rest.iter().map(|&index| Operand::literal(index))));
+            Values::from_iter([whole].into_iter().chain(rest.iter().map(|&index| Operand::literal(index))));
         Some(self.compute(load.with(Kind::Compute(Op::CompositeExtract)), &operands))
     }
 
@@ -215,9 +217,9 @@ impl Simplifier<'_> {
     }
 
     /// Sets the variables that differ between the edges into a place, and writes their phis.
-    pub(super) fn join_memory(&mut self, place: Position, mut edges: Edges) {
+    pub(super) fn join_memory(&mut self, place: Position, edges: &mut Edges) {
         edges.changes.sort_by_key(|change| change.0);
-        let mut contents = Vec::new();
+        let mut contents = SmallVec::<[_; 4]>::new();
         for changes in edges.changes.chunk_by(|a, b| a.0 == b.0) {
             let (variable, tracked) = (changes[0].0, &self.memory.variables[changes[0].0 as usize]);
             contents.clear();
@@ -256,7 +258,7 @@ impl Simplifier<'_> {
             return self.new_parts(members);
         }
         let value = |content: &Content| if let Content::Value(value) = content { Some(*value) } else { None };
-        match contents.iter().map(value).collect::<Option<Vec<_>>>() {
+        match contents.iter().map(value).collect::<Option<Values>>() {
             Some(values) if self.module.types.get(ty).is_value && self.settings.makes_phis => {
                 Content::Value(self.phi(place, Inst::new(Kind::Phi, ty, 0), &values))
             }

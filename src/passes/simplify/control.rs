@@ -1,6 +1,6 @@
 //! Selections, switches and exits. A branch whose condition is known leaves no trace.
 
-use super::frames::Role;
+use super::frames::{Role, Values};
 use super::{Flow, Simplifier, Stop};
 use crate::eval::Op;
 use crate::ir::{Effect, Flags, Inst, Kind, Operand, Position, Target};
@@ -26,7 +26,7 @@ impl<'a> Simplifier<'a> {
                 }
                 let is_kept = |operand: &Operand| inst.kind.is_unknown() && operand.as_global().is_some();
                 let map = |operand: &Operand| if is_kept(operand) { *operand } else { self.value(*operand) };
-                let operands = Vec::from_iter(self.source.operands(&inst).iter().map(map));
+                let operands = Values::from_iter(self.source.operands(&inst).iter().map(map));
                 self.emit(inst, &operands);
                 Ok(false)
             }
@@ -121,7 +121,7 @@ impl<'a> Simplifier<'a> {
         let (header, scope, source) = (self.top().header, self.top().scope, self.top().source[0]);
         let Kind::If(when) = self.out[header].kind else { unreachable!("it is a selection") };
         self.leave(scope);
-        if self.top().edges[0].count > 0
+        if self.edges()[0].count > 0
             || !self.settings.decides
             || self.source[source].flags.contains(Flags::LEFT_EARLY)
         {
@@ -134,7 +134,9 @@ impl<'a> Simplifier<'a> {
         match self.out[header + 1].kind {
             Kind::Exit(target, None) if header + 2 == self.out.end() => {
                 let weights = &self.out.operands_at(header)[2..];
-                let operands = [self.out.operands_at(header + 1), &[condition], weights].concat();
+                let operands = Values::from_iter(
+                    self.out.operands_at(header + 1).iter().chain([&condition]).chain(weights).copied(),
+                );
                 let exit = self.out[header].with(Kind::Exit(target, Some(when)));
                 self.out.insts.truncate(header as usize);
                 self.facts.truncate(header as usize);
@@ -190,7 +192,7 @@ impl<'a> Simplifier<'a> {
         };
         if let Some(case) = chosen {
             self.open_block(Role::Decided, [header, end]);
-            let values = Vec::from_iter(self.arguments(case, 0));
+            let values = Values::from_iter(self.arguments(case, 0));
             return self.enter_case(case, &values, self.out.end());
         }
         let at = self.out.end();
@@ -211,21 +213,21 @@ impl<'a> Simplifier<'a> {
     /// Adds the edge from the innermost switch to a case.
     fn add_switch_edge(&mut self, case: Position) {
         let arguments =
-            Vec::from_iter(self.arguments(case, 0).take_while(|_| self.source[case].kind != Kind::End));
-        let edges = &mut self.top().edges[1];
-        (edges.count, edges.arguments) = (1, arguments);
+            Values::from_iter(self.arguments(case, 0).take_while(|_| self.source[case].kind != Kind::End));
+        let edges = &mut self.edges()[1];
+        edges.clear();
+        edges.count = 1;
+        edges.arguments.extend(arguments);
     }
 
     fn next_case(&mut self, case: Position) -> Flow {
-        let (edges, scope) = (std::mem::take(&mut self.top().edges[1]), self.top().scope);
+        let (depth, scope) = (self.frames.len() - 1, self.top().scope);
         self.top().role = Role::Switch(case);
-        if self.source[self.source[case].next].kind != Kind::End {
-            self.add_switch_edge(self.source[case].next);
-        }
         self.leave(scope);
         let place = self.out.end();
         self.emit(Inst::new(self.source[case].kind, 0, 0), self.source.operands_at(case));
-        let values = self.join_values(place, edges, self.source_phis(case));
+        let values = self.join_values(place, (depth, 1), self.source_phis(case));
+        self.add_switch_edge(self.source[case].next);
         self.resume(case, &values, place)
     }
 
@@ -239,7 +241,7 @@ impl<'a> Simplifier<'a> {
         };
         let Some(mut depth) = self.values[header as usize].as_literal().map(|depth| depth as usize) else {
             let end = self.source.end_of(header);
-            let values = Vec::from_iter(self.arguments(end, edge));
+            let values = Values::from_iter(self.arguments(end, edge));
             return self.resume(end, &values, self.out.end());
         };
         let frame = &self.frames[depth];
@@ -254,18 +256,20 @@ impl<'a> Simplifier<'a> {
                 (depth, to, place) = (depth + 1, Target::End, end);
             }
         }
-        let mut arguments =
-            std::mem::take(&mut self.frames[depth].edges[usize::from(to != Target::End)].arguments);
-        arguments.extend(self.arguments(place, edge));
-        self.add_escaping_values(depth, branch.is_some(), &mut arguments)?;
-        self.frames[depth].edges[usize::from(to != Target::End)].arguments = arguments;
+        for phi in self.source_phis(place) {
+            let value = self.value(self.source.operands(phi)[edge]);
+            self.exits[depth].edges[usize::from(to != Target::End)].arguments.push(value);
+        }
+        if matches!(self.frames[depth].role, Role::Unrolled(_)) {
+            self.add_escaping_values(depth, branch.is_some());
+        }
         inst.kind = Kind::Exit(to, branch.map(|branch| branch.1));
         let Some((condition, when)) = branch else {
             return self.leave_to(depth, Inst::new(inst.kind, 0, 0), &[]).map(|()| false);
         };
-        let frame = &self.frames[depth];
-        self.leave_room(Operand::local(frame.header), Operand::literal(frame.edges[0].count));
-        self.leave_to(depth, inst, &[&[condition], &operands[3..]].concat())?;
+        let edge = Operand::literal(self.exits[depth].edges[0].count);
+        self.leave_room(Operand::local(self.frames[depth].header), edge);
+        self.leave_to(depth, inst, &Values::from_iter([condition].iter().chain(&operands[3..]).copied()))?;
         self.assume(condition, !when);
         Ok(true)
     }
@@ -298,11 +302,11 @@ impl<'a> Simplifier<'a> {
 
     /// Writes the end of the innermost selection, switch or loop.
     pub(super) fn end_construct(&mut self) -> Flow {
-        let mut frame = self.pop();
-        self.settle_crossings(&frame, self.out[frame.header].kind)?;
-        let (edges, end, place) = (std::mem::take(&mut frame.edges[0]), frame.source[1], self.out.end());
-        if edges.count > 0 {
-            let values = self.join(Kind::End, frame.scope, edges, self.source_phis(end));
+        let (count, frame) = (self.edges()[0].count, self.pop());
+        self.settle_crossings(self.out[frame.header].kind)?;
+        let (depth, end, place) = (self.frames.len(), frame.source[1], self.out.end());
+        if count > 0 {
+            let values = self.join(Kind::End, frame.scope, (depth, 0), self.source_phis(end));
             return self.resume(end, &values, place);
         }
         self.emit(Inst::new(Kind::End, 0, 0), &[]);

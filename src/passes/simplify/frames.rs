@@ -1,5 +1,7 @@
 //! The constructs that are open in the output, the edges into their places, and the way back to an earlier state.
 
+use smallvec::SmallVec;
+
 use super::calls::Call;
 use super::contents::Content;
 use super::loops::Rolled;
@@ -10,6 +12,9 @@ use crate::passes::variables::Variable;
 
 /// The most edges into one place. Each takes two words of a phi.
 const MAX_EDGES: u32 = 32_000;
+
+/// The values for a place's phis.
+pub(super) type Values = SmallVec<[Operand; 8]>;
 
 /// What is known at some point, as the lengths of the lists that hold it.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +32,25 @@ pub(super) struct Edges {
     pub arguments: Vec<Operand>,
     /// Each variable that has changed on the way to an edge, with the edge's number and its content there.
     pub changes: Vec<(Variable, u32, Content)>,
+}
+
+impl Edges {
+    pub fn clear(&mut self) {
+        self.count = 0;
+        self.arguments.clear();
+        self.changes.clear();
+    }
+}
+
+/// The ways out of a frame. They stand apart from it, so that the next frame at its depth can reuse their memory.
+#[derive(Debug, Default)]
+pub(super) struct Exits {
+    /// The edges into its end, and into its next part.
+    pub edges: [Edges; 2],
+    /// The depths of the frames further out that are left from inside it.
+    crossings: Vec<u32>,
+    /// Whether it is left from inside a switch, which only a loop may be.
+    needs_loop: bool,
 }
 
 pub(super) enum Role {
@@ -86,17 +110,11 @@ pub(super) struct Frame {
     /// The header in the output.
     pub header: Position,
     pub scope: Scope,
-    /// The edges into its end, and into its next part.
-    pub edges: [Edges; 2],
     /// What held outside it.
     pub outside: Place,
     /// For a `Block` whose first exit stands right in it, or ends a selection that does: where the `If` is or may
     /// go, and the exit.
     pub first_exit: Option<[Position; 2]>,
-    /// The depths of the frames further out that are left from inside it.
-    crossings: Vec<u32>,
-    /// Whether it is left from inside a switch, which only a loop may be.
-    needs_loop: bool,
 }
 
 /// All that has to be undone to give up an attempt.
@@ -115,9 +133,9 @@ pub(super) struct Checkpoint {
 
 /// How a `Block` has ended.
 pub(super) struct Closed {
-    pub frame: Frame,
+    pub role: Role,
     /// The values of its phis, unless nothing leads to its end.
-    pub values: Option<Vec<Operand>>,
+    pub values: Option<Values>,
     /// Whether it has left no trace in the output.
     pub is_dissolved: bool,
 }
@@ -136,7 +154,7 @@ impl Simplifier<'_> {
 
     pub(super) fn checkpoint(&mut self) -> Checkpoint {
         let returns = self.place.call.map_or_else(Default::default, |depth| {
-            let Frame { edges: [edges, _], needs_loop, .. } = &self.frames[depth as usize];
+            let Exits { edges: [edges, _], needs_loop, .. } = &self.exits[depth as usize];
             (edges.count, edges.arguments.len(), edges.changes.len(), *needs_loop)
         });
         Checkpoint {
@@ -161,7 +179,7 @@ impl Simplifier<'_> {
         self.sites.truncate(to.sites);
         self.free = to.free;
         if let Some(depth) = self.place.call {
-            let Frame { edges: [edges, _], needs_loop, .. } = &mut self.frames[depth as usize];
+            let Exits { edges: [edges, _], needs_loop, .. } = &mut self.exits[depth as usize];
             (edges.count, *needs_loop) = (to.returns.0, to.returns.3);
             edges.arguments.truncate(to.returns.1);
             edges.changes.truncate(to.returns.2);
@@ -174,6 +192,7 @@ impl Simplifier<'_> {
     }
 
     /// Opens a frame for the header that has just been written.
+    #[inline]
     pub(super) fn open(&mut self, role: Role, source: [Position; 2], header: Position) {
         let (depth, outside, scope) = (self.frames.len() as u32, self.place, self.scope());
         if !matches!(role, Role::Selection(..)) {
@@ -182,18 +201,15 @@ impl Simplifier<'_> {
         if !matches!(role, Role::Part(_) | Role::Call(_)) {
             self.values[source[0] as usize] = Operand::literal(depth);
         }
-        let edges = Default::default();
-        self.frames.push(Frame {
-            role,
-            source,
-            header,
-            scope,
-            edges,
-            outside,
-            first_exit: None,
-            crossings: vec![],
-            needs_loop: false,
-        });
+        match self.exits.get_mut(depth as usize) {
+            Some(exits) => {
+                exits.edges.iter_mut().for_each(Edges::clear);
+                exits.crossings.clear();
+                exits.needs_loop = false;
+            }
+            None => self.exits.push(Exits::default()),
+        }
+        self.frames.push(Frame { role, source, header, scope, outside, first_exit: None });
     }
 
     /// Opens a `Block`, which is removed again unless something leaves it early.
@@ -208,6 +224,12 @@ impl Simplifier<'_> {
         self.frames.last_mut().expect("a frame is open")
     }
 
+    /// The edges into the end and into the next part of the innermost frame.
+    pub(super) fn edges(&mut self) -> &mut [Edges; 2] {
+        &mut self.exits[self.frames.len() - 1].edges
+    }
+
+    #[inline]
     pub(super) fn pop(&mut self) -> Frame {
         let frame = self.frames.pop().expect("a frame is open");
         self.place = frame.outside;
@@ -220,8 +242,8 @@ impl Simplifier<'_> {
         if let Some(inner) = self.place.breakable.filter(|&inner| inner as usize > depth) {
             self.cross(inner, depth as u32);
         }
-        let frame = &mut self.frames[depth];
-        let edges = &mut frame.edges[usize::from(target != Target::End)];
+        let frame = &self.frames[depth];
+        let edges = &mut self.exits[depth].edges[usize::from(target != Target::End)];
         self.memory.changes_since(frame.scope, |variable, _, content| {
             edges.changes.push((variable, edges.count, content))
         });
@@ -236,7 +258,7 @@ impl Simplifier<'_> {
     }
 
     fn cross(&mut self, inner: u32, target: u32) {
-        let crossings = &mut self.frames[inner as usize].crossings;
+        let crossings = &mut self.exits[inner as usize].crossings;
         if !crossings.contains(&target) {
             crossings.push(target);
         }
@@ -251,17 +273,18 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Hands on the exits that cross a frame that has been closed. SPIR-V can leave only the innermost loop, and
+    /// Hands on the exits that cross the frame that has just been closed. SPIR-V can leave only the innermost loop, and
     /// only the innermost switch inside that.
-    pub(super) fn settle_crossings(&mut self, frame: &Frame, kind: Kind) -> Result<(), Stop> {
-        for &target in &frame.crossings {
-            let is_loop = kind == Kind::Loop || kind == Kind::Block && frame.needs_loop;
-            let outer = &mut self.frames[target as usize];
-            match outer.role {
+    pub(super) fn settle_crossings(&mut self, kind: Kind) -> Result<(), Stop> {
+        let depth = self.frames.len();
+        for index in 0..self.exits[depth].crossings.len() {
+            let target = self.exits[depth].crossings[index];
+            let is_loop = kind == Kind::Loop || kind == Kind::Block && self.exits[depth].needs_loop;
+            match self.frames[target as usize].role {
                 _ if kind == Kind::Removed || !self.settings.decides => {}
                 Role::Loop(_) if !is_loop => {}
                 Role::Decided | Role::Part(_) | Role::Unrolled(_) | Role::Call(_) if !is_loop => {
-                    outer.needs_loop = true
+                    self.exits[target as usize].needs_loop = true
                 }
                 _ => return Err(self.blame(target as usize)),
             }
@@ -322,13 +345,13 @@ impl Simplifier<'_> {
 
     /// Closes the innermost frame, which is a `Block`. `phis` has a pattern for each of its values.
     pub(super) fn close_block(&mut self, phis: &[Inst]) -> Result<Closed, Stop> {
-        let mut frame = self.pop();
-        let edges = std::mem::take(&mut frame.edges[0]);
+        let (count, frame) = (self.edges()[0].count, self.pop());
+        let (depth, role) = (self.frames.len(), frame.role);
         let falls = self.falls_into(frame.header, Target::End);
-        let is_dissolved = edges.count == u32::from(falls);
-        let arms = frame.first_exit.filter(|_| edges.count == 2 && falls);
+        let is_dissolved = count == u32::from(falls);
+        let arms = frame.first_exit.filter(|_| count == 2 && falls);
         let is_written = !is_dissolved && arms.is_none();
-        self.settle_crossings(&frame, if is_written { Kind::Block } else { Kind::Removed })?;
+        self.settle_crossings(if is_written { Kind::Block } else { Kind::Removed })?;
         if is_dissolved {
             if falls {
                 self.retract();
@@ -338,31 +361,43 @@ impl Simplifier<'_> {
                 self.retract();
                 self.free -= 1;
             }
-            return Ok(Closed { frame, values: falls.then_some(edges.arguments), is_dissolved });
+            let values = falls.then(|| self.exits[depth].edges[0].arguments.iter().copied().collect());
+            return Ok(Closed { role, values, is_dissolved });
         }
-        self.out[frame.header].flags.set(Flags::AS_LOOP, frame.needs_loop);
+        self.out[frame.header].flags.set(Flags::AS_LOOP, self.exits[depth].needs_loop);
         arms.inspect(|&arms| self.turn_into_selection(frame.header, arms));
-        let values = Some(self.join(Kind::End, frame.scope, edges, phis));
-        Ok(Closed { frame, values, is_dissolved })
+        let values = Some(self.join(Kind::End, frame.scope, (depth, 0), phis));
+        Ok(Closed { role, values, is_dissolved })
     }
 
     /// Writes a place where edges join, with the phis that it needs. Gives the value for each pattern in `phis`.
-    pub(super) fn join(&mut self, kind: Kind, scope: Scope, edges: Edges, phis: &[Inst]) -> Vec<Operand> {
+    /// `edges` has the depth of their frame and their index there.
+    pub(super) fn join(&mut self, kind: Kind, scope: Scope, edges: (usize, usize), phis: &[Inst]) -> Values {
         self.leave(scope);
         self.emit(Inst::new(kind, 0, 0), &[]);
         self.join_values(self.out.end() - 1, edges, phis)
     }
 
     /// Writes the phis after the place at a position.
-    pub(super) fn join_values(&mut self, place: Position, edges: Edges, phis: &[Inst]) -> Vec<Operand> {
-        let mut column = Vec::new();
+    pub(super) fn join_values(
+        &mut self,
+        place: Position,
+        (depth, index): (usize, usize),
+        phis: &[Inst],
+    ) -> Values {
+        let edges = &mut self.exits[depth].edges[index];
+        if edges.changes.is_empty() && (phis.is_empty() || edges.count == 1) {
+            return edges.arguments.iter().copied().take(phis.len()).collect();
+        }
+        let (mut edges, mut column) = (std::mem::take(edges), Values::new());
         let value = |(index, phi): (usize, &Inst)| {
             column.clear();
-            column.extend(edges.arguments.iter().skip(index).step_by(phis.len()));
+            column.extend(edges.arguments[index..].iter().copied().step_by(phis.len()));
             self.phi(place, Inst { flags: phi.flags - Flags::PINNED, ..*phi }, &column)
         };
         let values = phis.iter().enumerate().map(value).collect();
-        self.join_memory(place, edges);
+        self.join_memory(place, &mut edges);
+        self.exits[depth].edges[index] = edges;
         values
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Tracked {
     /// `Private` stands for every variable whose content is tracked.
     sharing: Sharing,
     /// Whether its initializer has taken the place of its stores.
-    is_constant: bool,
+    pub is_constant: bool,
     is_parameter: bool,
     /// When it was last stored to.
     stored_at: u32,
@@ -197,8 +197,25 @@ impl Simplifier<'_> {
             .filter(|&root| self.memory.variables[root as usize].sharing == Sharing::Private)
     }
 
+    /// Whether what is stored through a pointer is remembered. It is not for a large array.
+    pub(super) fn is_followed(&self, pointer: Operand) -> bool {
+        let ty = self.tracked(pointer).map(|variable| self.memory.variables[variable as usize].ty);
+        ty.is_some_and(|ty| self.module.types.get(ty).value.is_some() || self.followed_members(ty).is_some())
+    }
+
+    /// Whether nothing can change what a pointer leads to.
+    pub(super) fn is_read_only(&self, pointer: Operand) -> bool {
+        self.memory.variables[self.root(pointer) as usize].sharing == Sharing::ReadOnly
+    }
+
     /// The indices from a variable to a pointer up to the first that is not known, and whether that is all of them.
-    pub(super) fn path(&self, mut pointer: Operand) -> (Path, bool) {
+    #[inline]
+    pub(super) fn path(&self, pointer: Operand) -> (Path, bool) {
+        let is_chain = pointer.as_local().is_some_and(|at| matches!(self.out[at].kind, Kind::Chain(_)));
+        if is_chain { self.path_of_chain(pointer) } else { (Path::new(), true) }
+    }
+
+    fn path_of_chain(&self, mut pointer: Operand) -> (Path, bool) {
         let mut indices = ArrayVec::<Operand, MAX_PATH>::new();
         while let Some(chain) =
             pointer.as_local().filter(|&chain| matches!(self.out[chain].kind, Kind::Chain(_)))
@@ -323,8 +340,10 @@ impl Simplifier<'_> {
         let (pointer, variable) = (operands[0], self.root(operands[0]));
         let changed_at = match self.memory.variables[variable as usize].sharing {
             Sharing::Private => {
-                let (path, is_whole) = self.path(pointer);
-                if is_whole && let Some(value) = self.load_part(variable, &path, inst) {
+                if self.memory.variables[variable as usize].content != Content::Unknown
+                    && let (path, true) = self.path(pointer)
+                    && let Some(value) = self.load_part(variable, &path, inst)
+                {
                     return self.as_pointer(&inst, value);
                 }
                 self.memory.variables[variable as usize].stored_at
@@ -344,6 +363,7 @@ impl Simplifier<'_> {
     }
 
     /// The value that the caller has fixed for a part of what a pointer leads to.
+    #[inline]
     pub(super) fn uniform(&mut self, pointer: Operand, within: &[Operand]) -> Option<Operand> {
         let fixed = self.context.uniforms.of(self.memory.variables[self.root(pointer) as usize].origin)?;
         let (path, true) = self.path(pointer) else { return None };
@@ -365,10 +385,11 @@ impl Simplifier<'_> {
     pub(super) fn store(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
         let (pointer, value, variable) = (operands[0], operands[1], self.root(operands[0]));
         let (tracked, ty) = (&self.memory.variables[variable as usize], self.type_of(value));
-        match (tracked.sharing, self.path(pointer)) {
-            (Sharing::Private, _) if tracked.is_constant => return Operand::NONE,
-            (Sharing::Private, (path, true))
-                if self.module.types.part(tracked.ty, path.iter().copied()) == Some(ty) =>
+        match tracked.sharing {
+            Sharing::Private if tracked.is_constant => return Operand::NONE,
+            Sharing::Private
+                if let (path, true) = self.path(pointer)
+                    && self.module.types.part(tracked.ty, path.iter().copied()) == Some(ty) =>
             {
                 let is_split = !self.hints.split.is_empty() && self.hints.split.contains(&tracked.origin);
                 let content = if is_split {
@@ -379,7 +400,7 @@ impl Simplifier<'_> {
                 self.overwrite(variable, &path, content, Some(inst.location));
                 self.free += 1;
             }
-            (Sharing::Volatile, _) => {
+            Sharing::Volatile => {
                 return self
                     .side_effect(inst.with(Kind::Other(Opcode::Store as u16, Effect::Writes)), operands);
             }

@@ -9,6 +9,7 @@ mod calls;
 mod contents;
 mod control;
 mod frames;
+mod guess;
 mod loops;
 mod lower;
 mod memory;
@@ -16,6 +17,7 @@ mod moves;
 mod numbering;
 mod rewrite;
 mod size;
+mod trips;
 mod unroll;
 
 use std::cell::OnceCell;
@@ -61,6 +63,8 @@ struct Simplifier<'a> {
     /// For each result of the output: the variable that it points into, or what is known of a condition.
     facts: Vec<u32>,
     frames: Vec<frames::Frame>,
+    /// By depth.
+    exits: Vec<frames::Exits>,
     /// What holds for the innermost frame.
     place: frames::Place,
     numbering: numbering::Numbering,
@@ -70,9 +74,11 @@ struct Simplifier<'a> {
     /// For each function, the instructions that failed attempts to inline it have cost.
     wasted: Vec<u32>,
     /// For each loop of the source, what has been seen to change in it.
-    varying: FxHashMap<Position, loops::Varying>,
+    varying: FxHashMap<Position, guess::Varying>,
     /// The loops of the source that could not be unrolled.
     rolled: FxHashSet<Position>,
+    /// Those that could, with the size that was allowed.
+    unrolled: FxHashMap<Position, u32>,
     /// The number of instructions evaluated so far. It also serves as a clock.
     steps: u32,
     /// How many instructions of the output are likely to go again, and so do not count against an attempt.
@@ -104,13 +110,15 @@ pub(super) fn simplify(
         last_uses: OnceCell::new(),
         out: Code::with_capacity(size + size / 8, functions),
         facts: Vec::with_capacity(size + size / 8),
-        frames: Vec::new(),
+        frames: Vec::with_capacity(16),
+        exits: Vec::with_capacity(16),
         place: frames::Place::default(),
         numbering: numbering::Numbering::new(size),
         sites: Vec::new(),
         wasted: vec![0; functions],
         varying: FxHashMap::default(),
         rolled: FxHashSet::default(),
+        unrolled: FxHashMap::default(),
         steps: 0,
         free: 0,
     };

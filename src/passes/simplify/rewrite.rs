@@ -9,8 +9,8 @@ use crate::formula::check::MAX_OPERANDS;
 use crate::ir::{Flags, Inst, Kind, Operand};
 use crate::number::Scalar;
 use crate::passes::evaluate::evaluate_scalar;
-use crate::passes::rules::{Row, Term, Types, VARIABLES, commutes, rows_of};
 use crate::spirv::Id;
+use crate::passes::rules::{Literal, Row, Term, Types, VARIABLES, candidates, commutes, rows_of, traits};
 
 /// An attempt to match one row.
 struct Match<'a, 'b> {
@@ -29,14 +29,35 @@ impl Simplifier<'_> {
     pub(super) fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Operand> {
         // Each component of such a product is a plain one.
         let op = if op == Op::VectorTimesScalar { Op::FMul } else { op };
-        let rows = rows_of(op);
-        if rows.is_empty() || !self.settings.rewrites {
+        if rows_of(op).is_empty() || !self.settings.rewrites {
             return None;
         }
+        let (a, b) = (operands[0], operands.get(1).copied().unwrap_or(Operand::NONE));
+        let same = if a == b { traits::SAME } else { 0 };
+        let traits = [self.traits(a) | same, self.traits(b) | same];
+        candidates(op, traits).next()?;
+        self.apply(inst, op, operands, traits)
+    }
+
+    #[inline]
+    fn traits(&self, operand: Operand) -> u32 {
+        let (constants, types) = (&self.module.constants, &self.module.types);
+        if let Some(constant) = operand.as_constant() {
+            let splat = constants.splat_bits(types, operand).zip(types.component(constants.ty(constant)));
+            let Some((bits, ty)) = splat else { return 0 };
+            let literals = [Literal::Zero, Literal::One, Literal::NegativeZero, Literal::MinusOne];
+            let has = |literal: Literal| if literal.bits(ty) == bits { traits::literal(literal) } else { 0 };
+            return literals.into_iter().fold(traits::CONSTANT, |all, literal| all | has(literal));
+        }
+        self.operation(operand).map_or(0, |(op, ..)| traits::result_of(op))
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, inst: Inst, op: Op, operands: &[Operand], traits: [u32; 2]) -> Option<Operand> {
         let scalar = self.module.types.component(self.type_of(operands[usize::from(op == Op::Select)]))?;
         let applies =
             |row: &&Row| row.lowering.is_none() && (self.settings.fast_math || row.fast_math.is_empty());
-        let (row, variables, right) = rows.iter().filter(applies).find_map(|row| {
+        let (row, variables, right) = candidates(op, traits).filter(applies).find_map(|row| {
             let Term::Call(_, _, arguments) = row.left else { return None };
             let mut attempt = Match {
                 simplifier: self,

@@ -1,13 +1,10 @@
 //! Loops that are run at compile time, iteration by iteration. Of a loop on constants only the results remain.
 
-use ::spirv::LoopControl;
-
 use super::contents::Content;
-use super::frames::{Checkpoint, Role};
+use super::frames::{Checkpoint, Role, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier, Stop};
-use crate::ir::{Effect, Inst, Kind, Operand, Position, Target};
-use crate::passes::termination::Counter;
+use crate::ir::{Inst, Kind, Operand, Position};
 use crate::passes::{Outcome, budget};
 
 /// How far an attempt to unroll a loop may go.
@@ -28,144 +25,8 @@ pub(super) struct Unrolled {
 }
 
 impl Simplifier<'_> {
-    fn has_control(&self, header: Position, control: LoopControl) -> bool {
-        self.source
-            .operands_at(header)
-            .first()
-            .is_some_and(|&mask| self.module.constants.word(mask) & control.bits() != 0)
-    }
-
-    /// Whether a loop may be copied. An unknown instruction may define an id, and so may stand only once.
-    fn may_unroll(&self, header: Position) -> bool {
-        self.settings.runs_loops
-            && !self.usage.functions[self.function].has_unknown
-            && !self.rolled.contains(&header)
-    }
-
-    /// The plan for a loop whose back edge is never taken.
-    pub(super) fn never_repeats(&self, header: Position) -> Option<Plan> {
-        (self.settings.decides && !self.rolled.contains(&header)).then_some(Plan::Once)
-    }
-
-    /// The plan for a loop that the source shows to run its body at most once.
-    pub(super) fn ends_at_once(&mut self, header: Position) -> Option<Plan> {
-        let (source, end) = (self.source, self.source.end_of(header));
-        if source[end - 1].kind != Kind::Exit(Target::Start, None) {
-            return self.never_repeats(header);
-        }
-        let outside = |operand| self.value(operand);
-        let counter =
-            Counter { module: self.module, modes: self.modes, code: source, header, end, outside: &outside };
-        let trips = counter.count(1).filter(|_| self.settings.propagates)?;
-        // What stands before the test runs once more than the rest.
-        let is_pure = |position| {
-            matches!(source[position].kind, Kind::Phi | Kind::Compute(_) | Kind::Load | Kind::Chain(_))
-        };
-        match trips.repeats {
-            0 => self.never_repeats(header),
-            _ => (self.may_unroll(header)
-                && !self.has_control(header, LoopControl::DONT_UNROLL)
-                && (header + 1..trips.test).all(is_pure))
-            .then_some(Plan::Once),
-        }
-    }
-
-    /// The plan for the innermost loop, which has been written up to its end, if it may be better unrolled.
-    pub(super) fn is_worth_unrolling(&mut self) -> Option<Plan> {
-        let (header, at, end) = (self.top().source[0], self.top().header, self.out.end());
-        if !self.may_unroll(header)
-            || self.hints.steps == 0
-            || self.hints.endless.contains(&self.source[header].origin)
-        {
-            return None;
-        }
-        let is_forbidden = self.has_control(header, LoopControl::DONT_UNROLL);
-        let allowance = match self.settings.unrolls && !is_forbidden {
-            true if self.has_control(header, LoopControl::UNROLL) => budget::HINTED_UNROLL,
-            true => budget::UNROLL,
-            false => 0,
-        };
-        let roughly = allowance.max(2 * (end - at));
-        let remaining = self.remaining_per_iteration(at, if is_forbidden { 0 } else { roughly / 2 })?;
-        if remaining > 0 {
-            let counter = Counter {
-                module: self.module,
-                modes: self.modes,
-                code: &self.out,
-                header: at,
-                end,
-                outside: &|same| same,
-            };
-            let repeats =
-                counter.count(roughly / remaining).map_or(roughly / remaining, |trips| trips.repeats);
-            self.steps += repeats;
-            if repeats == roughly / remaining {
-                return None;
-            }
-        }
-        let mut roots =
-            Vec::from_iter(self.escaping(header).into_iter().map(|position| self.values[position as usize]));
-        roots.extend(&self.top().edges[0].arguments);
-        let size = self.size(at, &roots, Stores::Count) + 1;
-        Some(Plan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }))
-    }
-
-    /// The number of instructions in a loop of the output that would stay in each iteration if the phis that
-    /// start from constants were known. Gives `None` if it is more than `most`, or no exit would be known.
-    fn remaining_per_iteration(&mut self, header: Position, most: u32) -> Option<u32> {
-        let (out, phis) = (&self.out, self.out.phis(header));
-        let mut is_known = Vec::with_capacity(64);
-        // For each open construct, whether it or one around it may be decided.
-        let (mut remaining, mut decided, mut can_end) = (0, vec![false], false);
-        for position in header + 1..out.end() {
-            let known = |operand: &Operand| match operand.as_local() {
-                Some(at) if at > header => is_known.get((at - header - 1) as usize) != Some(&false),
-                _ => {
-                    operand.as_global().is_none() && operand.as_local().is_none()
-                        || self.tracked(*operand).is_some()
-                }
-            };
-            let (inst, operands) = (&out[position], out.operands_at(position));
-            let vanishes = match inst.kind {
-                Kind::Phi if phis.contains(&position) => known(&operands[0]),
-                Kind::Phi | Kind::Compute(_) | Kind::Replicate | Kind::ComputeAndStore(_) => {
-                    operands.iter().all(known)
-                }
-                Kind::Chain(_) | Kind::Load | Kind::Store => {
-                    self.tracked(operands[0]).is_some() && operands.iter().all(known)
-                }
-                Kind::If(_) | Kind::Switch => known(&operands[0]),
-                Kind::Exit(_, Some(_)) => known(&operands[2]),
-                Kind::Call => operands[1..].iter().all(known),
-                Kind::Other(_, effect) => effect == Effect::Debug,
-                _ => true,
-            };
-            is_known.push(vanishes);
-            let is_decided = decided[decided.len() - 1];
-            let leaves = match inst.kind {
-                Kind::Exit(Target::End, _) => operands[0].as_local() <= Some(header),
-                kind => matches!(kind, Kind::Return | Kind::Leave(_, Effect::Writes)),
-            };
-            can_end |= leaves && (is_decided || vanishes && operands.len() > 2);
-            // Moves and what follows a known exit may go too.
-            let may_go = inst.kind == Kind::Phi
-                || matches!(inst.kind, Kind::Compute(op) if op.is_move())
-                || is_decided;
-            remaining += u32::from(!vanishes && !may_go);
-            match inst.kind {
-                Kind::If(_) | Kind::Switch => decided.push(is_decided || vanishes),
-                Kind::Loop | Kind::Block => decided.push(is_decided),
-                Kind::End => _ = decided.pop(),
-                _ if remaining > most => break,
-                _ => {}
-            }
-        }
-        self.steps += is_known.len() as u32 / 8;
-        Some(remaining).filter(|&remaining| remaining <= most && can_end)
-    }
-
     /// The results in a loop of the source that are used after it, other than by the phis at its end.
-    fn escaping(&self, header: Position) -> Vec<Position> {
+    pub(super) fn escaping(&self, header: Position) -> Vec<Position> {
         let (source, end) = (self.source, self.source.end_of(header));
         let last_uses = self.last_uses.get_or_init(|| {
             let mut last_uses = vec![0; source.insts.len()];
@@ -180,7 +41,7 @@ impl Simplifier<'_> {
     }
 
     pub(super) fn unroll(&mut self, header: Position, plan: Plan) -> Flow {
-        let (start, values) = (self.checkpoint(), Vec::from_iter(self.arguments(header, 0)));
+        let (start, values) = (self.checkpoint(), Values::from_iter(self.arguments(header, 0)));
         let size = start.length.0 - start.free;
         let unrolled = Unrolled { start, plan, repeats: 0, escaping: None };
         self.open_block(Role::Unrolled(Box::new(unrolled)), [header, self.source.end_of(header)]);
@@ -224,21 +85,14 @@ impl Simplifier<'_> {
         Ok(true)
     }
 
-    /// If the frame at this depth is an unrolled loop that is left from more than one place, the results that
+    /// If the unrolled loop at this depth is left from more than one place, the results that
     /// outlive it need phis. This adds their values on one edge.
-    pub(super) fn add_escaping_values(
-        &mut self,
-        depth: usize,
-        is_conditional: bool,
-        to: &mut Vec<Operand>,
-    ) -> Result<(), Stop> {
-        let is_open = |frame: &super::frames::Frame| {
-            frame.edges[0].count > 0 || self.out[frame.header].kind != Kind::Block
+    pub(super) fn add_escaping_values(&mut self, depth: usize, is_conditional: bool) {
+        let is_open = |depth: usize| {
+            self.exits[depth].edges[0].count > 0 || self.out[self.frames[depth].header].kind != Kind::Block
         };
-        if !matches!(self.frames[depth].role, Role::Unrolled(_))
-            || !is_conditional && !self.frames[depth..].iter().any(is_open)
-        {
-            return Ok(());
+        if !is_conditional && !(depth..self.frames.len()).any(is_open) {
+            return;
         }
         let escaping = self.unrolled(depth).and_then(|unrolled| unrolled.escaping.take());
         let escaping = escaping.unwrap_or_else(|| self.escaping(self.frames[depth].source[0]));
@@ -247,10 +101,12 @@ impl Simplifier<'_> {
             let (value, ty) = (self.values[position as usize], self.source[position].ty);
             let is_current = value != Operand::NONE
                 && value.as_local().is_none_or(|at| at < self.out.end() && self.out[at].ty == ty);
-            to.push(if is_current { value } else { self.module.constants.undefined(ty).into() });
+            let value = if is_current { value } else { self.module.constants.undefined(ty).into() };
+            self.exits[depth].edges[0].arguments.push(value);
         }
-        self.unrolled(depth).into_iter().for_each(|unrolled| unrolled.escaping = Some(escaping.clone()));
-        Ok(())
+        if let Some(unrolled) = self.unrolled(depth) {
+            unrolled.escaping = Some(escaping);
+        }
     }
 
     pub(super) fn end_unrolled(&mut self) -> Flow {
@@ -260,7 +116,7 @@ impl Simplifier<'_> {
         let phis = Vec::from_iter(self.source_phis(end).iter().copied().chain(escaping.iter().map(pattern)));
         let before = self.out.end();
         let closed = self.close_block(&phis)?;
-        let Role::Unrolled(unrolled) = &closed.frame.role else { unreachable!("it is an unrolled loop") };
+        let Role::Unrolled(unrolled) = &closed.role else { unreachable!("it is an unrolled loop") };
         let (start, mut values) = (unrolled.start.length.0, closed.values);
         let first = phis.len() - escaping.len();
         let mut is_valid = true;
@@ -284,7 +140,8 @@ impl Simplifier<'_> {
         if !is_valid {
             return self.keep_loop(header, unrolled);
         }
-        if let Plan::UpTo(_) = unrolled.plan {
+        if let Plan::UpTo(most) = unrolled.plan {
+            self.unrolled.insert(header, most);
             self.hints.spend(self.steps - unrolled.start.steps);
         }
         let (inst, repeats) = (self.source[header], unrolled.repeats);
@@ -372,6 +229,7 @@ impl Simplifier<'_> {
         }
         self.roll_back(&attempt.start);
         self.rolled.insert(header);
+        self.unrolled.remove(&header);
         self.roll(header)
     }
 }

@@ -1,0 +1,161 @@
+//! Which loops are worth an attempt to unroll them.
+
+use ::spirv::LoopControl;
+use smallvec::SmallVec;
+
+use super::Simplifier;
+use super::size::Stores;
+use super::unroll::Plan;
+use crate::ir::{Effect, Kind, Operand, Position, Target};
+use crate::passes::budget;
+use crate::passes::termination::Counter;
+
+/// What would become of an instruction in a loop if the phis that start from constants were known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Vanishes,
+    /// It is the same in each iteration, so one copy stays.
+    Once,
+    Repeats,
+}
+
+impl Simplifier<'_> {
+    fn has_control(&self, header: Position, control: LoopControl) -> bool {
+        self.source
+            .operands_at(header)
+            .first()
+            .is_some_and(|&mask| self.module.constants.word(mask) & control.bits() != 0)
+    }
+
+    /// Whether a loop may be copied. An unknown instruction may define an id, and so may stand only once.
+    fn may_unroll(&self, header: Position) -> bool {
+        self.settings.runs_loops
+            && !self.usage.functions[self.function].has_unknown
+            && !self.rolled.contains(&header)
+    }
+
+    /// The plan for a loop whose back edge is never taken.
+    pub(super) fn never_repeats(&self, header: Position) -> Option<Plan> {
+        (self.settings.decides && !self.rolled.contains(&header)).then_some(Plan::Once)
+    }
+
+    /// The plan for a loop that the source shows to run its body at most once.
+    pub(super) fn ends_at_once(&mut self, header: Position) -> Option<Plan> {
+        let (source, end) = (self.source, self.source.end_of(header));
+        if source[end - 1].kind != Kind::Exit(Target::Start, None) {
+            return self.never_repeats(header);
+        }
+        let outside = |operand| self.value(operand);
+        let counter =
+            Counter { module: self.module, modes: self.modes, code: source, header, end, outside: &outside };
+        let trips = counter.count(1).filter(|_| self.settings.propagates)?;
+        // What stands before the test runs once more than the rest.
+        let is_pure = |position| {
+            matches!(source[position].kind, Kind::Phi | Kind::Compute(_) | Kind::Load | Kind::Chain(_))
+        };
+        match trips.repeats {
+            0 => self.never_repeats(header),
+            _ => (self.may_unroll(header)
+                && !self.has_control(header, LoopControl::DONT_UNROLL)
+                && (header + 1..trips.test).all(is_pure))
+            .then_some(Plan::Once),
+        }
+    }
+
+    /// The plan for the innermost loop, which has been written up to its end, if it may be better unrolled.
+    pub(super) fn is_worth_unrolling(&mut self) -> Option<Plan> {
+        let (header, at, end) = (self.top().source[0], self.top().header, self.out.end());
+        if !self.may_unroll(header)
+            || self.hints.steps == 0
+            || self.hints.endless.contains(&self.source[header].origin)
+        {
+            return None;
+        }
+        let is_forbidden = self.has_control(header, LoopControl::DONT_UNROLL);
+        let allowance = match self.settings.unrolls && !is_forbidden {
+            true if self.has_control(header, LoopControl::UNROLL) => budget::HINTED_UNROLL,
+            true => budget::UNROLL,
+            false => 0,
+        };
+        // Some instructions go in ways that the estimate does not see.
+        let room = if is_forbidden { 0 } else { allowance.max((end - at) * 9 / 8 + 8) };
+        let [once, each] = self.estimate(at, room)?;
+        if let Some(most) = (room - once).checked_div(each) {
+            let counter = Counter {
+                module: self.module,
+                modes: self.modes,
+                code: &self.out,
+                header: at,
+                end,
+                outside: &|same| same,
+            };
+            let trips = counter.count(most);
+            self.steps += trips.map_or(most, |trips| trips.repeats) / 2;
+            trips?;
+        }
+        let mut roots =
+            Vec::from_iter(self.escaping(header).into_iter().map(|position| self.values[position as usize]));
+        roots.extend(&self.edges()[0].arguments);
+        let size = self.size(at, &roots, Stores::Count) + 1;
+        Some(Plan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }))
+    }
+
+    /// The number of instructions in a loop of the output that would stay once, and in each iteration.
+    /// Gives `None` if two iterations come to more than `most`, or no exit would be known.
+    fn estimate(&mut self, header: Position, most: u32) -> Option<[u32; 2]> {
+        let (out, phis) = (&self.out, self.out.phis(header));
+        let mut fates = SmallVec::<[Fate; 256]>::new();
+        // For each open construct, whether it or one around it may be decided.
+        let mut decided = SmallVec::<[bool; 16]>::from_iter([false]);
+        let (mut counts, mut can_end) = ([0; 3], false);
+        for position in header + 1..out.end() {
+            let fate = |operand: &Operand| match operand.as_local() {
+                Some(at) if at > header => *fates.get((at - header - 1) as usize).unwrap_or(&Fate::Vanishes),
+                None if operand.as_global().is_none() => Fate::Vanishes,
+                _ if self.tracked(*operand).is_some() => Fate::Vanishes,
+                _ => Fate::Once,
+            };
+            let (inst, operands) = (&out[position], out.operands_at(position));
+            let all = || operands.iter().map(fate).max().unwrap_or(Fate::Vanishes);
+            let unless = |vanishes| if vanishes { Fate::Vanishes } else { Fate::Repeats };
+            let is_known = |index| fate(&operands[index]) == Fate::Vanishes;
+            let fate = match inst.kind {
+                Kind::Phi if phis.contains(&position) => unless(is_known(0)),
+                Kind::Compute(_) | Kind::Replicate | Kind::Chain(_) => all(),
+                Kind::Phi | Kind::ComputeAndStore(_) => unless(all() == Fate::Vanishes),
+                Kind::Load if self.is_read_only(operands[0]) => all(),
+                Kind::Load => unless(self.tracked(operands[0]).is_some() && all() == Fate::Vanishes),
+                Kind::Store => unless(self.is_followed(operands[0]) && all() == Fate::Vanishes),
+                Kind::If(_) | Kind::Switch => unless(is_known(0)),
+                Kind::Exit(_, Some(_)) => unless(is_known(2)),
+                Kind::Call => unless((1..operands.len()).all(is_known)),
+                Kind::Other(_, effect) => unless(effect == Effect::Debug),
+                _ => Fate::Vanishes,
+            };
+            fates.push(fate);
+            let (vanishes, is_decided) = (fate == Fate::Vanishes, decided[decided.len() - 1]);
+            let leaves = match inst.kind {
+                Kind::Exit(Target::End, _) => operands[0].as_local() <= Some(header),
+                kind => matches!(kind, Kind::Return | Kind::Leave(_, Effect::Writes)),
+            };
+            can_end |= leaves && (is_decided || vanishes && operands.len() > 2);
+            // Moves and what follows a known branch may go too. A branch that stays keeps the rest of its construct.
+            counts[fate as usize] += match inst.kind {
+                _ if is_decided => 0,
+                Kind::Phi => 0,
+                Kind::Compute(op) if op.is_move() => 0,
+                Kind::If(_) | Kind::Switch | Kind::Exit(..) => 4,
+                _ => 1,
+            };
+            match inst.kind {
+                Kind::If(_) | Kind::Switch => decided.push(is_decided || vanishes),
+                Kind::Loop | Kind::Block => decided.push(is_decided),
+                Kind::End => _ = decided.pop(),
+                _ if counts[1] + 2 * counts[2] > most => break,
+                _ => {}
+            }
+        }
+        self.steps += fates.len() as u32 / 8;
+        Some([counts[1], counts[2]]).filter(|[once, each]| once + 2 * each <= most && can_end)
+    }
+}

@@ -193,11 +193,13 @@ impl Code {
     }
 
     /// Appends an instruction, and gives its position.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: Inst, operands: impl IntoIterator<Item = Operand>) -> Position {
         let start = self.operands.len() as u32;
         // Most have so few that a call to copy them would take longer.
-        operands.into_iter().for_each(|operand| self.operands.push(operand));
+        for operand in operands {
+            self.operands.push(operand);
+        }
         self.insts
             .push(Inst { operands: Span { start, length: self.operands.len() as u32 - start }, ..inst });
         self.end() - 1

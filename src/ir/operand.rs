@@ -58,17 +58,17 @@ impl Operand {
 
     #[inline]
     pub fn as_global(self) -> Option<Id> {
-        if let View::Global(id) = self.view() { Some(id) } else { None }
+        Some(self.0).filter(|&id| id <= PAYLOAD)
     }
 
     #[inline]
     pub fn as_local(self) -> Option<Position> {
-        if let View::Local(position) = self.view() { Some(position) } else { None }
+        Some(self.0 ^ 1 << SHIFT).filter(|&position| position <= PAYLOAD)
     }
 
     #[inline]
     pub fn as_constant(self) -> Option<Constant> {
-        if let View::Constant(constant) = self.view() { Some(constant) } else { None }
+        Some(Constant(self.0 ^ 2 << SHIFT)).filter(|constant| constant.0 <= PAYLOAD)
     }
 
     #[inline]
@@ -79,6 +79,12 @@ impl Operand {
     #[inline]
     pub fn is_constant(self) -> bool {
         self.as_constant().is_some()
+    }
+
+    /// Whether it is a constant or a literal.
+    #[inline]
+    pub fn is_known(self) -> bool {
+        self.0 >= 2 << SHIFT
     }
 
     /// A number that is the same for equal operands, for hashing.

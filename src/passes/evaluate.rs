@@ -64,6 +64,16 @@ pub(super) fn evaluate(
         return Ok(Evaluated { value, second: None, reason });
     }
     let Module { types, constants, .. } = &*module;
+    let scalar = |operand: Operand| {
+        Some((types.scalar(constants.ty(operand.as_constant()?))?, constants.bits(operand)?))
+    };
+    // Most are like this one, and need no more than their bits.
+    if let (&[a, b], Some(to)) = (operands, types.scalar(inst.ty))
+        && let (Some(a), Some(b)) = (scalar(a), scalar(b))
+        && let Some(bits) = evaluate_scalar(modes, op, inst.flags, to, &[a, b])
+    {
+        return Ok(Evaluated { value: module.constants.scalar(inst.ty, bits), second: None, reason: None });
+    }
     let (first, second) = if stored == 0 { types.results(inst.ty) } else { (inst.ty, Some(stored)) };
     let Some(to) = types.get(first).value.filter(|_| second.is_none()) else {
         return evaluate_any(module, modes, (op, inst), operands, stored);
@@ -138,7 +148,6 @@ fn room(module: &Module) -> usize {
 }
 
 /// The bits of an operation on scalars, if they are defined.
-#[inline]
 pub(super) fn evaluate_scalar(
     modes: &[Controls],
     op: Op,
@@ -146,13 +155,17 @@ pub(super) fn evaluate_scalar(
     to: Scalar,
     operands: &[(Scalar, u64)],
 ) -> Option<u64> {
+    if let &[(a, a_bits), (b, b_bits)] = operands {
+        let values = [Value::from_bits(a, a_bits), Value::from_bits(b, b_bits)];
+        return on_values(modes, op, flags, to.into(), &values).ok()?.component(0).ok();
+    }
     let values: ArrayVec<_, MAX_OPERANDS> =
         operands.iter().map(|&(ty, bits)| Value::from_bits(ty, bits)).collect();
     on_values(modes, op, flags, to.into(), &values).ok()?.component(0).ok()
 }
 
 /// The value of an operation that has one result.
-#[inline]
+#[inline(always)]
 fn on_values(modes: &[Controls], op: Op, flags: Flags, to: Type, operands: &[Value]) -> Result<Value, Left> {
     let has_floats = || to.scalar().is_float() || operands.iter().any(|value| value.ty().scalar().is_float());
     let modes = if modes.len() > 1 && !has_floats() { &modes[..1] } else { modes };

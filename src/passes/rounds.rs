@@ -10,7 +10,7 @@ use super::uniforms::Uniforms;
 use super::usage::Usage;
 use super::variables::Globals;
 use super::{Note, Options, Pass, budget};
-use crate::ir::{Code, Constant, Kind, Module};
+use crate::ir::{Code, Constant, Module};
 use crate::spirv::Id;
 
 /// What the passes know of a module that none of them changes.
@@ -139,9 +139,7 @@ impl State {
         hints.is_new = false;
         let mut code = simplify(context, settings, (module, hints, notes), source, usage);
         if settings.rewrites && settings.decides {
-            let selections = (0..code.end()).filter(|&position| matches!(code[position].kind, Kind::If(_)));
-            let selections = Vec::from_iter(selections);
-            make_selects(module, &mut code, &selections);
+            make_selects(module, &mut code);
         }
         remove_dead_code(module, &context.globals, (source, usage), &code, !settings.cleans_up)
     }

@@ -138,19 +138,20 @@ pub(super) mod traits {
     }
 }
 
-/// For each row, the traits that its first two operands need.
-static NEEDS: [[u32; 2]; ROWS.len()] = {
-    let (mut needs, mut index) = ([[0; 2]; ROWS.len()], 0);
+/// For each row, the traits that its first two operands need, in the low and the high half.
+static NEEDS: [u64; ROWS.len()] = {
+    let (mut needs, mut index) = ([0; ROWS.len()], 0);
     while index < 2 * ROWS.len() {
         let Term::Call(_, _, arguments) = &ROWS[index / 2].left else { panic!("a left side is a call") };
         if index % 2 < arguments.len() {
-            needs[index / 2][index % 2] = match (&arguments[index % 2], arguments) {
+            let own = match (&arguments[index % 2], arguments) {
                 (_, [Term::Variable(a), Term::Variable(b), ..]) if *a == *b => traits::SAME,
                 (Term::Variable(_), _) => 0,
                 (Term::Constant(_), _) => traits::CONSTANT,
                 (Term::Literal(literal), _) => traits::literal(*literal),
                 (Term::Call(op, ..), _) => traits::result_of(*op),
             };
+            needs[index / 2] |= (own as u64) << (32 * (index % 2));
         }
         index += 1;
     }
@@ -161,11 +162,10 @@ static NEEDS: [[u32; 2]; ROWS.len()] = {
 #[inline]
 pub(super) fn candidates(op: Op, [a, b]: [u32; 2]) -> impl Iterator<Item = &'static Row> {
     let (rows, commutes) = BY_OP[op as usize].clone();
-    let fits = move |&index: &u8| {
-        let [first, second] = NEEDS[usize::from(index)];
-        first & !a | second & !b == 0 || commutes && first & !b | second & !a == 0
-    };
-    rows.filter(fits).map(|index| &ROWS[usize::from(index)])
+    let (rows, lacks) = (rows.start.into()..rows.end.into(), !(u64::from(a) | u64::from(b) << 32));
+    let swapped = if commutes { lacks.rotate_left(32) } else { lacks };
+    let fitting = NEEDS[rows.clone()].iter().zip(&ROWS[rows]);
+    fitting.filter(move |(needs, _)| *needs & lacks == 0 || *needs & swapped == 0).map(|(_, row)| row)
 }
 
 /// The rows whose outermost call is `op`.

@@ -23,11 +23,13 @@ fn is_harmless(op: Op, flags: Flags) -> bool {
             || op.undefined_cases().all(|reason| !reason.is_behaviour() || is_wrapping(reason)))
 }
 
-/// Changes the code in place, and leaves gaps in it. `selections` has the position of each `If`.
-pub(super) fn make_selects(module: &Module, code: &mut Code, selections: &[Position]) {
+/// Changes the code in place, and leaves gaps in it.
+pub(super) fn make_selects(module: &Module, code: &mut Code) {
     // Inner selections go first, so that those around them may follow.
-    for &header in selections.iter().rev() {
-        convert(module, code, header);
+    for header in (0..code.end()).rev() {
+        if matches!(code[header].kind, Kind::If(_)) {
+            convert(module, code, header);
+        }
     }
 }
 

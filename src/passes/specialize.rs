@@ -2,6 +2,7 @@
 
 use ::spirv::Decoration;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::evaluate::{Left, evaluate};
 use super::notes::Describer;
@@ -215,7 +216,7 @@ fn settle(
         _ => return Ok(()),
     }
     let declared = module.globals.operands(&inst);
-    let operands = Vec::from_iter(
+    let operands = SmallVec::<[_; 4]>::from_iter(
         declared.iter().map(|operand| operand.as_global().map_or(*operand, |id| sizes.value(module, id))),
     );
     let is_plain =

@@ -1,6 +1,7 @@
 //! What the tests of a loop say about its end.
 
 use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 use super::evaluate::evaluate_scalar;
 use crate::eval::Op;
@@ -102,7 +103,7 @@ impl Counter<'_> {
     fn run(&self, most: u32) -> Option<Option<Trips>> {
         let (code, phis) = (self.code, self.code.phis(self.header));
         let first = |phi| self.module.constants.bits((self.outside)(code.operands_at(phi)[0]));
-        let mut values = Vec::from_iter(phis.clone().map(first));
+        let mut values = SmallVec::<[_; 8]>::from_iter(phis.clone().map(first));
         let tests = tests(code, self.header, self.end);
         for repeats in 0..=most {
             let mut is_decided = false;

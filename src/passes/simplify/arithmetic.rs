@@ -20,10 +20,7 @@ impl Simplifier<'_> {
 
     #[inline]
     fn simplified(&mut self, inst: Inst, operands: &[Operand]) -> Option<Operand> {
-        let unknown = operands
-            .iter()
-            .filter(|operand| operand.as_local().is_some() || operand.as_global().is_some())
-            .count();
+        let unknown = operands.iter().map(|operand| u32::from(!operand.is_known())).sum::<u32>();
         if unknown == 0
             && self.settings.propagates
             && let Some(constant) = fold(self.module, self.modes, &inst, operands)
@@ -44,9 +41,7 @@ impl Simplifier<'_> {
 
     /// An operation on constants and on one value that is computed from constants, or chosen among them.
     fn on_choice(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Operand> {
-        let index = operands
-            .iter()
-            .position(|operand| operand.as_local().is_some() || operand.as_global().is_some())?;
+        let index = operands.iter().position(|operand| !operand.is_known())?;
         let (chooser, choices) = self.module.definition(&self.out, operands[index])?;
         let (condition, choices) = match (chooser.kind, choices) {
             (Kind::Compute(Op::FConvert | Op::SConvert | Op::UConvert), _)

@@ -24,9 +24,7 @@ impl<'a> Simplifier<'a> {
                 if self.place.call > self.place.continuing && self.place.continuing.is_some() {
                     return Err(Stop::Attempt(self.place.call.unwrap_or(0) as usize));
                 }
-                let is_kept = |operand: &Operand| inst.kind.is_unknown() && operand.as_global().is_some();
-                let map = |operand: &Operand| if is_kept(operand) { *operand } else { self.value(*operand) };
-                let operands = Values::from_iter(self.source.operands(&inst).iter().map(map));
+                let operands = Values::from_iter(self.operands_of(&inst));
                 self.emit(inst, &operands);
                 Ok(false)
             }
@@ -205,8 +203,10 @@ impl<'a> Simplifier<'a> {
     /// Starts a case of a decided switch.
     fn enter_case(&mut self, case: Position, values: &[Operand], before: Position) -> Flow {
         self.resume(case, values, before)?;
-        let source = self.top().source;
-        self.open_block(Role::Part(self.source[case].next), source);
+        let (source, next) = (self.top().source, self.source[case].next);
+        if next != source[1] {
+            self.open_block(Role::Part(next), source);
+        }
         Ok(true)
     }
 

@@ -200,7 +200,9 @@ impl Simplifier<'_> {
     /// Whether what is stored through a pointer is remembered. It is not for a large array.
     pub(super) fn is_followed(&self, pointer: Operand) -> bool {
         let ty = self.tracked(pointer).map(|variable| self.memory.variables[variable as usize].ty);
-        ty.is_some_and(|ty| self.module.types.get(ty).value.is_some() || self.followed_members(ty).is_some())
+        let mut levels = std::iter::successors(ty, |&ty| self.module.types.member(ty, 0));
+        let is_small = |ty| self.module.types.get(ty).value.is_some() || self.followed_members(ty).is_some();
+        ty.is_some() && levels.all(is_small)
     }
 
     /// Whether nothing can change what a pointer leads to.

@@ -27,7 +27,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::usage::Usage;
 use super::{Context, Hints, Note, Settings};
 use crate::eval::Op;
-use crate::ir::{Code, Effect, Flags, Inst, Kind, Location, Module, Operand, Position, View};
+use crate::ir::{Code, Effect, Flags, Inst, Kind, Location, Module, Operand, Position};
 use crate::number::Controls;
 
 /// Why the evaluation of a function cannot go on as it is.
@@ -190,11 +190,7 @@ impl<'a> Simplifier<'a> {
             return self.control(position, inst);
         }
         operands.clear();
-        let is_unknown = inst.kind.is_unknown();
-        let map = |&operand: &Operand| {
-            if is_unknown && operand.as_global().is_some() { operand } else { self.value(operand) }
-        };
-        operands.extend(self.source.operands(&inst).iter().map(map));
+        operands.extend(self.operands_of(&inst));
         let (before, plain) = (self.out.end(), Inst { flags: inst.flags - Flags::PINNED, ..inst });
         let value = match inst.kind {
             Kind::Compute(_) | Kind::Replicate => self.compute(plain, operands),
@@ -219,11 +215,20 @@ impl<'a> Simplifier<'a> {
     /// What an operand of the source has become.
     #[inline]
     fn value(&self, operand: Operand) -> Operand {
-        match operand.view() {
-            View::Local(position) => self.values[position as usize],
-            View::Global(id) => self.module.resolve(id),
-            _ => operand,
+        match operand.as_local() {
+            Some(position) => self.values[position as usize],
+            None => operand.as_global().map_or(operand, |id| self.module.resolve(id)),
         }
+    }
+
+    /// What an instruction's operands have become. The words of an unknown one stay.
+    #[inline(always)]
+    fn operands_of(&self, inst: &Inst) -> impl Iterator<Item = Operand> {
+        let is_unknown = inst.kind.is_unknown();
+        self.source.operands(inst).iter().map(move |&operand| match operand.as_global() {
+            Some(_) if is_unknown => operand,
+            _ => self.value(operand),
+        })
     }
 
     /// Records what a result of the source has become. `before` is where the output ended when it was begun.
@@ -255,7 +260,7 @@ impl<'a> Simplifier<'a> {
     }
 
     /// Appends an instruction to the output.
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
         self.facts.push(0);
         Operand::local(self.out.push(inst, operands.iter().copied()))
@@ -272,7 +277,7 @@ impl<'a> Simplifier<'a> {
     }
 
     /// The operation that gives a value, unless a decoration is about that very result.
-    #[inline]
+    #[inline(always)]
     fn operation(&self, value: Operand) -> Option<(Op, &Inst, &[Operand])> {
         match self.module.definition(&self.out, value)? {
             (inst @ &Inst { kind: Kind::Compute(op), flags, .. }, operands)

@@ -9,8 +9,8 @@ use crate::formula::check::MAX_OPERANDS;
 use crate::ir::{Flags, Inst, Kind, Operand};
 use crate::number::Scalar;
 use crate::passes::evaluate::evaluate_scalar;
-use crate::spirv::Id;
 use crate::passes::rules::{Literal, Row, Term, Types, VARIABLES, candidates, commutes, rows_of, traits};
+use crate::spirv::Id;
 
 /// An attempt to match one row.
 struct Match<'a, 'b> {
@@ -39,17 +39,28 @@ impl Simplifier<'_> {
         self.apply(inst, op, operands, traits)
     }
 
-    #[inline]
+    #[inline(always)]
     fn traits(&self, operand: Operand) -> u32 {
-        let (constants, types) = (&self.module.constants, &self.module.types);
-        if let Some(constant) = operand.as_constant() {
-            let splat = constants.splat_bits(types, operand).zip(types.component(constants.ty(constant)));
-            let Some((bits, ty)) = splat else { return 0 };
-            let literals = [Literal::Zero, Literal::One, Literal::NegativeZero, Literal::MinusOne];
-            let has = |literal: Literal| if literal.bits(ty) == bits { traits::literal(literal) } else { 0 };
-            return literals.into_iter().fold(traits::CONSTANT, |all, literal| all | has(literal));
+        match operand.as_local().map(|position| self.out[position].kind) {
+            Some(Kind::Compute(op)) => traits::result_of(op),
+            Some(_) => 0,
+            None => self.traits_of_global(operand),
         }
-        self.operation(operand).map_or(0, |(op, ..)| traits::result_of(op))
+    }
+
+    fn traits_of_global(&self, operand: Operand) -> u32 {
+        let (constants, types) = (&self.module.constants, &self.module.types);
+        let Some(constant) = operand.as_constant() else {
+            return self.operation(operand).map_or(0, |(op, ..)| traits::result_of(op));
+        };
+        let splat = constants.splat_bits(types, operand).zip(types.component(constants.ty(constant)));
+        let Some((bits, ty)) = splat else { return 0 };
+        let has = |literal: Literal| if literal.bits(ty) == bits { traits::literal(literal) } else { 0 };
+        traits::CONSTANT
+            | has(Literal::Zero)
+            | has(Literal::One)
+            | has(Literal::NegativeZero)
+            | has(Literal::MinusOne)
     }
 
     #[inline(never)]

@@ -31,17 +31,15 @@ impl Simplifier<'_> {
         let (out, end) = (&self.out, self.out.end());
         let mut is_needed = vec![false; (end - start) as usize];
         let need = |is_needed: &mut [bool], operands: &[Operand]| {
-            let inside = operands
-                .iter()
-                .filter_map(|operand| operand.as_local())
-                .filter(|at| (start..end).contains(at));
-            inside.for_each(|at| is_needed[(at - start) as usize] = true);
+            for at in operands.iter().filter_map(|operand| operand.as_local()?.checked_sub(start)) {
+                is_needed.get_mut(at as usize).into_iter().for_each(|is_needed| *is_needed = true);
+            }
         };
         need(&mut is_needed, roots);
         let mut read = FxHashSet::default();
         for position in start..end {
             match (out[position].kind, out.operands_at(position)) {
-                (Kind::Store | Kind::Chain(_), _) => {}
+                (Kind::Store | Kind::Chain(_) | Kind::Compute(_) | Kind::Exit(..), _) => {}
                 // A loop's phi comes before its next value, and is taken to be needed if it has a name of its own.
                 (Kind::Phi, &[_, next]) if next.as_local() > Some(position) && out[position].origin != 0 => {
                     need(&mut is_needed, &[next])

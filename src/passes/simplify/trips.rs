@@ -105,9 +105,9 @@ impl Simplifier<'_> {
     fn estimate(&mut self, header: Position, most: u32) -> Option<[u32; 2]> {
         let (out, phis) = (&self.out, self.out.phis(header));
         let mut fates = SmallVec::<[Fate; 256]>::new();
-        // For each open construct, whether it or one around it may be decided.
-        let mut decided = SmallVec::<[bool; 16]>::from_iter([false]);
-        let (mut counts, mut can_end) = ([0; 3], false);
+        // For each open construct: whether it or one around it may be decided, and the counts before it.
+        let mut open = SmallVec::<[(bool, Position, [u32; 3]); 16]>::new();
+        let (mut counts, mut is_decided, mut can_end) = ([0; 3], false, false);
         for position in header + 1..out.end() {
             let fate = |operand: &Operand| match operand.as_local() {
                 Some(at) if at > header => *fates.get((at - header - 1) as usize).unwrap_or(&Fate::Vanishes),
@@ -116,16 +116,16 @@ impl Simplifier<'_> {
                 _ => Fate::Once,
             };
             let (inst, operands) = (&out[position], out.operands_at(position));
-            let all = || operands.iter().map(fate).max().unwrap_or(Fate::Vanishes);
+            let all = operands.iter().fold(Fate::Vanishes, |all, operand| all.max(fate(operand)));
             let unless = |vanishes| if vanishes { Fate::Vanishes } else { Fate::Repeats };
             let is_known = |index| fate(&operands[index]) == Fate::Vanishes;
             let fate = match inst.kind {
                 Kind::Phi if phis.contains(&position) => unless(is_known(0)),
-                Kind::Compute(_) | Kind::Replicate | Kind::Chain(_) => all(),
-                Kind::Phi | Kind::ComputeAndStore(_) => unless(all() == Fate::Vanishes),
-                Kind::Load if self.is_read_only(operands[0]) => all(),
-                Kind::Load => unless(self.tracked(operands[0]).is_some() && all() == Fate::Vanishes),
-                Kind::Store => unless(self.is_followed(operands[0]) && all() == Fate::Vanishes),
+                Kind::Compute(_) | Kind::Replicate | Kind::Chain(_) => all,
+                Kind::Phi | Kind::ComputeAndStore(_) => unless(all == Fate::Vanishes),
+                Kind::Load if self.is_read_only(operands[0]) => all,
+                Kind::Load => unless(self.tracked(operands[0]).is_some() && all == Fate::Vanishes),
+                Kind::Store => unless(self.is_followed(operands[0]) && all == Fate::Vanishes),
                 Kind::If(_) | Kind::Switch => unless(is_known(0)),
                 Kind::Exit(_, Some(_)) => unless(is_known(2)),
                 Kind::Call => unless((1..operands.len()).all(is_known)),
@@ -133,12 +133,14 @@ impl Simplifier<'_> {
                 _ => Fate::Vanishes,
             };
             fates.push(fate);
-            let (vanishes, is_decided) = (fate == Fate::Vanishes, decided[decided.len() - 1]);
+            let vanishes = fate == Fate::Vanishes;
             let leaves = match inst.kind {
                 Kind::Exit(Target::End, _) => operands[0].as_local() <= Some(header),
                 kind => matches!(kind, Kind::Return | Kind::Leave(_, Effect::Writes)),
             };
             can_end |= leaves && (is_decided || vanishes && operands.len() > 2);
+            // What stands in a construct is not there for the next iteration.
+            let fate = if fate == Fate::Once && !open.is_empty() { Fate::Repeats } else { fate };
             // Moves and what follows a known branch may go too. A branch that stays keeps the rest of its construct.
             counts[fate as usize] += match inst.kind {
                 _ if is_decided => 0,
@@ -147,12 +149,19 @@ impl Simplifier<'_> {
                 Kind::If(_) | Kind::Switch | Kind::Exit(..) => 4,
                 _ => 1,
             };
-            match inst.kind {
-                Kind::If(_) | Kind::Switch => decided.push(is_decided || vanishes),
-                Kind::Loop | Kind::Block => decided.push(is_decided),
-                Kind::End => _ = decided.pop(),
-                _ if counts[1] + 2 * counts[2] > most => break,
-                _ => {}
+            if inst.kind.is_header() {
+                open.push((is_decided, position, counts));
+                is_decided |= vanishes && matches!(inst.kind, Kind::If(_) | Kind::Switch);
+            } else if inst.kind == Kind::End
+                && let Some((was_decided, start, before)) = open.pop()
+            {
+                is_decided = was_decided;
+                // An inner loop that does not vanish stays as it is.
+                if out[start].kind == Kind::Loop && counts[2] > before[2] {
+                    counts[2] = before[2] + (position - start) * 7 / 8;
+                }
+            } else if counts[1] + 2 * counts[2] > most {
+                break;
             }
         }
         self.steps += fates.len() as u32 / 8;

@@ -4,7 +4,7 @@ use super::contents::Content;
 use super::frames::{Checkpoint, Role, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier, Stop};
-use crate::ir::{Inst, Kind, Operand, Position};
+use crate::ir::{Effect, Inst, Kind, Operand, Position};
 use crate::passes::{Outcome, budget};
 
 /// How far an attempt to unroll a loop may go.

@@ -80,12 +80,12 @@ impl Module {
         TypeInfo { value, ..self.types.composite(Shape::Vector(member, count), &[member], count) }
     }
 
-    /// The id of an integer scalar or vector type, which is declared if the module lacks it.
-    pub fn integer_type(&mut self, scalar: Scalar, count: u32) -> Id {
+    /// The id of an integer type, or of a vector of integers or booleans, which is declared if the module lacks it.
+    pub fn declared_type(&mut self, scalar: Scalar, count: u32) -> Id {
         let (shape, opcode, words) = match count {
             1 => (Shape::Scalar(scalar), Opcode::TypeInt, [scalar.width(), scalar.is_signed().into()]),
             _ => {
-                let member = self.integer_type(scalar, 1);
+                let member = self.declared_type(scalar, 1);
                 (Shape::Vector(member, count), Opcode::TypeVector, [member, count])
             }
         };

@@ -44,6 +44,12 @@ struct Sweep<'a> {
     waiting: Vec<u32>,
     /// The words of unknown instructions.
     pinned: FxHashSet<Operand>,
+    /// Whether a variable may stand elsewhere than at the start of its function.
+    has_late_variable: bool,
+}
+
+fn is_declaration(kind: Kind) -> bool {
+    matches!(kind, Kind::Parameter | Kind::Variable)
 }
 
 /// Gives the code that is needed, without gaps. With `keeps_all`, only what the passes added can go.
@@ -65,6 +71,7 @@ pub(super) fn remove_dead_code(
         reached: u32::MAX,
         waiting: Vec::new(),
         pinned: FxHashSet::default(),
+        has_late_variable: false,
     };
     sweep.find_roots(keeps_all);
     for node in (0..sweep.nodes.len() as u32).rev() {
@@ -157,7 +164,10 @@ impl Sweep<'_> {
             let mut is_root =
                 keeps_all && (inst.origin != 0 || inst.kind == Kind::Store || inst.kind.is_control());
             match inst.kind {
-                Kind::Compute(_) | Kind::Chain(_) | Kind::Replicate | Kind::Variable => {}
+                Kind::Compute(_) | Kind::Chain(_) | Kind::Replicate => {}
+                Kind::Variable => {
+                    self.has_late_variable |= position > 0 && !is_declaration(code[position - 1].kind)
+                }
                 Kind::Phi if closed != NONE => self.nodes[position as usize].parent = closed,
                 Kind::Phi => {}
                 Kind::Removed => continue,
@@ -276,15 +286,18 @@ impl Sweep<'_> {
             nodes[if is_part { nodes[position as usize].parent } else { position } as usize].need
                 != Need::Nothing
         };
-        // The new position of each instruction, or of the next that stays.
-        let mut moved = vec![0; code.insts.len() + 1];
-        let mut count = 0;
-        for (position, after) in (0..).zip(&mut moved[1..]) {
-            count += Position::from(is_needed(position));
-            *after = count;
+        let mut order = Vec::with_capacity(code.insts.len());
+        order.extend((0..code.end()).filter(|&position| is_needed(position)));
+        let place = |old: Position| order.partition_point(|&position| position < old);
+        let bodies = Vec::from_iter(code.bodies.iter().map(|body| place(body.start)..place(body.end)));
+        // Inlined variables go where SPIR-V has them, so that folding the output again starts from the same code.
+        for body in bodies.iter().filter(|_| self.has_late_variable) {
+            order[body.clone()].sort_by_key(|&position| !is_declaration(code[position].kind));
         }
-        let mut out = Code::with_capacity(moved[code.insts.len()] as usize, 0);
-        for (inst, _) in code.insts.iter().zip(moved.windows(2)).filter(|(_, pair)| pair[0] != pair[1]) {
+        let mut moved = vec![0; code.insts.len()];
+        (0..).zip(&order).for_each(|(new, &old)| moved[old as usize] = new);
+        let mut out = Code::with_capacity(order.len(), 0);
+        for inst in order.into_iter().map(|position| &code[position]) {
             let mut flags = inst.flags - Flags::LEFT_EARLY;
             flags.set(Flags::PINNED, flags.contains(Flags::PINNED) && self.is_pinned(inst));
             let relocate = |&operand: &Operand| {
@@ -294,8 +307,7 @@ impl Sweep<'_> {
             (inst.flags, inst.next) = (flags, 0);
             out.push(inst, code.operands(&inst).iter().map(relocate));
         }
-        out.bodies =
-            code.bodies.iter().map(|body| moved[body.start as usize]..moved[body.end as usize]).collect();
+        out.bodies = bodies.into_iter().map(|body| body.start as Position..body.end as Position).collect();
         out.link();
         out
     }

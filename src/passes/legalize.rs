@@ -41,7 +41,7 @@ fn unsign_negative_indices(module: &mut Module, code: &mut Code, position: Posit
             && is_negative(ty, bits)
             && !module.types.points_into(code[position].ty, StorageClass::PhysicalStorageBuffer)
         {
-            let unsigned = module.integer_type(ty.signless(), 1);
+            let unsigned = module.declared_type(ty.signless(), 1);
             code.operands_mut(position)[index] = module.constants.scalar(unsigned, bits).into();
         }
     }

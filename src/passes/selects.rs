@@ -3,7 +3,9 @@
 use ::spirv::SelectionControl;
 
 use crate::eval::Op;
-use crate::ir::{Code, Flags, Kind, Module, Operand, Position, Target};
+use crate::ir::{Code, Flags, Inst, Kind, Module, Operand, Position, Target};
+use crate::number::Scalar;
+use crate::spirv::Id;
 
 /// The most instructions of both arms that may then always run.
 const MAX_HOISTED: usize = 4;
@@ -24,16 +26,23 @@ fn is_harmless(op: Op, flags: Flags) -> bool {
 }
 
 /// Changes the code in place, and leaves gaps in it.
-pub(super) fn make_selects(module: &Module, code: &mut Code) {
+pub(super) fn make_selects(module: &mut Module, code: &mut Code) {
+    let mut masks = [None; 5];
     // Inner selections go first, so that those around them may follow.
     for header in (0..code.end()).rev() {
         if matches!(code[header].kind, Kind::If(_)) {
-            convert(module, code, header);
+            convert(module, code, header, &mut masks);
         }
     }
 }
 
-fn convert(module: &Module, code: &mut Code, header: Position) -> Option<()> {
+/// `masks` has the vector types of booleans that have been needed, by length.
+fn convert(
+    module: &mut Module,
+    code: &mut Code,
+    header: Position,
+    masks: &mut [Option<Id>; 5],
+) -> Option<()> {
     let (Kind::If(when), &[condition, control, ..]) = (code[header].kind, code.operands_at(header)) else {
         return None;
     };
@@ -58,20 +67,33 @@ fn convert(module: &Module, code: &mut Code, header: Position) -> Option<()> {
         }
     }
     let end = markers.last().copied().filter(|&end| markers.is_full() && code[end].kind == Kind::End)?;
+    let phis = code.phis(end);
+    // Before SPIR-V 1.4, vectors need a condition for each component.
+    let needs_splat =
+        |module: &Module, ty| module.types.is_vector(ty) && module.input.binary.version() < (1, 4);
+    let mut splats = phis.clone().map(|phi| code[phi].ty).filter(|&ty| needs_splat(module, ty));
+    let count = splats.next().and_then(|ty| module.types.count(ty));
     let is_selectable = |phi: Position| {
         let (types, ty) = (&module.types, code[phi].ty);
-        let is_shaped =
-            types.scalar(ty).is_some() || types.is_vector(ty) && module.input.binary.version() >= (1, 4);
-        is_shaped && types.get(ty).is_value
+        (types.scalar(ty).is_some() || types.is_vector(ty)) && types.get(ty).is_value
     };
-    let phis = code.phis(end);
-    if phis.is_empty() || !phis.clone().all(is_selectable) {
+    if phis.is_empty()
+        || !phis.clone().all(is_selectable)
+        || count.is_some_and(|count| count > 4 || splats.any(|ty| module.types.count(ty) != Some(count)))
+    {
         return None;
     }
+    let location = code[header].location;
+    if let Some(count) = count {
+        let ty = *masks[count as usize].get_or_insert_with(|| module.declared_type(Scalar::Bool, count));
+        code[markers.remove(0)] = Inst::new(Kind::Compute(Op::CompositeConstruct), ty, location);
+        code.set_operands(header, &[condition; 4][..count as usize]);
+    }
     for phi in phis {
+        let condition = if needs_splat(module, code[phi].ty) { Operand::local(header) } else { condition };
         let values = code.operands_at(phi);
         let operands = [condition, values[usize::from(!when)], values[usize::from(when)]];
-        (code[phi].kind, code[phi].location) = (Kind::Compute(Op::Select), code[header].location);
+        (code[phi].kind, code[phi].location) = (Kind::Compute(Op::Select), location);
         code.set_operands(phi, &operands);
     }
     markers.into_iter().for_each(|marker| code.remove(marker));

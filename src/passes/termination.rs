@@ -90,6 +90,18 @@ pub(super) struct Counter<'a> {
 }
 
 impl Counter<'_> {
+    fn first_values(&self) -> SmallVec<[Option<u64>; 8]> {
+        let first = |phi| self.module.constants.bits((self.outside)(self.code.operands_at(phi)[0]));
+        self.code.phis(self.header).map(first).collect()
+    }
+
+    /// Whether the outcome of a test is known in the first iteration.
+    pub fn has_known_test(&self) -> bool {
+        let values = self.first_values();
+        tests(self.code, self.header, self.end)
+            .any(|test| self.bits(self.code.operands_at(test)[2], &values, 0).is_some())
+    }
+
     /// When the loop ends, if that is known and after at most `most` repeats.
     pub fn count(&self, most: u32) -> Option<Trips> {
         self.run(most).flatten()
@@ -102,8 +114,7 @@ impl Counter<'_> {
 
     fn run(&self, most: u32) -> Option<Option<Trips>> {
         let (code, phis) = (self.code, self.code.phis(self.header));
-        let first = |phi| self.module.constants.bits((self.outside)(code.operands_at(phi)[0]));
-        let mut values = SmallVec::<[_; 8]>::from_iter(phis.clone().map(first));
+        let mut values = self.first_values();
         let tests = tests(code, self.header, self.end);
         for repeats in 0..=most {
             let mut is_decided = false;

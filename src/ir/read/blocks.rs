@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::decode::mark_of;
 use crate::ir::{Module, Operand, Target};
 use crate::spirv::{At, Binary, Class, Error, FunctionWords, Id, Instruction, Opcode};
@@ -20,7 +22,7 @@ pub(super) struct Block {
     pub role: Option<(usize, Target)>,
     pub is_read: bool,
     /// The blocks whose branch to it has been read, but for a back edge.
-    pub predecessors: Vec<Index>,
+    pub predecessors: SmallVec<[Index; 4]>,
     dominator: Index,
     depth: u32,
     /// Whether it dominates the block that is being read.
@@ -99,7 +101,7 @@ impl Blocks {
                 terminator,
                 role: None,
                 is_read: false,
-                predecessors: Vec::new(),
+                predecessors: SmallVec::new(),
                 dominator: 0,
                 depth: 0,
                 dominates: false,

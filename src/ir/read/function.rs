@@ -1,12 +1,15 @@
 //! Turns a function's blocks into nested constructs. Blocks that nothing leads to are left out.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
 use super::blocks::{Blocks, Index, cases, is_record};
 use super::decode::{first_operand, kind_of};
 use crate::ir::{Code, Effect, Flags, Inst, Kind, Location, Operand, Position, Target};
 use crate::spirv::{At, Class, Error, FunctionWords, Id, Instruction, Limit, Opcode};
+
+type Operands = SmallVec<[Operand; 4]>;
 
 enum Stop {
     Invalid(Error),
@@ -24,7 +27,7 @@ impl From<Error> for Stop {
 #[derive(Default)]
 struct Edges {
     count: u32,
-    arguments: Vec<Operand>,
+    arguments: Operands,
 }
 
 /// A construct that is being read.
@@ -304,7 +307,7 @@ impl<'b> Lifter<'_, 'b> {
         if is_taken { Err(Stop::Unstructured) } else { Ok(()) }
     }
 
-    fn begin(&mut self, kind: Kind, operands: Vec<Operand>, merge: Option<Index>) -> Result<(), Stop> {
+    fn begin(&mut self, kind: Kind, operands: Operands, merge: Option<Index>) -> Result<(), Stop> {
         let header = self.push_control(kind, operands);
         self.open.push(Open {
             header,
@@ -322,10 +325,10 @@ impl<'b> Lifter<'_, 'b> {
     }
 
     /// Appends the current block's phis. Those of a loop header first join the edges from outside.
-    fn push_phis(&mut self, edges: &Edges) -> Vec<Operand> {
+    fn push_phis(&mut self, edges: &Edges) -> Operands {
         let block = self.blocks.current;
         let count = edges.arguments.len() / edges.count.max(1) as usize;
-        let phis = Vec::from_iter(self.phis(block).zip(0..count));
+        let phis = SmallVec::<[_; 4]>::from_iter(self.phis(block).zip(0..count));
         let phi = |((_, words), index): ((At, Instruction<'_>), usize)| {
             let phi = self.result(Kind::Phi, words);
             let position = self.code.push(phi, edges.arguments[index..].iter().copied().step_by(count));
@@ -448,7 +451,11 @@ impl<'b> Lifter<'_, 'b> {
             let rank =
                 |role: Option<(usize, Target)>| role.map_or((usize::MAX, 0), |(depth, to)| (depth, to as u8));
             let when = rank(roles[1]) < rank(roles[0]);
-            self.exit(targets[usize::from(when)], Some(when), &[&[condition], &weights[..]].concat())?;
+            self.exit(
+                targets[usize::from(when)],
+                Some(when),
+                &Operands::from_iter([condition].into_iter().chain(weights)),
+            )?;
             return Ok(Some(targets[usize::from(!when)]));
         }
         if selection.is_none() && !is_loop {
@@ -465,7 +472,7 @@ impl<'b> Lifter<'_, 'b> {
             (condition, second) = (self.reader.module.constants.scalar(ty, 1).into(), Kind::Removed);
         }
         let control = self.reader.module.constants.literal(control);
-        self.begin(Kind::If(when), [&[condition, control], &weights[..]].concat(), merge)?;
+        self.begin(Kind::If(when), [condition, control].into_iter().chain(weights).collect(), merge)?;
         self.innermost().parts.push((second, targets[usize::from(!when)], Vec::new()));
         Ok(Some(targets[usize::from(when)]))
     }
@@ -476,7 +483,7 @@ impl<'b> Lifter<'_, 'b> {
         words: Instruction<'_>,
         (merge, control): (Index, u32),
     ) -> Result<Option<Index>, Stop> {
-        let operands = vec![self.value(at, words[1])?, self.reader.module.constants.literal(control)];
+        let operands = smallvec![self.value(at, words[1])?, self.reader.module.constants.literal(control)];
         self.begin(Kind::Switch, operands, Some(merge))?;
         let mut targets: FxHashMap<Index, (bool, Vec<u32>)> = FxHashMap::default();
         for (value, label) in cases(self.reader.module, words) {

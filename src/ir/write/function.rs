@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Writer;
 use crate::ir::{Code, Constant, Flags, Function, Inst, Kind, Mark, Operand, Position, Target};
@@ -24,7 +25,7 @@ struct Open {
     /// The label of each place, by target.
     labels: [Id; 3],
     /// The block of each edge so far, by target.
-    edges: [Vec<Id>; 3],
+    edges: [SmallVec<[Id; 4]>; 3],
     /// The labels of the parts that are still to come, last first. Zero stands for one that is only an edge.
     parts: Vec<Id>,
     /// The header's block.
@@ -236,7 +237,8 @@ impl Body<'_, '_> {
     fn phis(&mut self, after: Position, blocks: &[Id]) -> Position {
         let phis = self.code.phis(after);
         if !phis.is_empty() {
-            let mut order = Vec::from_iter((0..blocks.len()).filter(|&edge| blocks[edge] != 0));
+            let mut order =
+                SmallVec::<[_; 4]>::from_iter((0..blocks.len()).filter(|&edge| blocks[edge] != 0));
             order.sort_by_key(|&edge| blocks[edge]);
             order.dedup_by_key(|edge| blocks[*edge]);
             for phi in phis.clone() {
@@ -354,7 +356,8 @@ impl Body<'_, '_> {
         self.vacant = Some((self.writer.out.len(), from))
             .filter(|_| !matches!(self.code[position].kind, Kind::Case(_)));
         if self.code[position + 1].kind == Kind::Phi {
-            edges.splice(..1.min(edges.len()), [from]);
+            edges.resize(edges.len().max(1), 0);
+            edges[0] = from;
         }
         self.phis(position, &edges)
     }

@@ -47,7 +47,7 @@ pub(crate) fn write(module: &mut Module, code: &Code, keeps_all: bool) -> Result
         let ty = [Scalar::U32, Scalar::I32]
             .into_iter()
             .find_map(|ty| module.types.find(&super::Shape::Scalar(ty)));
-        let ty = ty.unwrap_or_else(|| module.integer_type(Scalar::U32, 1));
+        let ty = ty.unwrap_or_else(|| module.declared_type(Scalar::U32, 1));
         module.constants.scalar(ty, 0)
     });
     let mut writer = Writer {

@@ -94,7 +94,7 @@ impl Simplifier<'_> {
                 self.module
                     .types
                     .component(site.0.ty)
-                    .map_or(site.0.ty, |scalar| self.module.integer_type(scalar.signless(), count))
+                    .map_or(site.0.ty, |scalar| self.module.declared_type(scalar.signless(), count))
             }
         }
     }

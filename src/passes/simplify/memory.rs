@@ -6,7 +6,8 @@ use arrayvec::ArrayVec;
 
 use super::Simplifier;
 use super::contents::Content;
-use super::frames::Scope;
+use super::frames::{Scope, Values};
+use crate::eval::Op;
 use crate::ir::{Constant, Effect, Flags, Inst, Kind, Module, Operand, Position, Shape};
 use crate::passes::Settings;
 use crate::passes::evaluate::evaluate;
@@ -16,6 +17,9 @@ use crate::spirv::{Id, Opcode};
 
 /// The most indices between a variable and an access that is followed.
 const MAX_PATH: usize = 16;
+
+/// The most operands of two access chains that are made one.
+const MAX_JOINED: usize = 10;
 
 pub(super) type Path = ArrayVec<u32, MAX_PATH>;
 
@@ -321,6 +325,15 @@ impl Simplifier<'_> {
         if operands.len() == 1 && self.type_of(operands[0]) == inst.ty && self.settings.rewrites {
             return operands[0];
         }
+        if let Some(base) = operands[0].as_local().filter(|_| self.settings.rewrites)
+            && let Inst { kind: Kind::Chain(is_in_bounds), flags, .. } = self.out[base]
+            && !flags.intersects(Flags::IDENTITY)
+            && self.out.operands_at(base).len() + operands.len() <= MAX_JOINED
+        {
+            let joined = Values::from_iter(self.out.operands_at(base).iter().chain(&operands[1..]).copied());
+            return self
+                .chain(inst.with(Kind::Chain(is_in_bounds && inst.kind == Kind::Chain(true))), &joined);
+        }
         let (before, root) = (self.out.end(), self.root(operands[0]));
         let chain = self.number(inst, operands, 0);
         self.set_root(chain, root);
@@ -351,7 +364,8 @@ impl Simplifier<'_> {
                 self.memory.variables[variable as usize].stored_at
             }
             Sharing::ReadOnly => {
-                return self.uniform(pointer, &[]).unwrap_or_else(|| self.number(inst, operands, 0));
+                let known = self.uniform(pointer, &[]).or_else(|| self.input_component(inst, operands));
+                return known.unwrap_or_else(|| self.number(inst, operands, 0));
             }
             Sharing::Workgroup | Sharing::Shared => {
                 self.memory.changed_at[usize::from(self.is_into_buffer(pointer))]
@@ -362,6 +376,29 @@ impl Simplifier<'_> {
             }
         };
         self.number(inst, operands, changed_at.max(self.place.loop_start))
+    }
+
+    /// Takes a component of an input from the whole vector, so that all components share one load.
+    #[inline]
+    fn input_component(&mut self, load: Inst, operands: &[Operand]) -> Option<Operand> {
+        let chain = operands[0].as_local().filter(|_| operands.len() == 1 && self.settings.rewrites)?;
+        let (&[variable, index], types) = (self.out.operands_at(chain), &self.module.types) else {
+            return None;
+        };
+        let (class, ty) = types.pointer(self.type_of(variable))?;
+        let index = u32::try_from(self.module.constants.bits(index)?).ok()?;
+        let is_plain = class == StorageClass::Input as u32
+            && variable.as_global().is_some()
+            && types.is_vector(ty)
+            && types.get(ty).is_value
+            && types.member(ty, index) == Some(load.ty)
+            && !(self.out[chain].flags | load.flags).intersects(Flags::IDENTITY);
+        is_plain.then(|| {
+            let whole =
+                Inst { flags: load.flags & Flags::RELAXED, ..Inst::new(Kind::Load, ty, load.location) };
+            let whole = self.number(whole, &[variable], 0);
+            self.compute(load.with(Kind::Compute(Op::CompositeExtract)), &[whole, Operand::literal(index)])
+        })
     }
 
     /// The value that the caller has fixed for a part of what a pointer leads to.
@@ -501,6 +538,6 @@ impl Simplifier<'_> {
             return value;
         }
         let flags = inst.flags & (Flags::NAMED | Flags::NON_UNIFORM);
-        self.number(Inst { flags, ..inst.with(Kind::Compute(crate::eval::Op::CopyObject)) }, &[value], 0)
+        self.number(Inst { flags, ..inst.with(Kind::Compute(Op::CopyObject)) }, &[value], 0)
     }
 }

@@ -190,7 +190,9 @@ impl<'a> Simplifier<'a> {
             return self.control(position, inst);
         }
         operands.clear();
-        operands.extend(self.operands_of(&inst));
+        for operand in self.operands_of(&inst) {
+            operands.push(operand);
+        }
         let (before, plain) = (self.out.end(), Inst { flags: inst.flags - Flags::PINNED, ..inst });
         let value = match inst.kind {
             Kind::Compute(_) | Kind::Replicate => self.compute(plain, operands),

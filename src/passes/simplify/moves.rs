@@ -207,13 +207,16 @@ impl Simplifier<'_> {
             let only = others.next().filter(|_| others.next().is_none())?;
             Some(vec![origins[only as usize].value?, base, Operand::literal(only)])
         });
+        let runs = self.runs(&origins).filter(|_| is_vector && !is_constant);
         let (op, operands) = match self.shuffle(&origins).filter(|_| is_vector && !is_constant) {
             Some(operands) => (Op::VectorShuffle, operands),
             None if let Some(operands) = insert => (Op::CompositeInsert, operands),
-            None => (
-                Op::CompositeConstruct,
-                values.collect::<Option<_>>().or_else(|| self.runs(&origins).filter(|_| is_vector))?,
-            ),
+            None if runs.as_ref().is_none_or(|runs| runs.len() == origins.len())
+                && let Some(operands) = self.shuffle_with_constants(inst.ty, &origins) =>
+            {
+                (Op::VectorShuffle, operands)
+            }
+            None => (Op::CompositeConstruct, runs.or_else(|| values.collect())?),
         };
         let inst = inst.with(Kind::Compute(op));
         if is_constant {
@@ -243,6 +246,28 @@ impl Simplifier<'_> {
             operands.push(Operand::literal(offset + index));
         }
         Some(operands)
+    }
+
+    /// The same, if several components come from one vector and the others are constants.
+    fn shuffle_with_constants(&mut self, ty: crate::spirv::Id, origins: &[Origin]) -> Option<Vec<Operand>> {
+        let constants = &self.module.constants;
+        let constant =
+            |origin: &Origin| origin.value?.as_constant().filter(|&value| constants.is_defined(value));
+        let count = origins.iter().filter_map(constant).count();
+        let filler = origins
+            .iter()
+            .find_map(constant)
+            .filter(|_| self.module.types.is_vector(ty) && count + 2 <= origins.len())?;
+        let members: ArrayVec<_, MAX_LANES> =
+            origins.iter().map(|origin| constant(origin).unwrap_or(filler)).collect();
+        let is_constant: ArrayVec<_, MAX_LANES> =
+            origins.iter().map(|origin| constant(origin).is_some()).collect();
+        let vector = self.module.constants.composite(&self.module.types, ty, &members)?.into();
+        let origin = |index: usize| match is_constant[index] {
+            true => Origin { value: None, member: Some((vector, index as u32)) },
+            false => origins[index],
+        };
+        self.shuffle(&ArrayVec::<_, MAX_LANES>::from_iter((0..origins.len()).map(origin)))
     }
 
     /// The operands of a vector's construction from scalars and whole shorter vectors.

@@ -29,26 +29,15 @@ impl Simplifier<'_> {
     /// The size of the output from `start` on, without what neither a side effect nor one of `roots` needs.
     pub(super) fn size(&mut self, start: Position, roots: &[Operand], stores: Stores) -> u32 {
         let (out, end) = (&self.out, self.out.end());
-        let mut is_needed = vec![false; (end - start) as usize];
-        let need = |is_needed: &mut [bool], operands: &[Operand]| {
-            for at in operands.iter().filter_map(|operand| operand.as_local()?.checked_sub(start)) {
-                is_needed.get_mut(at as usize).into_iter().for_each(|is_needed| *is_needed = true);
-            }
-        };
-        need(&mut is_needed, roots);
         let mut read = FxHashSet::default();
-        for position in start..end {
-            match (out[position].kind, out.operands_at(position)) {
-                (Kind::Store | Kind::Chain(_) | Kind::Compute(_) | Kind::Exit(..), _) => {}
-                // A loop's phi comes before its next value, and is taken to be needed if it has a name of its own.
-                (Kind::Phi, &[_, next]) if next.as_local() > Some(position) && out[position].origin != 0 => {
-                    need(&mut is_needed, &[next])
-                }
-                (_, operands) => read.extend(operands.iter().filter_map(|&operand| self.tracked(operand))),
+        for inst in &out.insts[start as usize..] {
+            if !matches!(inst.kind, Kind::Store | Kind::Chain(_) | Kind::Compute(_) | Kind::Exit(..)) {
+                read.extend(out.operands(inst).iter().filter_map(|&operand| self.tracked(operand)));
             }
         }
+        let (mut is_counted, mut waiting) = (vec![false; (end - start) as usize], roots.to_vec());
         let mut size = 0;
-        for position in (start..end).rev() {
+        for position in start..end {
             let (inst, mut operands) = (&out[position], out.operands_at(position));
             size += match inst.kind {
                 Kind::Store
@@ -62,14 +51,21 @@ impl Simplifier<'_> {
                     operands = if stores == Stores::Count { operands } else { &operands[1..] };
                     u32::from(stores == Stores::Count)
                 }
-                Kind::Removed | Kind::Other(_, Effect::Debug) => continue,
                 kind if kind.is_control() => weight(kind),
                 Kind::Store | Kind::Call | Kind::ComputeAndStore(_) | Kind::Parameter => 1,
                 Kind::Other(_, Effect::Writes | Effect::Unknown) => 1,
-                _ if is_needed[(position - start) as usize] => 1,
                 _ => continue,
             };
-            need(&mut is_needed, operands);
+            is_counted[(position - start) as usize] = true;
+            waiting.extend_from_slice(operands);
+        }
+        while let Some(operand) = waiting.pop() {
+            if let Some(position) = operand.as_local().filter(|position| (start..end).contains(position))
+                && !std::mem::replace(&mut is_counted[(position - start) as usize], true)
+            {
+                size += weight(out[position].kind);
+                waiting.extend_from_slice(out.operands_at(position));
+            }
         }
         self.steps += (end - start) / 8;
         size

@@ -79,20 +79,24 @@ impl Simplifier<'_> {
         };
         // Some instructions go in ways that the estimate does not see.
         let room = if is_forbidden { 0 } else { allowance.max((end - at) * 9 / 8 + 8) };
-        let [once, each] = self.estimate(at, room)?;
-        if let Some(most) = (room - once).checked_div(each) {
-            let counter = Counter {
-                module: self.module,
-                modes: self.modes,
-                code: &self.out,
-                header: at,
-                end,
-                outside: &|same| same,
-            };
-            let trips = counter.count(most);
-            self.steps += trips.map_or(most, |trips| trips.repeats) / 2;
-            trips?;
-        }
+        let counter = Counter {
+            module: self.module,
+            modes: self.modes,
+            code: &self.out,
+            header: at,
+            end,
+            outside: &|same| same,
+        };
+        let (estimate, mut steps) = self.estimate(at, room, counter.has_known_test());
+        let is_worth = estimate.is_some_and(|[once, each]| {
+            (room - once).checked_div(each).is_none_or(|most| {
+                let trips = counter.count(most);
+                steps += trips.map_or(most, |trips| trips.repeats) / 2;
+                trips.is_some()
+            })
+        });
+        self.steps += steps;
+        is_worth.then_some(())?;
         let mut roots =
             Vec::from_iter(self.escaping(header).into_iter().map(|position| self.values[position as usize]));
         roots.extend(&self.edges()[0].arguments);
@@ -101,13 +105,15 @@ impl Simplifier<'_> {
     }
 
     /// The number of instructions in a loop of the output that would stay once, and in each iteration.
-    /// Gives `None` if two iterations come to more than `most`, or no exit would be known.
-    fn estimate(&mut self, header: Position, most: u32) -> Option<[u32; 2]> {
+    /// Gives `None` if two iterations come to more than `most`, or no exit would be known. Unless the iterations can
+    /// be counted, nothing may stay in each. Also gives the steps that this has taken.
+    fn estimate(&self, header: Position, most: u32, is_counted: bool) -> (Option<[u32; 2]>, u32) {
         let (out, phis) = (&self.out, self.out.phis(header));
         let mut fates = SmallVec::<[Fate; 256]>::new();
         // For each open construct: whether it or one around it may be decided, and the counts before it.
         let mut open = SmallVec::<[(bool, Position, [u32; 3]); 16]>::new();
         let (mut counts, mut is_decided, mut can_end) = ([0; 3], false, false);
+        let is_too_much = |[_, once, each]: [u32; 3]| once + 2 * each > most || each > 0 && !is_counted;
         for position in header + 1..out.end() {
             let fate = |operand: &Operand| match operand.as_local() {
                 Some(at) if at > header => *fates.get((at - header - 1) as usize).unwrap_or(&Fate::Vanishes),
@@ -160,11 +166,10 @@ impl Simplifier<'_> {
                 if out[start].kind == Kind::Loop && counts[2] > before[2] {
                     counts[2] = before[2] + (position - start) * 7 / 8;
                 }
-            } else if counts[1] + 2 * counts[2] > most {
+            } else if is_too_much(counts) {
                 break;
             }
         }
-        self.steps += fates.len() as u32 / 8;
-        Some([counts[1], counts[2]]).filter(|[once, each]| once + 2 * each <= most && can_end)
+        ((can_end && !is_too_much(counts)).then_some([counts[1], counts[2]]), fates.len() as u32 / 8)
     }
 }

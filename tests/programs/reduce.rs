@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::pack::Pack;
+use crate::generator::Pack;
 
 /// One program of the pack, without the statements and blocks that the fault does not need.
 pub fn reduce(pack: &Pack, mut fails: impl FnMut(&Pack) -> bool) -> Pack {

@@ -6,10 +6,21 @@
 use fastrand::Rng;
 use floatfold::number::{Scalar, Type};
 
-use crate::glsl::{Literal, name, vector};
+use super::functions::{Function, Shape};
+use super::glsl::{self, Literal, name, vector};
 
 /// The most specialization constants in one program.
 const SPEC_CONSTANTS: u32 = 8;
+
+/// What a program may do besides computing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Independent,
+    /// Share memory with its workgroup, and values with its subgroup.
+    Cooperative,
+    /// Discard its fragment.
+    Fragment,
+}
 
 /// A function `uint p<seed>(uvec2 given)`, with what it needs before it.
 #[derive(Clone)]
@@ -32,56 +43,61 @@ pub struct SpecConstant {
 pub struct Place {
     pub text: String,
     pub ty: Type,
-    is_writable: bool,
-}
-
-#[derive(Clone)]
-pub struct Function {
-    pub name: String,
-    pub parameter: Type,
-    pub result: Type,
+    pub is_writable: bool,
 }
 
 pub struct Generator {
     pub rng: Rng,
-    /// Inside a loop that reads no input and has no side effect, which the folder can run.
+    pub seed: u32,
+    /// Inside a loop or a function that reads no input and has no side effect, which the folder can run.
     pub is_pure: bool,
+    /// Inside a function that adds nothing to the trace itself.
+    pub is_silent: bool,
     pub functions: Vec<Function>,
-    seed: u32,
+    /// The types in the program's struct.
+    pub members: [Type; 2],
+    /// The constant tables, with the types of their elements.
+    pub tables: Vec<(String, Type)>,
+    pub globals: Vec<String>,
+    pub lines: Vec<String>,
+    pub places: Vec<Place>,
+    kind: Kind,
+    /// Whether it is defined which invocations of a subgroup run the next statement together.
+    is_tangle_known: bool,
+    /// Whether some invocations of a workgroup may have returned.
+    has_returned: bool,
     scalars: Vec<Scalar>,
     length: usize,
-    globals: Vec<String>,
-    lines: Vec<String>,
     spec_constants: Vec<SpecConstant>,
-    places: Vec<Place>,
     names: u32,
     loops: u32,
-    result: Type,
+    result: Option<Shape>,
 }
 
 impl Program {
-    pub fn random(seed: u32) -> Self {
+    pub fn random(seed: u32, kind: Kind) -> Self {
         let mut rng = Rng::with_seed(seed.into());
         let mut generator = Generator {
             // Few types in each program, so that its variables meet.
-            scalars: vec![
-                Scalar::Bool,
-                Scalar::I32,
-                Scalar::F32,
-                rng.choice(crate::glsl::scalars()).unwrap(),
-            ],
+            scalars: vec![Scalar::Bool, Scalar::I32, Scalar::F32, rng.choice(glsl::scalars()).unwrap()],
             length: rng.usize(2..=4),
             rng,
             seed,
+            kind,
             is_pure: false,
+            is_silent: false,
+            is_tangle_known: false,
+            has_returned: false,
             functions: Vec::new(),
+            members: [Scalar::I32.into(); 2],
+            tables: Vec::new(),
             globals: Vec::new(),
             lines: Vec::new(),
             spec_constants: Vec::new(),
             places: Vec::new(),
             names: 0,
             loops: 0,
-            result: Scalar::U32.into(),
+            result: None,
         };
         generator.program();
         let lines = [generator.globals, generator.lines].concat();
@@ -102,7 +118,7 @@ impl Generator {
         self.rng.choice(&self.scalars[1..]).copied().filter(|&ty| ty != Scalar::Bool).unwrap_or(Scalar::U32)
     }
 
-    fn ty(&mut self) -> Type {
+    pub fn ty(&mut self) -> Type {
         let scalar = if self.rng.bool() { self.scalar() } else { self.number() };
         vector(scalar, if self.rng.u32(..3) == 0 { self.length } else { 1 })
     }
@@ -112,12 +128,12 @@ impl Generator {
         self.rng.choice(fitting).cloned()
     }
 
-    fn fresh(&mut self, prefix: &str) -> String {
+    pub fn fresh(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}_{}", self.seed, self.names)
     }
 
-    fn add_place(&mut self, text: &str, ty: impl Into<Type>, is_writable: bool) {
+    pub fn add_place(&mut self, text: &str, ty: impl Into<Type>, is_writable: bool) {
         self.places.push(Place { text: text.into(), ty: ty.into(), is_writable });
     }
 
@@ -142,42 +158,56 @@ impl Generator {
         format!("k{id}")
     }
 
-    fn program(&mut self) {
-        for _ in 0..self.rng.u32(..3) {
-            let function = Function { name: self.fresh("f"), parameter: self.ty(), result: self.ty() };
-            let (result, parameter) = (name(function.result), name(function.parameter));
-            let passing = self.pick(&["", "const "]);
-            self.lines.push(format!("{result} {}(uvec2 given, {passing}{parameter} x) {{", function.name));
-            self.add_place("x", function.parameter, passing.is_empty());
-            self.body(function.result, 1, 1);
-            self.functions.push(function);
-        }
-        self.lines.push(format!("uint p{}(uvec2 given) {{", self.seed));
-        self.declaration();
-        self.declaration();
-        self.body(Scalar::U32.into(), 3, 2);
+    /// An index, which is known in pure code.
+    pub fn index(&mut self) -> &'static str {
+        if self.is_pure { "1u" } else { self.pick(&["given.x", "1u"]) }
     }
 
-    fn body(&mut self, result: Type, statements: u32, depth: u32) {
+    fn program(&mut self) {
+        self.declare_struct();
+        (0..self.rng.u32(..3)).for_each(|_| self.global());
+        let start = if self.kind == Kind::Cooperative { self.share() } else { String::new() };
+        (0..self.rng.u32(..3)).for_each(|_| self.function());
+        self.lines.push(format!("uint p{}(uvec2 given) {{{start}", self.seed));
+        (self.is_tangle_known, self.has_returned) = (self.kind == Kind::Cooperative, false);
+        self.declaration();
+        self.call_statement();
+        self.body(Some(Shape::Value(Scalar::U32.into())), 0, 3, 2);
+    }
+
+    /// The rest of a function, which ends by adding the places from `first` on to the trace.
+    pub fn body(&mut self, result: Option<Shape>, first: usize, statements: u32, depth: u32) {
         self.result = result;
-        (0..statements).for_each(|_| self.statement(depth));
-        self.emit_from(0);
+        for _ in 0..statements {
+            self.statement(depth);
+            if self.is_tangle_known && !self.has_returned && self.rng.u32(..3) == 0 {
+                self.exchange();
+            }
+        }
+        self.emit_from(first);
         // On one line with the brace, so that it is never deleted.
-        let value = self.expression(result, 1);
-        self.lines.push(format!("return {value}; }}"));
-        self.places.clear();
+        let leave = self.leave();
+        self.lines.push(format!("{leave}; }}"));
+    }
+
+    fn leave(&mut self) -> String {
+        self.has_returned = true;
+        self.result.map_or("return".into(), |result| format!("return {}", self.value(result, 1)))
     }
 
     fn emit_from(&mut self, first: usize) {
-        self.lines.extend(self.places[first..].iter().map(|place| format!("emit({});", place.text)));
+        let places = self.places[first..].iter().filter(|_| !self.is_pure && !self.is_silent);
+        self.lines.extend(places.map(|place| format!("emit({});", place.text)));
     }
 
     fn block(&mut self, open: String, close: &str, depth: u32) {
         let outer = self.places.len();
         self.lines.push(open);
         (0..self.rng.u32(1..=2)).for_each(|_| self.statement(depth));
-        if !self.is_pure {
-            self.emit_from(outer);
+        self.emit_from(outer);
+        if self.rng.u32(..8) == 0 {
+            let jump = self.jump();
+            self.lines.push(format!("{jump};"));
         }
         self.lines.push(close.into());
         self.places.truncate(outer);
@@ -186,14 +216,19 @@ impl Generator {
     fn statement(&mut self, depth: u32) {
         match self.rng.u32(..if depth == 0 { 14 } else { 30 }) {
             0 | 1 => self.declaration(),
-            2..9 => self.assignment(),
-            9 | 10 => self.jump(),
+            2..5 if self.is_tangle_known && !self.is_pure => self.subgroup_operation(),
+            2..8 => self.assignment(),
+            8 => self.assign_struct(),
+            9 | 10 => {
+                let (condition, jump) = (self.expression(Scalar::Bool, 1), self.jump());
+                self.lines.push(format!("if ({condition}) {jump};"));
+            }
             11 => self.out_parameter(),
-            12 | 13 if self.is_pure => self.assignment(),
             12 | 13 => self.call_statement(),
             14..20 => {
+                let hint = self.pick(&["", "", "", "", "[[flatten]] ", "[[branch]] "]);
                 let condition = self.expression(Scalar::Bool, 1);
-                self.block(format!("if ({condition}) {{"), "}", depth - 1);
+                self.block(format!("{hint}if ({condition}) {{"), "}", depth - 1);
                 if self.rng.bool() {
                     self.block("else {".into(), "}", depth - 1);
                 }
@@ -207,13 +242,12 @@ impl Generator {
     fn declaration(&mut self) {
         let (variable, ty) = (self.fresh("v"), self.ty());
         let (t, a, b) = (name(ty), self.expression(ty, 1), self.expression(ty, 0));
-        let index = if self.is_pure { "1u" } else { self.pick(&["given.x", "1u"]) };
+        let index = self.index();
         let (line, members) = match self.rng.u32(..10) {
             0 => {
-                let structure = self.fresh("S");
-                self.globals.push(format!("struct {structure} {{ {t} a; {t} b[2]; }};"));
-                let value = format!("{structure}({a}, {t}[2]({b}, {}))", self.literal(ty));
-                (format!("{structure} {variable} = {value};"), vec![".a".into(), format!(".b[{index} & 1u]")])
+                let (t, value) = (self.shape_name(Shape::Struct), self.value(Shape::Struct, 1));
+                self.add_variable(&variable, Shape::Struct, true);
+                (format!("{t} {variable} = {value};"), Vec::new())
             }
             1 => {
                 let line = format!("{t} {variable}[2] = {t}[2]({a}, {b});");
@@ -233,7 +267,7 @@ impl Generator {
         members.iter().for_each(|member| self.add_place(&format!("{variable}{member}"), ty, true));
     }
 
-    fn assignment(&mut self) {
+    pub fn assignment(&mut self) {
         let Some(Place { mut text, mut ty, .. }) = self.place(|place| place.is_writable) else {
             return self.declaration();
         };
@@ -246,7 +280,10 @@ impl Generator {
         let line = match self.rng.u32(..8) {
             // Division by zero or -1 in code that does not run.
             0 if ty.scalar().is_integer() && ty.rows() == 1 => {
-                format!("if ({text} > {t}(0)) {text} = {value} {} {text};", self.pick(&["/", "%"]))
+                let operator = self.pick(&["/", "%"]);
+                format!(
+                    "{{ {t} dividend = {value}; if ({text} > {t}(0)) {text} = dividend {operator} {text}; }}"
+                )
             }
             1..4 if ty.scalar().is_integer() => format!("{text} {}= {value};", self.pick(&["+", "^", "*"])),
             _ => format!("{text} = {value};"),
@@ -277,25 +314,24 @@ impl Generator {
         self.add_place(&variable, ty, true);
     }
 
-    fn call_statement(&mut self) {
-        let value = match self.rng.choice(self.functions.clone()) {
-            Some(function) => format!("{}(given, {})", function.name, self.expression(function.parameter, 1)),
-            None => {
-                let ty = self.ty();
-                self.expression(ty, 2)
-            }
-        };
-        self.lines.push(format!("emit({value});"));
-    }
-
-    fn jump(&mut self) {
-        let jump = match self.rng.u32(..3) {
+    /// A statement that leaves its block, without the semicolon.
+    fn jump(&mut self) -> String {
+        match self.rng.u32(..4) {
             0 if self.loops > 0 => "break".into(),
             1 if self.loops > 0 => "continue".into(),
-            _ => format!("return {}", self.expression(self.result, 1)),
-        };
-        let condition = self.expression(Scalar::Bool, 1);
-        self.lines.push(format!("if ({condition}) {jump};"));
+            // If the fragment lived on, its result would overwrite this.
+            1 | 2 if self.kind == Kind::Fragment && !self.is_pure => {
+                format!(
+                    "{{ outputs[slot] = ~trace; {}; }}",
+                    self.pick(&["discard", "terminateInvocation", "demote"])
+                )
+            }
+            _ => self.leave(),
+        }
+    }
+
+    pub fn loop_hint(&mut self) -> &'static str {
+        self.pick(&["", "", "[[unroll]] ", "[[dont_unroll]] "])
     }
 
     fn switch(&mut self, depth: u32) {
@@ -303,10 +339,12 @@ impl Generator {
         self.lines.push(format!("switch ({selector} % 4) {{"));
         let mut labels = ["case 0:", "case 1:", "case 2: case 3:", "default:"];
         self.rng.shuffle(&mut labels);
+        let was_known = std::mem::take(&mut self.is_tangle_known);
         for label in &labels[..self.rng.usize(1..=3)] {
             let close = self.pick(&["break; }", "break; }", "}"]);
             self.block(format!("{label} {{"), close, depth);
         }
+        self.is_tangle_known = was_known;
         self.lines.push("}".into());
     }
 
@@ -316,15 +354,28 @@ impl Generator {
             true => self.rng.u32(..6).to_string(),
             false => format!("({} & 3)", self.expression(Scalar::I32, 0)),
         };
-        let condition = self.expression(Scalar::Bool, 1);
-        let (open, close, counter) = match self.rng.u32(..6) {
-            0 | 1 => (format!("for (int {n} = 0; {n} < {bound}; {n}++) {{"), "}".into(), Scalar::I32),
-            2 => (format!("int {n} = 0; do {{"), format!("}} while (++{n} < {bound});"), Scalar::I32),
-            3 => (format!("int {n} = 0; while ({n}++ < {bound} && {condition}) {{"), "}".into(), Scalar::I32),
-            4 => (format!("for (int {n} = 0; ; ) {{ if ({n}++ >= {bound}) break;"), "}".into(), Scalar::I32),
+        let (condition, hint) = (self.expression(Scalar::Bool, 1), self.loop_hint());
+        let (open, close, counter) = match self.rng.u32(..7) {
+            0 | 1 => (format!("{hint}for (int {n} = 0; {n} < {bound}; {n}++) {{"), "}".into(), Scalar::I32),
+            2 => (format!("int {n} = 0; {hint}do {{"), format!("}} while (++{n} < {bound});"), Scalar::I32),
+            3 => (
+                format!("int {n} = 0; {hint}while ({n}++ < {bound} && {condition}) {{"),
+                "}".into(),
+                Scalar::I32,
+            ),
+            4 => (
+                format!("{hint}for (int {n} = 0; ; ) {{ if ({n}++ >= {bound}) break;"),
+                "}".into(),
+                Scalar::I32,
+            ),
+            // Branches and calls in the continuing part.
+            5 => {
+                let step = format!("{n} += {condition} ? 1 : 2");
+                (format!("{hint}for (int {n} = 0; {n} < {bound}; {step}) {{"), "}".into(), Scalar::I32)
+            }
             _ => {
                 let step = self.pick(&["0.1", "0.3", "0.25"]);
-                (format!("for (float {n} = 0.1; {n} < 0.8; {n} += {step}) {{"), "}".into(), Scalar::F32)
+                (format!("{hint}for (float {n} = 0.1; {n} < 0.8; {n} += {step}) {{"), "}".into(), Scalar::F32)
             }
         };
         // lavapipe takes minutes to compile a loop that breaks when its bare counter passes 2^31 - 1.

@@ -5,7 +5,8 @@
 
 use floatfold::number::{Scalar, Type};
 
-use crate::{
+use super::{
+    functions::Shape,
     glsl::{FLOAT_LIMIT, Literal, name, other_sign, vector},
     program::Generator,
 };
@@ -18,7 +19,10 @@ impl Generator {
             0..2 => self.leaf(ty),
             2..6 => self.movement(ty, depth),
             6..8 => self.conversion(ty, depth),
-            8 => self.call(ty, depth).unwrap_or_else(|| self.leaf(ty)),
+            8 => {
+                let call = self.call(Shape::Value(ty), depth);
+                call.or_else(|| self.lookup(ty, depth)).unwrap_or_else(|| self.leaf(ty))
+            }
             _ if ty.scalar() == Scalar::Bool => self.boolean(ty, depth),
             9..12 => self.bounded(ty, depth),
             _ if ty.scalar().is_float() => self.float(ty, depth),
@@ -94,7 +98,11 @@ impl Generator {
                 let index = self.expression(Scalar::U32, depth);
                 format!("extract({}, {index} % {}u)", self.expression(wide, depth), wide.rows())
             }
-            _ => format!("({}).{}", self.expression(wide, depth), self.swizzle(wide.rows(), ty.rows())),
+            _ => {
+                // glslang writes an invalid OpSpecConstantOp on one component of a specialization constant.
+                let copy = if ty.rows() == 1 { "copy" } else { "" };
+                format!("{copy}({}).{}", self.expression(wide, depth), self.swizzle(wide.rows(), ty.rows()))
+            }
         }
     }
 
@@ -240,10 +248,5 @@ impl Generator {
                 }
             }
         }
-    }
-
-    fn call(&mut self, ty: Type, depth: u32) -> Option<String> {
-        let function = self.functions.iter().find(|function| function.result == ty && !self.is_pure)?.clone();
-        Some(format!("{}(given, {})", function.name, self.expression(function.parameter, depth)))
     }
 }

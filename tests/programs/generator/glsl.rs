@@ -66,13 +66,20 @@ pub fn prelude() -> String {
         "#version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_EXT_spirv_intrinsics : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_demote_to_helper_invocation : require
+#extension GL_EXT_maximal_reconvergence : require
+#extension GL_EXT_null_initializer : require
+#extension GL_EXT_terminate_invocation : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_vote : require
 spirv_execution_mode(capabilities = [4467], 4462, 16); // RoundingModeRTE
 spirv_execution_mode(4462, 32);
 spirv_execution_mode(4462, 64);
-layout(local_size_x = 8, local_size_x_id = 0) in;
 layout(binding = 0) readonly buffer Inputs { uvec2 inputs[]; };
 layout(binding = 1) writeonly buffer Outputs { uint outputs[]; };
-uint trace;
+uint trace, slot;
 ",
     );
     for scalar in scalars() {

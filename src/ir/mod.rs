@@ -140,6 +140,16 @@ impl Module {
         self.values[id as usize] = value.into();
     }
 
+    /// Makes an `OpConstantNull` or an `OpUndef` stand for a constant, if its type allows that.
+    pub fn fix_filler(&mut self, opcode: u16, ty: Id, id: Id) {
+        let value = match Opcode::from_u32(opcode.into()) {
+            Some(Opcode::ConstantNull) if self.types.get(ty).is_data => self.constants.null(&self.types, ty),
+            Some(Opcode::Undef) if self.types.get(ty).is_value => self.constants.undefined(ty),
+            _ => return,
+        };
+        self.fix(id, value);
+    }
+
     /// The position of an id's declaration among the globals.
     #[inline]
     pub fn global(&self, id: Id) -> Option<Position> {

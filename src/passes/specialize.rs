@@ -36,8 +36,11 @@ impl SpecConstants {
         let binary = &module.input.binary;
         let spec_ids: FxHashMap<_, _> =
             binary.decorated(Decoration::SpecId).filter(|found| is_specializable(module, found.0)).collect();
-        let dependent =
-            (0..module.globals.end()).filter(|&at| module.globals[at].flags.contains(Flags::DEPENDENT));
+        let dependent = (0..module.globals.end()).filter(|&position| {
+            let inst = &module.globals[position];
+            inst.flags.contains(Flags::DEPENDENT)
+                || inst.kind != Kind::Variable && module.is_dependent(Operand::global(inst.ty))
+        });
         let mut all = Self { dependent: dependent.collect(), ..Self::default() };
         for id in all.dependent.iter().map(|&position| module.globals[position].origin) {
             spec_ids.get(&id).inspect(|&&spec_id| all.by_spec_id.entry(spec_id).or_default().push(id));
@@ -191,6 +194,7 @@ pub(super) fn specialize(
                 .globals
                 .operands(&inst)
                 .iter()
+                .chain([&Operand::global(inst.ty)])
                 .filter_map(flags)
                 .fold(Flags::empty(), |all, flags| all | flags);
             if inherited.contains(Flags::SPECIALIZED) {
@@ -213,6 +217,11 @@ fn settle(
     match inst.kind {
         Kind::Compute(_) | Kind::Replicate => {}
         Kind::Other(..) if inst.ty == 0 && inst.origin != 0 => return sizes.settle_type(module, position),
+        // The size of its type may have become known.
+        Kind::Other(opcode, _) => {
+            module.fix_filler(opcode, inst.ty, inst.origin);
+            return Ok(());
+        }
         _ => return Ok(()),
     }
     let declared = module.globals.operands(&inst);

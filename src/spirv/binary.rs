@@ -59,7 +59,7 @@ pub(crate) struct Binary {
     pub instructions_in_functions: usize,
     /// The instructions with words that may be ids or literals.
     pub opaque: Vec<At>,
-    /// Those words, as far as they could be ids.
+    /// Those words of the instructions that the grammar lacks, as far as they could be results.
     opaque_words: FxHashSet<Id>,
     definitions: Vec<At>,
     classes: Vec<Class>,
@@ -95,7 +95,7 @@ impl Binary {
             classes: vec![Class::Undefined; bound],
         };
         binary.split()?;
-        let opaque = binary.opaque.iter().map(|&at| binary.get(at));
+        let opaque = binary.opaque.iter().map(|&at| binary.get(at)).filter(|words| !words.is_known());
         let words = opaque.flat_map(|words| words.tail(binary.uses(words).opaque())).copied();
         binary.opaque_words = words.filter(|word| (1..binary.bound()).contains(word)).collect();
         binary.check_completeness()?;

@@ -49,7 +49,7 @@ pub(super) fn kind_of(binary: &Binary, words: Instruction<'_>) -> (Kind, usize) 
         Opcode::Store if is_plain(3) => Kind::Store,
         Opcode::AccessChain => Kind::Chain(false),
         Opcode::InBoundsAccessChain => Kind::Chain(true),
-        Opcode::Variable => Kind::Variable,
+        Opcode::Variable if binary.uses(words).opaque() >= words.len() => Kind::Variable,
         Opcode::FunctionCall => Kind::Call,
         Opcode::FunctionParameter => Kind::Parameter,
         Opcode::CompositeConstructReplicateEXT => Kind::Replicate,

@@ -602,6 +602,18 @@ impl<'b> Lifter<'_, 'b> {
     }
 }
 
+/// Whether an instruction cannot have this function as an operand.
+fn takes_only_values(words: Instruction<'_>, function: Id) -> bool {
+    use Opcode::*;
+    match words.opcode() {
+        FunctionCall => words.tail(4).contains(&function),
+        Load | Store | AccessChain | InBoundsAccessChain | Variable | Phi | BranchConditional | Switch => {
+            true
+        }
+        _ => false,
+    }
+}
+
 /// The operand for an id in a function. `local` is what is known of it if it is one of the function's.
 #[inline(always)]
 fn resolve(
@@ -619,6 +631,7 @@ fn resolve(
         (Class::Local, _) if local.as_literal().is_some() => Err("is not a value"),
         (Class::Local, None) if defined_at >= at => Err("is used before its definition"),
         (Class::Local, _) => Err("has a definition that does not dominate it"),
+        (Class::Function, _) if takes_only_values(reader.binary.get(at), id) => Err("is not a value"),
         (Class::Function, _) => Ok(Operand::global(id)),
         _ if defined_at > at => Err("is used before its definition"),
         _ => Ok(reader.module.resolve(id)),

@@ -312,9 +312,10 @@ impl<'a> Reader<'a> {
                 let is_unknown = self.binary.class(ty) == Class::Undefined;
                 return if is_number || is_unknown { Ok(()) } else { refuse("its type is not a number") };
             }
-            (ConstantNull, _) if types.get(ty).is_data => constants.null(types, ty),
-            (Undef, _) if types.get(ty).is_value => constants.undefined(ty),
-            _ => return Ok(()),
+            _ => {
+                self.module.fix_filler(words.number(), ty, words.result());
+                return Ok(());
+            }
         };
         self.module.fix(words.result(), value);
         Ok(())

@@ -100,7 +100,7 @@ impl Body<'_, '_> {
         let inst = &self.code[position];
         match inst.kind {
             Kind::Parameter | Kind::Variable | Kind::Removed => {}
-            _ if is_sampled_image(inst) => {}
+            _ if is_sampled_image(inst) && self.writer.module.input.has_sampled_images => {}
             Kind::If(when) => return self.selection(position, when),
             Kind::Switch => return self.switch(position),
             Kind::Block if !inst.flags.contains(Flags::AS_LOOP) => self.block(position),
@@ -114,7 +114,7 @@ impl Body<'_, '_> {
                 if kind.is_control() {
                     self.leave_header();
                 }
-                if !self.sampled_images.is_empty() || self.writer.module.input.has_sampled_images {
+                if self.writer.module.input.has_sampled_images {
                     self.copy_sampled_images(inst);
                 }
                 self.writer.locate(inst.location);

@@ -231,14 +231,28 @@ impl<'a> Simplifier<'a> {
         self.resume(case, &values, place)
     }
 
-    fn exit(&mut self, mut inst: Inst, target: Target, when: Option<bool>) -> Flow {
+    fn exit(&mut self, inst: Inst, target: Target, when: Option<bool>) -> Flow {
         let operands = self.source.operands(&inst);
-        let header = operands[0].as_local().expect("an exit names its construct");
-        let edge = operands[1].as_literal().unwrap_or(0) as usize;
         let branch = match when.map(|when| self.condition(&inst, 2, when)) {
             Some(Err(false)) => return Ok(true),
             branch => branch.and_then(Result::ok),
         };
+        // Of the two sides of a branch, the one that leads further out is conditional, as the reader has it.
+        if let (Some((condition, when)), 3) = (branch, operands.len())
+            && let other = self.source[self.next]
+            && let Kind::Exit(further @ (Target::End | Target::Next), None) = other.kind
+            && self.source.operands(&other)[0].as_local() < operands[0].as_local()
+        {
+            self.take_exit(Inst { operands: other.operands, ..inst }, further, Some((condition, !when)))?;
+            return self.take_exit(inst, target, None);
+        }
+        self.take_exit(inst, target, branch)
+    }
+
+    fn take_exit(&mut self, mut inst: Inst, target: Target, branch: Option<(Operand, bool)>) -> Flow {
+        let operands = self.source.operands(&inst);
+        let header = operands[0].as_local().expect("an exit names its construct");
+        let edge = operands[1].as_literal().unwrap_or(0) as usize;
         let Some(mut depth) = self.values[header as usize].as_literal().map(|depth| depth as usize) else {
             let end = self.source.end_of(header);
             let values = Values::from_iter(self.arguments(end, edge));
@@ -269,7 +283,8 @@ impl<'a> Simplifier<'a> {
         };
         let edge = Operand::literal(self.exits[depth].edges[0].count);
         self.leave_room(Operand::local(self.frames[depth].header), edge);
-        self.leave_to(depth, inst, &Values::from_iter([condition].iter().chain(&operands[3..]).copied()))?;
+        let weights = operands.iter().skip(3);
+        self.leave_to(depth, inst, &Values::from_iter([condition].iter().chain(weights).copied()))?;
         self.assume(condition, !when);
         Ok(true)
     }

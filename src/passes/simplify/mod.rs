@@ -139,6 +139,7 @@ impl<'a> Simplifier<'a> {
     fn write_function(&mut self, index: usize) {
         (self.function, self.modes) = (index, &self.usage.functions[index].modes);
         let (start, settings) = (self.checkpoint(), self.settings);
+        self.out.bodies[index] = start.length.0..start.length.0;
         if self.run().is_err() {
             self.frames.clear();
             self.place = frames::Place::default();
@@ -204,6 +205,7 @@ impl<'a> Simplifier<'a> {
             Kind::Call => return self.call(position, inst),
             // The records of an inlined function are about a scope that no longer exists.
             Kind::Other(_, Effect::Debug) if self.place.location.is_some() => operands[0],
+            Kind::Other(_, Effect::Debug) => self.record(plain, self.source.operands(&inst), operands),
             Kind::Other(_, Effect::None) => self.number(plain, operands, 0),
             _ => self.side_effect(plain, operands),
         };
@@ -212,6 +214,18 @@ impl<'a> Simplifier<'a> {
         }
         self.define(position, &inst, value, before);
         Ok(true)
+    }
+
+    /// Writes a debug record. One that declares a parameter has to name it, even if its value is known.
+    fn record(&mut self, inst: Inst, sources: &[Operand], operands: &mut [Operand]) -> Operand {
+        let (parameters, first) =
+            (self.source.parameters(self.function), self.out.bodies[self.function].start);
+        for (source, operand) in sources.iter().zip(&mut *operands) {
+            if let Some(position) = source.as_local().filter(|position| parameters.contains(position)) {
+                *operand = Operand::local(first + position - parameters.start);
+            }
+        }
+        self.emit(inst, operands)
     }
 
     /// What an operand of the source has become.

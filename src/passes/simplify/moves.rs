@@ -230,7 +230,7 @@ impl Simplifier<'_> {
 
     /// The operands of a shuffle, if all components come from at most two vectors.
     fn shuffle(&self, origins: &[Origin]) -> Option<Vec<Operand>> {
-        let first = origins[0].member?.0;
+        let first = origins.first()?.member?.0;
         let mut operands = vec![first, first];
         for origin in origins {
             let (from, index) =

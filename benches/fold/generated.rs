@@ -1,4 +1,4 @@
-//! Modules of any size: one function that repeats a piece of code.
+//! Modules of any size: a function that repeats a piece of code.
 //!
 //! They go straight to a file, because a child's peak memory counts that of its parent.
 
@@ -14,7 +14,7 @@ const MAIN: u32 = 3;
 const BOOL: u32 = 4;
 const UINT: u32 = 5;
 const UVEC: u32 = 6;
-const SHARED: u32 = 7;
+const VISIBLE: u32 = 7;
 const LOCAL: u32 = 8;
 const OUTPUT: u32 = 9;
 const ONE: u32 = 10;
@@ -31,7 +31,16 @@ const DMAT: u32 = 20;
 const QUARTER: u32 = 21;
 const COLUMN: u32 = 22;
 const MATRIX: u32 = 23;
-const FIRST_FREE: u32 = 24;
+const LENGTH: u32 = 24;
+const ARRAY: u32 = 25;
+const LOCAL_ARRAY: u32 = 26;
+const TABLE: u32 = 27;
+const PRIVATE: u32 = 28;
+const GLOBAL: u32 = 29;
+const UNARY: u32 = 30;
+const HELPER: u32 = 31;
+const FOUR: u32 = 32;
+const FIRST_FREE: u32 = 33;
 
 pub struct Writer {
     file: BufWriter<File>,
@@ -45,7 +54,7 @@ pub struct Writer {
 
 type Piece = fn(&mut Writer);
 
-pub const PIECES: [(&str, Piece); 8] = [
+pub const PIECES: [(&str, Piece); 13] = [
     ("chained constants", |w| w.scalar = w.value(IAdd, UINT, &[w.scalar, STEP])),
     ("chained vectors", |w| w.vector = w.value(IAdd, UVEC, &[w.vector, STEPS])),
     ("chained matrices", |w| w.matrix = w.value(MatrixTimesMatrix, DMAT, &[w.matrix, MATRIX])),
@@ -53,7 +62,25 @@ pub const PIECES: [(&str, Piece); 8] = [
     ("decided, 1,000 deep", |w| w.nest(1000, TRUE)),
     ("undecided, 1,000 deep", |w| w.nest(1000, CONDITION)),
     ("ifs around a local", |w| w.nest(1, CONDITION)),
-    ("endless loops", Writer::endless_loop),
+    ("endless loops", |w| w.counted_loop(ONE)),
+    ("loops of three trips", |w| w.counted_loop(FOUR)),
+    ("calls on constants", |w| w.scalar = w.value(FunctionCall, UINT, &[HELPER, w.scalar])),
+    ("calls on unknowns", |w| {
+        let argument = w.value(IAdd, UINT, &[w.scalar, UNKNOWN]);
+        w.scalar = w.value(FunctionCall, UINT, &[HELPER, argument]);
+    }),
+    ("one array element", |w| {
+        let element = w.value(AccessChain, LOCAL, &[TABLE, FOUR]);
+        w.emit(Store, &[element, w.scalar]);
+        let loaded = w.value(Load, UINT, &[element]);
+        w.scalar = w.value(IAdd, UINT, &[loaded, UNKNOWN]);
+    }),
+    ("a private variable", |w| {
+        let loaded = w.value(Load, UINT, &[GLOBAL]);
+        w.scalar = w.value(BitwiseXor, UINT, &[loaded, w.scalar]);
+        let next = w.value(IMul, UINT, &[w.scalar, UNKNOWN]);
+        w.emit(Store, &[GLOBAL, next]);
+    }),
 ];
 
 /// Writes a module of about this many bytes, and gives the number of pieces in it.
@@ -71,15 +98,15 @@ pub fn write(path: &Path, piece: Piece, bytes: usize) -> io::Result<usize> {
         (Capability, &[spirv::Capability::Shader as u32]),
         (Capability, &[spirv::Capability::Float64 as u32]),
         (MemoryModel, &[0, 1]),
-        (EntryPoint, &[spirv::ExecutionModel::GLCompute as u32, MAIN, b'm'.into()]),
+        (EntryPoint, &[spirv::ExecutionModel::Vertex as u32, MAIN, b'm'.into(), OUTPUT]),
         (TypeVoid, &[VOID]),
         (TypeFunction, &[ACTION, VOID]),
         (TypeBool, &[BOOL]),
         (TypeInt, &[UINT, 32, 0]),
         (TypeVector, &[UVEC, UINT, 4]),
-        (TypePointer, &[SHARED, spirv::StorageClass::Workgroup as u32, UINT]),
+        (TypePointer, &[VISIBLE, spirv::StorageClass::Output as u32, UINT]),
         (TypePointer, &[LOCAL, spirv::StorageClass::Function as u32, UINT]),
-        (Variable, &[SHARED, OUTPUT, spirv::StorageClass::Workgroup as u32]),
+        (Variable, &[VISIBLE, OUTPUT, spirv::StorageClass::Output as u32]),
         (ConstantTrue, &[BOOL, TRUE]),
         (Constant, &[UINT, ONE, 1]),
         (Constant, &[UINT, STEP, 0x9e37_79b9]),
@@ -92,11 +119,26 @@ pub fn write(path: &Path, piece: Piece, bytes: usize) -> io::Result<usize> {
         (Constant, &[DOUBLE, QUARTER, 1000, 0x3fd0_0000]),
         (ConstantComposite, &[DVEC, COLUMN, QUARTER, QUARTER, QUARTER, QUARTER]),
         (ConstantComposite, &[DMAT, MATRIX, COLUMN, COLUMN, COLUMN, COLUMN]),
-        (Function, &[VOID, MAIN, 0, ACTION]),
+        (Constant, &[UINT, FOUR, 4]),
+        (Constant, &[UINT, LENGTH, 60_000]),
+        (TypeArray, &[ARRAY, UINT, LENGTH]),
+        (TypePointer, &[LOCAL_ARRAY, spirv::StorageClass::Function as u32, ARRAY]),
+        (TypePointer, &[PRIVATE, spirv::StorageClass::Private as u32, UINT]),
+        (Variable, &[PRIVATE, GLOBAL, spirv::StorageClass::Private as u32, ONE]),
+        (TypeFunction, &[UNARY, UINT, UINT]),
+        (Function, &[UINT, HELPER, 0, UNARY]),
     ];
     prelude.into_iter().for_each(|(op, operands)| w.emit(op, operands));
-    let entry = w.id();
+    let (mut result, [start, entry]) = (w.value(FunctionParameter, UINT, &[]), [w.id(), w.id()]);
+    w.emit(Label, &[start]);
+    for op in [IMul, BitwiseXor, IAdd] {
+        result = w.value(op, UINT, &[result, ODD]);
+    }
+    w.emit(ReturnValue, &[result]);
+    w.emit(FunctionEnd, &[]);
+    w.emit(Function, &[VOID, MAIN, 0, ACTION]);
     w.emit(Label, &[entry]);
+    w.emit(Variable, &[LOCAL_ARRAY, TABLE, spirv::StorageClass::Function as u32]);
     w.emit(Variable, &[LOCAL, VARIABLE, spirv::StorageClass::Function as u32, ONE]);
     w.emit(Load, &[UINT, UNKNOWN, OUTPUT]);
     w.emit(IEqual, &[BOOL, CONDITION, UNKNOWN, ONE]);
@@ -158,14 +200,14 @@ impl Writer {
         }
     }
 
-    /// A loop on constants that takes more steps than any budget.
-    fn endless_loop(&mut self) {
+    /// A loop that counts from one until it has come to `end`. To come back to one takes more steps than any budget.
+    fn counted_loop(&mut self, end: u32) {
         let (header, merge) = (self.id(), self.id());
         self.emit(Store, &[VARIABLE, ONE]);
         self.emit(Branch, &[header]);
         self.emit(Label, &[header]);
         let count = self.count();
-        let again = self.value(INotEqual, BOOL, &[count, ONE]);
+        let again = self.value(INotEqual, BOOL, &[count, end]);
         self.emit(LoopMerge, &[merge, header, 0]);
         self.emit(BranchConditional, &[again, header, merge]);
         self.emit(Label, &[merge]);

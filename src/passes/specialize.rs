@@ -260,8 +260,14 @@ fn settle(
                 ));
             }
         }
-        Ok(value) => return Ok(sizes.only_storable(inst.origin, value)),
-        Err(Left::Undefined(reason)) => return Ok(sizes.undefined(inst.origin, reason)),
+        Ok(value) => {
+            sizes.only_storable(inst.origin, value);
+            return Ok(());
+        }
+        Err(Left::Undefined(reason)) => {
+            sizes.undefined(inst.origin, reason);
+            return Ok(());
+        }
         Err(_) if is_composite && is_plain => {}
         Err(_) => return Ok(()),
     }

@@ -339,11 +339,8 @@ impl Simplifier<'_> {
         {
             return None;
         }
-        let Some(ty) =
-            self.module.types.member(maker.ty, index).filter(|_| self.module.types.is_vector(maker.ty))
-        else {
-            return None;
-        };
+        let ty =
+            self.module.types.member(maker.ty, index).filter(|_| self.module.types.is_vector(maker.ty))?;
         let scalar = |&part: &Operand| {
             Some((self.module.types.scalar(self.type_of(part))?, self.module.constants.bits(part)?))
         };

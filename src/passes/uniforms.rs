@@ -12,7 +12,7 @@ use crate::spirv::{Error, Id};
 #[derive(Debug, Default)]
 pub(super) struct Uniforms {
     /// For each block's variable, the parts that are fixed.
-    fixed: FxHashMap<Id, Vec<(Path, Constant)>>,
+    fixed: FxHashMap<Id, FxHashMap<Path, Constant>>,
     found: FxHashSet<Place>,
     /// Each index into an array whose length waits for specialization, with that array's type.
     unchecked: Vec<(Place, Id, u32)>,
@@ -67,7 +67,7 @@ impl Uniforms {
             let component = |index| components.get(&(variable, component_path(&path, known, index))).copied();
             if let Some(bits) = (0..known.components()).map(component).collect::<Option<Vec<_>>>() {
                 let value = module.constants.store(ty, &Value::from_fn(known, |index| bits[index]));
-                all.fixed.entry(variable).or_default().push((path, value));
+                all.fixed.entry(variable).or_default().insert(path, value);
             }
         }
         Ok(all)
@@ -84,8 +84,8 @@ impl Uniforms {
     }
 
     #[inline]
-    pub fn of(&self, variable: Id) -> Option<&[(Path, Constant)]> {
-        if self.fixed.is_empty() { None } else { self.fixed.get(&variable).map(Vec::as_slice) }
+    pub fn of(&self, variable: Id) -> Option<&FxHashMap<Path, Constant>> {
+        if self.fixed.is_empty() { None } else { self.fixed.get(&variable) }
     }
 
     /// Whether the caller named this place, and the module has it.

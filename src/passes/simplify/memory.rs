@@ -1,25 +1,19 @@
-//! Loads and stores. The contents of function and private variables are tracked, so that their loads go. The stores
-//! are always written, and go as dead code once no load is left.
+//! The variables whose contents are tracked: those of functions, and private ones.
 
-use ::spirv::{MemoryAccess, StorageClass};
+use ::spirv::StorageClass;
 use arrayvec::ArrayVec;
 
 use super::Simplifier;
 use super::contents::Content;
-use super::frames::{Scope, Values};
-use crate::eval::Op;
-use crate::ir::{Constant, Effect, Flags, Inst, Kind, Module, Operand, Position, Shape};
+use super::frames::Scope;
+use crate::ir::{Constant, Inst, Kind, Module, Operand, Position, Shape};
 use crate::passes::Settings;
-use crate::passes::evaluate::evaluate;
 use crate::passes::usage::{Access, Usage};
 use crate::passes::variables::{Globals, Sharing, Variable};
-use crate::spirv::{Id, Opcode};
+use crate::spirv::Id;
 
 /// The most indices between a variable and an access that is followed.
 const MAX_PATH: usize = 16;
-
-/// The most operands of two access chains that are made one.
-const MAX_JOINED: usize = 10;
 
 pub(super) type Path = ArrayVec<u32, MAX_PATH>;
 
@@ -28,14 +22,14 @@ pub(super) struct Tracked {
     /// The type of its content.
     pub ty: Id,
     pub content: Content,
-    origin: Id,
+    pub origin: Id,
     /// `Private` stands for every variable whose content is tracked.
-    sharing: Sharing,
+    pub sharing: Sharing,
     /// Whether its initializer has taken the place of its stores.
     pub is_constant: bool,
-    is_parameter: bool,
+    pub is_parameter: bool,
     /// When it was last stored to.
-    stored_at: u32,
+    pub stored_at: u32,
     /// The epoch in which it was last entered in the log, and the last walk over the log that met it.
     logged: u32,
     seen: u32,
@@ -52,7 +46,7 @@ pub(super) struct Memory {
     /// The private variables that something writes to.
     privates: Vec<Variable>,
     /// When a buffer, and when any other memory that is not tracked, may last have changed.
-    changed_at: [u32; 2],
+    pub changed_at: [u32; 2],
 }
 
 impl Tracked {
@@ -181,14 +175,14 @@ fn initial_content(module: &mut Module, position: Position, ty: Id) -> Content {
 
 impl Simplifier<'_> {
     #[inline]
-    fn root(&self, pointer: Operand) -> Variable {
+    pub(super) fn root(&self, pointer: Operand) -> Variable {
         match pointer.as_local() {
             Some(position) => self.facts[position as usize].saturating_sub(super::numbering::FIRST_VARIABLE),
             _ => self.context.globals.number(pointer),
         }
     }
 
-    fn set_root(&mut self, pointer: Operand, variable: Variable) {
+    pub(super) fn set_root(&mut self, pointer: Operand, variable: Variable) {
         pointer
             .as_local()
             .inspect(|&position| self.facts[position as usize] = super::numbering::FIRST_VARIABLE + variable);
@@ -319,225 +313,5 @@ impl Simplifier<'_> {
             self.store(Inst::new(Kind::Store, 0, self.place.location.unwrap_or(0)), &[pointer, value]);
         }
         pointer
-    }
-
-    pub(super) fn chain(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        if operands.len() == 1 && self.type_of(operands[0]) == inst.ty && self.settings.rewrites {
-            return operands[0];
-        }
-        if let Some(base) = operands[0].as_local().filter(|_| self.settings.rewrites)
-            && let Inst { kind: Kind::Chain(is_in_bounds), flags, .. } = self.out[base]
-            && !flags.intersects(Flags::IDENTITY)
-            && self.out.operands_at(base).len() + operands.len() <= MAX_JOINED
-        {
-            let joined = Values::from_iter(self.out.operands_at(base).iter().chain(&operands[1..]).copied());
-            return self
-                .chain(inst.with(Kind::Chain(is_in_bounds && inst.kind == Kind::Chain(true))), &joined);
-        }
-        let (before, root) = (self.out.end(), self.root(operands[0]));
-        let chain = self.number(inst, operands, 0);
-        self.set_root(chain, root);
-        if self.tracked(chain).is_some() && operands[1..].iter().all(|index| index.is_constant()) {
-            self.free += self.out.end() - before;
-        }
-        chain
-    }
-
-    /// Whether a pointer is into a buffer, which another may share its memory with.
-    fn is_into_buffer(&self, pointer: Operand) -> bool {
-        let classes =
-            [StorageClass::Workgroup, StorageClass::Function, StorageClass::Private, StorageClass::Output];
-        let class = self.module.types.pointer(self.type_of(pointer)).map(|pointer| pointer.0);
-        !classes.into_iter().any(|other| Some(other as u32) == class)
-    }
-
-    pub(super) fn load(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        let (pointer, variable) = (operands[0], self.root(operands[0]));
-        let changed_at = match self.memory.variables[variable as usize].sharing {
-            Sharing::Private => {
-                if self.memory.variables[variable as usize].content != Content::Unknown
-                    && let (path, true) = self.path(pointer)
-                    && let Some(value) = self.load_part(variable, &path, inst)
-                {
-                    return self.as_pointer(&inst, value);
-                }
-                self.memory.variables[variable as usize].stored_at
-            }
-            Sharing::ReadOnly => {
-                let known = self.uniform(pointer, &[]).or_else(|| self.input_component(inst, operands));
-                return known.unwrap_or_else(|| self.number(inst, operands, 0));
-            }
-            Sharing::Workgroup | Sharing::Shared => {
-                self.memory.changed_at[usize::from(self.is_into_buffer(pointer))]
-            }
-            Sharing::Volatile => {
-                return self
-                    .side_effect(inst.with(Kind::Other(Opcode::Load as u16, Effect::Writes)), operands);
-            }
-        };
-        self.number(inst, operands, changed_at.max(self.place.loop_start))
-    }
-
-    /// Takes a component of an input from the whole vector, so that all components share one load.
-    #[inline]
-    fn input_component(&mut self, load: Inst, operands: &[Operand]) -> Option<Operand> {
-        let chain = operands[0].as_local().filter(|_| operands.len() == 1 && self.settings.rewrites)?;
-        let (&[variable, index], types) = (self.out.operands_at(chain), &self.module.types) else {
-            return None;
-        };
-        let (class, ty) = types.pointer(self.type_of(variable))?;
-        let index = u32::try_from(self.module.constants.bits(index)?).ok()?;
-        let is_plain = class == StorageClass::Input as u32
-            && variable.as_global().is_some()
-            && types.is_vector(ty)
-            && types.get(ty).is_value
-            && types.member(ty, index) == Some(load.ty)
-            && !(self.out[chain].flags | load.flags).intersects(Flags::IDENTITY);
-        is_plain.then(|| {
-            let whole =
-                Inst { flags: load.flags & Flags::RELAXED, ..Inst::new(Kind::Load, ty, load.location) };
-            let whole = self.number(whole, &[variable], 0);
-            self.compute(load.with(Kind::Compute(Op::CompositeExtract)), &[whole, Operand::literal(index)])
-        })
-    }
-
-    /// The value that the caller has fixed for a part of what a pointer leads to.
-    #[inline]
-    pub(super) fn uniform(&mut self, pointer: Operand, within: &[Operand]) -> Option<Operand> {
-        let fixed = self.context.uniforms.of(self.memory.variables[self.root(pointer) as usize].origin)?;
-        let (path, true) = self.path(pointer) else { return None };
-        let path = Vec::from_iter(
-            path.into_iter().chain(within.iter().map(|&index| self.module.constants.word(index))),
-        );
-        let (prefix, whole) = fixed.iter().find(|(prefix, _)| path.starts_with(prefix))?;
-        let member = |whole, &index| self.module.constants.member(&self.module.types, whole, index);
-        path[prefix.len()..].iter().try_fold(*whole, member).map(Operand::from)
-    }
-
-    /// The constant that a pointer leads to.
-    pub(super) fn constant_behind(&mut self, pointer: Operand) -> Option<Constant> {
-        let (variable, (path, is_whole)) = (self.tracked(pointer)?, self.path(pointer));
-        let (content, ty) = self.read(variable, &path).filter(|_| is_whole)?;
-        self.constant_content(content, ty)
-    }
-
-    pub(super) fn store(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        let (pointer, value, variable) = (operands[0], operands[1], self.root(operands[0]));
-        let (tracked, ty) = (&self.memory.variables[variable as usize], self.type_of(value));
-        match tracked.sharing {
-            Sharing::Private if tracked.is_constant => return Operand::NONE,
-            Sharing::Private
-                if let (path, true) = self.path(pointer)
-                    && self.module.types.part(tracked.ty, path.iter().copied()) == Some(ty) =>
-            {
-                let is_split = !self.hints.split.is_empty() && self.hints.split.contains(&tracked.origin);
-                let content = if is_split {
-                    self.take_apart(value, ty, inst.location, true)
-                } else {
-                    Content::Value(value)
-                };
-                self.overwrite(variable, &path, content, Some(inst.location));
-                self.free += 1;
-            }
-            Sharing::Volatile => {
-                return self
-                    .side_effect(inst.with(Kind::Other(Opcode::Store as u16, Effect::Writes)), operands);
-            }
-            _ => self.clobber(pointer),
-        }
-        self.emit(inst, operands)
-    }
-
-    fn overwrite(&mut self, variable: Variable, path: &[u32], content: Content, location: Option<u32>) {
-        self.write_at(variable, path, content, location);
-        self.memory.variables[variable as usize].stored_at = self.steps + 1;
-        if self.memory.variables[variable as usize].is_parameter {
-            // Another parameter may point to the same variable.
-            let parameters =
-                self.context.globals.all.len() as Variable..self.memory.variables.len() as Variable;
-            for other in parameters.filter(|&other| other != variable) {
-                if !self.memory.variables[other as usize].is_parameter {
-                    break;
-                }
-                self.write(other, &[], Content::Unknown);
-                self.memory.variables[other as usize].stored_at = self.steps + 1;
-            }
-        }
-    }
-
-    /// Forgets what a pointer leads to.
-    pub(super) fn clobber(&mut self, pointer: Operand) {
-        match self.tracked(pointer) {
-            Some(variable) => self.overwrite(variable, &self.path(pointer).0, Content::Unknown, None),
-            None => self.memory.changed_at[usize::from(self.is_into_buffer(pointer))] = self.steps + 1,
-        }
-    }
-
-    /// Writes an instruction that is not evaluated.
-    pub(super) fn side_effect(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        if let Kind::Other(opcode, Effect::Writes | Effect::Unknown) = inst.kind {
-            self.memory.note_side_effect(self.steps);
-            if let (&[target, source], true) = (operands, opcode == Opcode::CopyMemory as u16)
-                && let Some(value) = self
-                    .constant_behind(source)
-                    .filter(|_| self.settings.propagates && self.tracked(target).is_some())
-            {
-                return self.store(inst.with(Kind::Store), &[target, value.into()]);
-            }
-            // A copy leaves its source as it is.
-            let written = if opcode == Opcode::CopyMemory as u16 { &operands[..1] } else { operands };
-            for &operand in written {
-                if self.tracked(operand).is_some() {
-                    self.clobber(operand);
-                }
-            }
-        }
-        self.emit(inst, operands)
-    }
-
-    /// `Modf` or `Frexp` of a constant becomes a constant and a store.
-    pub(super) fn compute_and_store(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        let (pointer, types) = (self.type_of(operands[1]), &self.module.types);
-        let stored = types.pointer(pointer).map_or(0, |pointer| pointer.1);
-        let is_possible =
-            self.settings.propagates && types.get(stored).is_value && types.get(inst.ty).is_value;
-        // A store through a physical pointer has to state its alignment.
-        let alignment = types
-            .component(stored)
-            .filter(|_| types.points_into(pointer, StorageClass::PhysicalStorageBuffer));
-        let evaluated = is_possible
-            .then(|| evaluate(self.module, self.modes, &inst, &operands[..1], stored).ok())
-            .flatten();
-        let Some((value, Some(second))) =
-            evaluated.filter(|found| found.reason.is_none()).map(|found| (found.value, found.second))
-        else {
-            self.clobber(operands[1]);
-            return self.emit(inst, operands);
-        };
-        self.note_operation(&inst, &operands[..1], value.into(), 0, Some(second.into()));
-        let alignment =
-            alignment.map(|ty| [MemoryAccess::ALIGNED.bits(), ty.size() as u32].map(Operand::literal));
-        let operands =
-            Vec::from_iter([operands[1], second.into()].into_iter().chain(alignment.into_iter().flatten()));
-        self.store(Inst::new(Kind::Store, 0, inst.location), &operands);
-        value.into()
-    }
-
-    /// An undefined or null logical pointer may be passed around, but only a copy of it may be used.
-    pub(super) fn as_pointer(&mut self, inst: &Inst, value: Operand) -> Operand {
-        let is_placeholder = |id| {
-            self.module.global(id).is_some_and(|position| {
-                matches!(self.module.globals[position].kind, Kind::Other(_, Effect::None))
-            })
-        };
-        let is_undefined =
-            |at: Position| self.out[at].kind == Kind::Other(Opcode::Undef as u16, Effect::None);
-        if self.module.types.pointer(inst.ty).is_none()
-            || !value.as_global().is_some_and(is_placeholder) && !value.as_local().is_some_and(is_undefined)
-        {
-            return value;
-        }
-        let flags = inst.flags & (Flags::NAMED | Flags::NON_UNIFORM);
-        self.number(Inst { flags, ..inst.with(Kind::Compute(Op::CopyObject)) }, &[value], 0)
     }
 }

@@ -4,6 +4,7 @@
 //! To inline a call or unroll a loop, it just runs on. If the result turns out too large, it cuts the output back
 //! and writes the call or the loop instead.
 
+mod accesses;
 mod arithmetic;
 mod calls;
 mod contents;

@@ -77,6 +77,7 @@ impl<'a, R: Reading> Walk<'a, R> {
     }
 
     /// A componentwise row with up to two type variables, on scalars.
+    #[cfg(feature = "sweep")]
     #[inline]
     pub fn call(&mut self, op: Op, types: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
         Shaper { reading: self.reading, controls: self.controls }.call(op, types, operands)

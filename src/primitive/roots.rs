@@ -1,7 +1,5 @@
 //! Square roots and their reciprocals.
 
-use std::hint::select_unpredictable;
-
 use num_traits::Float as _;
 
 use super::Alu;
@@ -16,7 +14,7 @@ impl<C: Cpu> Alu<C> {
     #[inline(always)]
     pub fn square_root<F: Float>(self, Wide(x): Wide<F>) -> Real<F> {
         // LLVM takes "NaN if x < 0, else sqrt(x)" for a plain root, and would lose the canonical NaN.
-        let root = select_unpredictable(x < num_traits::zero(), F::Work::nan(), x.abs().sqrt().copysign(x));
+        let root = if x < num_traits::zero() { F::Work::nan() } else { x.abs().sqrt().copysign(x) };
         let (less, greater) = self.compare_product::<F>(root, root, x);
         Real::new(root, Side { outward: less, inward: greater })
     }

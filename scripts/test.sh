@@ -42,7 +42,7 @@ export CMAKE_POLICY_VERSION_MINIMUM=3.5
 
 step cargo fmt --all --check
 step cargo clippy --locked --all-features --all-targets -- -D warnings
-for features in '' serde sweep check validate cli capi oracle; do
+for features in '' serde threads sweep check validate cli capi oracle; do
   step cargo clippy --locked --no-default-features --features "$features" -- -D warnings
 done
 # The libFuzzer wrappers are a package of their own, which starts from the same versions.

@@ -21,6 +21,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `serde` | `Serialize` and `Deserialize` for opcodes, types and modes, and `Serialize` for values |
+//! | `threads` | [`run`] uses all cores |
 //! | `sweep` | The modules `sweep`, `job` and `report`: exhaustive runs, and proofs of rewrite rules |
 //! | `check` | The modules `check`, `array` and `report`: judging result files |
 //! | `validate` | The modules `validate` and `device`, and all of the above: judging a Vulkan device |
@@ -53,6 +54,7 @@ mod primitive;
 #[cfg(any(feature = "check", feature = "sweep"))]
 #[cfg_attr(not(feature = "validate"), allow(dead_code, unused_imports, reason = "only `validate` plots"))]
 pub mod report;
+pub mod run;
 #[cfg(feature = "serde")]
 mod serialize;
 pub mod spirv;

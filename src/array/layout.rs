@@ -56,7 +56,7 @@ impl View {
         Some(Self { cases, components })
     }
 
-    fn shape(&self) -> Vec<u64> {
+    pub fn shape(&self) -> Vec<u64> {
         self.cases.iter().map(|axis| axis.size).collect()
     }
 
@@ -70,7 +70,7 @@ impl View {
     }
 
     /// Repeated along the axes of `shape` that it lacks, or has with length 1.
-    fn broadcast(&self, shape: &[u64]) -> Option<Vec<Axis>> {
+    pub fn broadcast(&self, shape: &[u64]) -> Option<Vec<Axis>> {
         let mut own = self.cases.iter().rev();
         let axes = shape.iter().rev().map(|&size| match own.next() {
             None | Some(Axis { size: 1, .. }) => Some(Axis { size, stride: 0 }),
@@ -80,8 +80,13 @@ impl View {
         own.all(|axis| axis.size == 1).then(|| reversed(axes))
     }
 
+    /// The same, as a view.
+    pub fn repeated(&self, shape: &[u64]) -> Option<Self> {
+        Some(Self { cases: self.broadcast(shape)?, components: self.components.clone() })
+    }
+
     /// The axes along which its elements are visited, the fastest last. Those that can be are merged.
-    fn route(&self, is_fortran: bool) -> Vec<Axis> {
+    pub fn route(&self, is_fortran: bool) -> Vec<Axis> {
         let cases = if is_fortran { reversed(self.cases.clone()) } else { self.cases.clone() };
         let mut route: Vec<Axis> = Vec::new();
         for &axis in cases.iter().chain(&self.components).filter(|axis| axis.size != 1) {
@@ -102,7 +107,7 @@ pub fn is_sequential(route: &[Axis]) -> bool {
 }
 
 /// The shape that NumPy broadcasts these to, if they can be.
-fn broadcast_shape<'a>(views: impl Iterator<Item = &'a View>) -> Option<Vec<u64>> {
+pub fn broadcast_shape<'a>(views: impl Iterator<Item = &'a View>) -> Option<Vec<u64>> {
     let mut shape = Vec::new();
     for view in views {
         shape.resize(shape.len().max(view.cases.len()), 1);

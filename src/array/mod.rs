@@ -6,11 +6,13 @@ mod file;
 mod header;
 pub(crate) mod layout;
 pub(crate) mod reader;
+mod whole;
 
 use std::io::{self, Chain, Cursor, Read};
 
 pub use file::ArrayFile;
 pub use header::Header;
+pub use whole::Tensor;
 
 use crate::number::{Scalar, Type};
 
@@ -44,6 +46,8 @@ pub enum ArrayError {
         reader::MAX_LOADED
     )]
     TooLarge,
+    #[error("it is past the limit of {} bytes for an array in memory", reader::MAX_LOADED)]
+    PastLimit,
 }
 
 /// An array whose header has been read, and whose values have not.

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::files::name;
 use crate::fold::module;
-use crate::output::{JSON_VERSION, print};
+use crate::output::{JSON_VERSION, counted, print};
 
 /// A longer cell does not widen its column.
 const MAX_COLUMN: usize = 48;
@@ -78,10 +78,6 @@ fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String>
         String::from_iter(cells).trim_end().to_owned()
     };
     rows.iter().map(line).collect()
-}
-
-fn counted(count: u64, unit: &str) -> String {
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
 
 fn entry_point(entry: &EntryPoint) -> Vec<String> {

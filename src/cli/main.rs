@@ -11,6 +11,7 @@ mod options;
 mod output;
 mod prove;
 mod report;
+mod run;
 mod sharding;
 mod sweep;
 mod validate;
@@ -33,6 +34,7 @@ enum Command {
     Fold(fold::Fold),
     Info(info::Info),
     Eval(eval::Eval),
+    Run(Box<run::Run>),
     Check(Box<check::Check>),
     Validate(Box<validate::Validate>),
     Sweep(sweep::SweepCommand),
@@ -72,6 +74,7 @@ fn main() -> ExitCode {
         Command::Fold(command) => command.run(),
         Command::Info(command) => command.run(),
         Command::Eval(command) => command.run(),
+        Command::Run(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Sweep(command) => command.run(),

@@ -1,8 +1,12 @@
 //! Options that several commands share.
 
+use std::str::FromStr;
+
+use anyhow::ensure;
 use clap::Args;
 use floatfold::allowed::{Declared, Rules, Specials, Standard};
-use floatfold::{Denorm, Rounding};
+use floatfold::passes::Declaration;
+use floatfold::{Denorm, Rounding, Scalar};
 
 /// Float controls, the same for every width.
 #[derive(Args, Clone, Copy)]
@@ -39,4 +43,36 @@ impl Judging {
         let standard = if self.cts { Standard::Cts } else { Standard::Letter };
         Rules { standard, maintenance8: self.maintenance8, saturate: self.saturate, ..declared.into() }
     }
+}
+
+/// `rtz`, or `f16=rtz`.
+#[derive(Clone, Copy)]
+pub struct ForType<M>(Option<Scalar>, M);
+
+impl<M: FromStr<Err = <Scalar as FromStr>::Err>> FromStr for ForType<M> {
+    type Err = M::Err;
+
+    fn from_str(text: &str) -> Result<Self, M::Err> {
+        let (ty, mode) = text.split_once('=').map_or((None, text), |(ty, mode)| (Some(ty), mode));
+        Ok(Self(ty.map(|ty| ty.trim().parse()).transpose()?, mode.trim().parse()?))
+    }
+}
+
+fn contradict<M: PartialEq>(modes: &[ForType<M>]) -> bool {
+    modes.iter().any(|one| modes.iter().any(|other| one.0 == other.0 && one.1 != other.1))
+}
+
+/// The float controls that `--round` and `--denorm` ask for.
+pub fn declarations(
+    round: &[ForType<Rounding>],
+    denorm: &[ForType<Denorm>],
+) -> anyhow::Result<Vec<Declaration>> {
+    ensure!(!contradict(round) && !contradict(denorm), "two different modes are declared for the same type");
+    let round = round.iter().map(|&ForType(ty, mode)| Declaration { ty, rounding: Some(mode), denorm: None });
+    let denorm =
+        denorm.iter().map(|&ForType(ty, mode)| Declaration { ty, rounding: None, denorm: Some(mode) });
+    let mut all = Vec::from_iter(round.chain(denorm));
+    // A mode for one type overrides one for all, wherever it stands.
+    all.sort_by_key(|declaration| declaration.ty.is_some());
+    Ok(all)
 }

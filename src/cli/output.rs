@@ -70,3 +70,8 @@ pub fn point_at(place: &str, text: &str, error: &floatfold::formula::FormulaErro
         mark = column.min(CONTEXT) + 1
     )
 }
+
+/// A number with its unit, in the singular or the plural.
+pub fn counted(count: u64, unit: &str) -> String {
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+}

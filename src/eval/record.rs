@@ -16,7 +16,7 @@ pub(crate) type Register = usize;
 
 /// Where a register's values come from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Definition {
+pub(crate) enum Definition {
     /// The input column with this index.
     Input(usize),
     /// The same bits in every lane.
@@ -36,7 +36,7 @@ pub(crate) struct Lane {
 /// Registers in the order of their definition. Nothing is recorded twice.
 #[derive(Default)]
 pub(crate) struct Recorder {
-    pub(super) registers: Vec<(Scalar, Definition)>,
+    pub registers: Vec<(Scalar, Definition)>,
     known: FxHashMap<(Scalar, Definition), Register>,
     /// Registers that hold no subnormal.
     flushed: FxHashSet<Register>,

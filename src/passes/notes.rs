@@ -232,6 +232,12 @@ impl fmt::Display for Named {
     }
 }
 
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", printable(&self.file), self.line)
+    }
+}
+
 impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -287,9 +293,7 @@ impl fmt::Display for Outcome {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Source { file, line }) = &self.source {
-            write!(f, "{}:{line}: ", printable(file))?;
-        }
+        self.source.iter().try_for_each(|source| write!(f, "{source}: "))?;
         write!(f, "%{} = {} -> {}", self.id, self.subject, self.outcome)?;
         if self.modes.is_empty() { Ok(()) } else { write!(f, " [{}]", self.mode_names().join(" | ")) }
     }
@@ -305,7 +309,7 @@ pub(super) struct Describer<'a> {
 
 impl Describer<'_> {
     pub fn note(&self, inst: &Inst, subject: Subject, outcome: Outcome) -> Note {
-        Note { id: inst.origin, source: self.source(inst), subject, modes: Vec::new(), outcome }
+        Note { id: inst.origin, source: Source::of(self.module, inst), subject, modes: Vec::new(), outcome }
     }
 
     pub fn fold(&self, inst: &Inst, operands: &[Operand], value: Operand, stored: Option<Operand>) -> Note {
@@ -386,9 +390,11 @@ impl Describer<'_> {
             _ => Term::Null,
         }
     }
+}
 
-    fn source(&self, inst: &Inst) -> Option<Source> {
-        let (module, locations) = (self.module, &self.module.input.locations);
+impl Source {
+    pub(crate) fn of(module: &Module, inst: &Inst) -> Option<Self> {
+        let locations = &module.input.locations;
         let record = |mark: Mark| {
             locations.marks(inst.location)[mark as usize].map(|record| locations.records.operands_at(record))
         };
@@ -399,6 +405,6 @@ impl Describer<'_> {
             (_, Some(&[file, line, ..])) => (file.as_global()?, line),
             _ => return None,
         };
-        Some(Source { file: module.input.text(file)?, line: module.constants.word(line) })
+        Some(Self { file: module.input.text(file)?, line: module.constants.word(line) })
     }
 }

@@ -6,15 +6,15 @@ mod notes;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use floatfold::passes::{Declaration, Folded, Lowering, Options, Pass, Shader, Spec, Uniform, prepare};
-use floatfold::{Denorm, Rounding, Scalar};
+use floatfold::{Denorm, Rounding};
 use rayon::prelude::*;
 
 use crate::files::{name, reserve};
+use crate::options::{ForType, declarations};
 use crate::output::say;
 use jobs::Job;
 use notes::Explained;
@@ -80,30 +80,11 @@ fn listing(purpose: &str, names: &[impl ToString]) -> String {
     format!("{purpose}: {}", names.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
 }
 
-/// `rtz`, or `f16=rtz`.
-#[derive(Clone, Copy)]
-struct ForType<M>(Option<Scalar>, M);
-
-impl<M: FromStr<Err = <Scalar as FromStr>::Err>> FromStr for ForType<M> {
-    type Err = M::Err;
-
-    fn from_str(text: &str) -> Result<Self, M::Err> {
-        let (ty, mode) = text.split_once('=').map_or((None, text), |(ty, mode)| (Some(ty), mode));
-        Ok(Self(ty.map(|ty| ty.trim().parse()).transpose()?, mode.trim().parse()?))
-    }
-}
-
-fn contradict<M: PartialEq>(modes: &[ForType<M>]) -> bool {
-    modes.iter().any(|one| modes.iter().any(|other| one.0 == other.0 && one.1 != other.1))
-}
-
 impl Fold {
     pub fn run(self) -> Result<ExitCode> {
-        if contradict(&self.round) || contradict(&self.denorm) {
-            bail!("two different modes are declared for the same type");
-        }
+        let declare = declarations(&self.round, &self.denorm)?;
         self.output.iter().for_each(|output| reserve(output));
-        let mut options = self.options();
+        let mut options = self.options(declare);
         let jobs = match (&self.output, &self.out_dir, &self.inputs[..]) {
             (Some(output), _, [input]) if !input.is_dir() => {
                 vec![Ok(Job { input: input.clone(), output: Some(output.clone()) })]
@@ -153,20 +134,7 @@ impl Fold {
         }
     }
 
-    fn options(&self) -> Options {
-        let rounding = self.round.iter().map(|&ForType(ty, mode)| Declaration {
-            ty,
-            rounding: Some(mode),
-            denorm: None,
-        });
-        let denorm = self.denorm.iter().map(|&ForType(ty, mode)| Declaration {
-            ty,
-            rounding: None,
-            denorm: Some(mode),
-        });
-        let mut declare: Vec<_> = rounding.chain(denorm).collect();
-        // A mode for one type overrides one for all, wherever it stands.
-        declare.sort_by_key(|declaration| declaration.ty.is_some());
+    fn options(&self, declare: Vec<Declaration>) -> Options {
         Options {
             // Each prepared module would copy these.
             spec: Vec::new(),

@@ -10,6 +10,7 @@ use std::fmt;
 
 pub(super) use declarations::{Declarations, Resource};
 pub use reader::reflect;
+pub(crate) use reader::specialized;
 
 use crate::number::{Type, Value};
 

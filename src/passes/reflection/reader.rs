@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::variables::variables;
 use super::{Declarations, EntryPoint, ExecutionMode, Function, Parameter, Reflection, SpecConstant};
 use crate::ir;
-use crate::number::{Value, environment};
+use crate::number::{Controls, Value, environment};
+use crate::passes::Spec;
 use crate::passes::specialize::{Chosen, SpecConstants, default_bits, evaluate_globals, specialize};
 use crate::spirv::{At, Binary, Error, FunctionWords, Id, Instruction, Limit, Opcode, read_string};
 
@@ -36,6 +37,27 @@ pub fn reflect(words: &[u32]) -> Result<Reflection, Error> {
         // The defaults need not make a valid pipeline, since the application may never use them.
         _ = specialize(&mut module, &mut sizes, (&constants, &Chosen::default(), true), None);
         Reader { declarations: &Declarations::new(&module), budget: Budget(0) }.read(&constants)
+    })
+}
+
+/// Reads a module and fixes all of its specialization constants, but leaves its code as it is. `modes` changes the
+/// float controls under which constants are computed.
+pub(crate) fn specialized(
+    words: &[u32],
+    specs: &[Spec],
+    modes: impl Fn(Controls) -> Controls,
+) -> Result<(ir::Module, ir::Code, Reflection), Error> {
+    environment::with_defaults(|| {
+        let (mut module, code) = ir::read(Binary::read(words)?)?;
+        let input = std::sync::Arc::get_mut(&mut module.input).expect("nothing else holds it yet");
+        input.controls.iter_mut().for_each(|controls| *controls = modes(*controls));
+        let constants = SpecConstants::new(&module);
+        let chosen = constants.choose(&module, specs, false)?;
+        let mut sizes = evaluate_globals(&mut module, None)?;
+        specialize(&mut module, &mut sizes, (&constants, &chosen, true), None)?;
+        let reflection =
+            Reader { declarations: &Declarations::new(&module), budget: Budget(0) }.read(&constants)?;
+        Ok((module, code, reflection))
     })
 }
 

@@ -1,0 +1,154 @@
+//! A compute shader that is ready to be dispatched.
+
+use super::compile::compile_kernel;
+use super::interface::{Interface, list};
+use super::layout::Layouts;
+use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region};
+use super::program::Program;
+use super::push::PushConstants;
+use super::schedule::{Job, Memory};
+use super::{Binding, Error, Observer, Options};
+use crate::ir::{Module, Operand};
+use crate::number::Scalar;
+
+/// The most workgroups in a dispatch: 65,536 along each axis.
+const MAX_GROUPS: u128 = 1 << 48;
+
+/// The memory of one buffer, and where it is bound.
+#[derive(Debug)]
+pub struct Buffer<'a> {
+    /// Any number of places. A buffer that has none is reached by its [address](Self::address).
+    pub bindings: Vec<Binding>,
+    /// The type of the array that it came from, which is checked against the shader's. `None` stands for bytes.
+    pub ty: Option<Scalar>,
+    /// Its content.
+    pub bytes: &'a mut [u8],
+}
+
+impl<'a> Buffer<'a> {
+    /// Bytes at one binding.
+    pub fn new(binding: impl Into<Binding>, bytes: &'a mut [u8]) -> Self {
+        Self { bindings: vec![binding.into()], ty: None, bytes }
+    }
+
+    /// The device address of the buffer that has this index in a dispatch.
+    pub fn address(index: usize) -> u64 {
+        (index as u64 + 1) << ADDRESS_SHIFT
+    }
+}
+
+/// One entry point of a compute shader, specialized and compiled.
+#[derive(Debug)]
+pub struct Kernel {
+    module: Module,
+    program: Program,
+    options: Options,
+    size: [u32; 3],
+    interface: Interface,
+    push: PushConstants,
+}
+
+impl Kernel {
+    /// Reads a module and compiles its compute entry point.
+    ///
+    /// # Errors
+    /// If the module is malformed, an option does not fit it, or it needs what cannot be run, such as an image.
+    pub fn new(words: &[u32], options: &Options) -> Result<Self, Error> {
+        let (module, code, reflection) = options.load(words)?;
+        let entries = &reflection.entry_points;
+        let computes = entries.iter().filter(|entry| entry.model == "GLCompute");
+        let wanted = computes.filter(|entry| options.entry.as_ref().is_none_or(|name| entry.name == *name));
+        let entry = match (&Vec::from_iter(wanted)[..], &options.entry) {
+            ([only], _) => Ok(*only),
+            ([], None) => Err("the module has no compute entry point".to_owned()),
+            ([], Some(name)) => Err(format!("the module has no compute entry point `{name}`")),
+            _ => Err("the module has several compute entry points, so name one".to_owned()),
+        };
+        let all = || list(entries.iter().map(|entry| format!("{} ({})", entry.name, entry.model)));
+        let entry = entry.map_err(|fault| Error::Input(format!("{fault}; it has {}", all())))?;
+        let size = entry
+            .workgroup_size
+            .ok_or_else(|| Error::Input("the entry point has no workgroup size".into()))?;
+        if !(1..=MAX_LANES as u128).contains(&size.iter().map(|&length| u128::from(length)).product::<u128>())
+        {
+            let [x, y, z] = size;
+            return Err(Error::Input(format!(
+                "a workgroup of {x}x{y}x{z} does not have 1 to {MAX_LANES} invocations"
+            )));
+        }
+        let function =
+            module.input.function(Operand::global(entry.function)).expect("an entry point is a function");
+        let controls = options.controls(module.input.functions[function].entries[0]);
+        let mut interface = Interface::new(&reflection);
+        let shader = (&module, &code, &Layouts::new(&module));
+        let (program, block) = compile_kernel(shader, (options, controls), function, (&interface, size))?;
+        interface.note_uses(&program);
+        let blocks = &reflection.push_constants;
+        let push =
+            PushConstants::new(blocks.iter().find(|found| found.id == block).or(blocks.first()), &program)?;
+        Ok(Self { module, program, options: options.clone(), size, interface, push })
+    }
+
+    /// The size of its workgroups.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.size
+    }
+
+    /// Reads `2`, `SET:2` or a debug name, each with `[INDEX]` after it for an array of buffers.
+    ///
+    /// # Errors
+    /// If the shader has no such buffer. The message lists those that it has.
+    pub fn binding(&self, text: &str) -> Result<Binding, Error> {
+        self.interface.parse(text)
+    }
+
+    /// The type of the scalars in a buffer, if all have the same.
+    pub fn scalar(&self, binding: Binding) -> Option<Scalar> {
+        self.interface.scalar(binding)
+    }
+
+    /// Push constants: `bytes`, and over them a value for each member that is named. A member is a debug name or
+    /// `push+OFFSET`, and the value of a composite is a list of its scalars.
+    ///
+    /// # Errors
+    /// If a member or a value does not fit, or the shader reads a member that has no value.
+    pub fn push_constants(&self, bytes: &[u8], values: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
+        self.push.encode(bytes, values)
+    }
+
+    /// Runs workgroups on the buffers.
+    ///
+    /// # Errors
+    /// If a buffer or a push constant is missing or does not fit; nothing has then been written. Or the first
+    /// [`Finding`](super::Finding), after which the buffers hold a part of the results.
+    pub fn dispatch(
+        &self,
+        groups: [u32; 3],
+        push: &[u8],
+        buffers: &mut [Buffer<'_>],
+        observer: &dyn Observer,
+    ) -> Result<(), Error> {
+        let descriptors = self.interface.bind(buffers)?;
+        self.push.check(push)?;
+        let lengths: [u64; 3] =
+            std::array::from_fn(|axis| u64::from(groups[axis]) * u64::from(self.size[axis]));
+        if lengths.iter().any(|&length| length > 1 << 32)
+            || groups.iter().map(|&count| u128::from(count)).product::<u128>() > MAX_GROUPS
+        {
+            return Err(Error::Input(
+                "the dispatch is past the limit of 2^32 invocations along an axis, or 2^48 workgroups".into(),
+            ));
+        }
+        if let Some([x, y, z]) =
+            self.options.trace.filter(|id| (0..3).any(|axis| u64::from(id[axis]) >= lengths[axis]))
+        {
+            let [width, height, depth] = lengths;
+            return Err(Error::Input(format!(
+                "there is no invocation {x},{y},{z} to trace among {width}x{height}x{depth}"
+            )));
+        }
+        let buffers = buffers.iter_mut().map(|buffer| Region::new(buffer.bytes)).collect();
+        let memory = Memory { buffers, descriptors, push };
+        Job::new((&self.module, &self.program, &self.options), [self.size, groups], memory, observer)?.run()
+    }
+}

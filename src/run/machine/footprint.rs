@@ -1,0 +1,79 @@
+//! What one thread has read and written in a buffer, to find out whether another thread got in its way.
+
+use std::ops::Range;
+
+/// The words in a page of bits.
+const PAGE: usize = 512;
+
+/// One bit for each granule, in pages that are made when they are first needed.
+#[derive(Clone, Debug, Default)]
+struct Bits(Vec<Option<Box<[u64; PAGE]>>>);
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::run) struct Footprint {
+    /// A granule has 2 to this power bytes.
+    shift: u32,
+    read: Bits,
+    written: Bits,
+}
+
+impl Bits {
+    #[inline]
+    fn page(&mut self, page: usize) -> &mut [u64; PAGE] {
+        if self.0.len() <= page {
+            self.0.resize(page + 1, None);
+        }
+        self.0[page].get_or_insert_with(|| Box::new([0; PAGE]))
+    }
+
+    #[cfg(feature = "threads")]
+    fn pages(&self) -> impl Iterator<Item = (usize, &[u64; PAGE])> {
+        self.0.iter().enumerate().filter_map(|(index, page)| Some((index, &**page.as_ref()?)))
+    }
+
+    #[cfg(feature = "threads")]
+    fn meets(&self, other: &Self) -> bool {
+        other.pages().any(|(index, page)| {
+            let own = self.0.get(index).and_then(Option::as_ref);
+            own.is_some_and(|own| own.iter().zip(page).any(|(own, other)| own & other != 0))
+        })
+    }
+
+    #[cfg(feature = "threads")]
+    fn add(&mut self, other: &Self) {
+        for (index, page) in other.pages() {
+            self.page(index).iter_mut().zip(page).for_each(|(own, other)| *own |= other);
+        }
+    }
+}
+
+impl Footprint {
+    #[inline]
+    pub fn mark(&mut self, bytes: Range<usize>, is_written: bool) {
+        let bits = if is_written { &mut self.written } else { &mut self.read };
+        let (mut bit, end) = (bytes.start >> self.shift, (bytes.end + (1 << self.shift) - 1) >> self.shift);
+        while bit < end {
+            let count = (end - bit).min(64 - bit % 64);
+            bits.page(bit / 64 / PAGE)[bit / 64 % PAGE] |= u64::MAX >> (64 - count) << (bit % 64);
+            bit += count;
+        }
+    }
+}
+
+#[cfg(feature = "threads")]
+impl Footprint {
+    /// `granule` is the size of the smallest scalar that is accessed.
+    pub fn new(granule: u8) -> Self {
+        Self { shift: granule.ilog2(), ..Self::default() }
+    }
+
+    /// Adds another thread's, and says whether one of the two wrote what the other touched.
+    pub fn conflicts_with(&mut self, other: &Self) -> bool {
+        let conflicts = self.written.meets(&other.written)
+            || self.written.meets(&other.read)
+            || self.read.meets(&other.written);
+        self.read.add(&other.read);
+        self.written.add(&other.written);
+        conflicts
+    }
+}

@@ -1,0 +1,277 @@
+//! Loads, stores and atomics.
+
+use bytemuck::Pod;
+
+use super::access::{Plan, Spot};
+use super::mask::{Mask, bits};
+use super::region::{RUN, Region, has_stride};
+use super::register::{Bits, Form, Register, by_size};
+use super::{Machine, Outcome};
+use crate::number::cpu::{LANES, on_level};
+use crate::run::program::{Access, Reg, Space, Update};
+use crate::run::{Reason, Use};
+
+/// Each byte of a Workgroup scalar that is undefined. Only a scalar that has these bits needs to be looked up.
+pub(super) const MARK: u8 = 0x7d;
+
+fn mark(size: usize) -> u64 {
+    u64::from_ne_bytes([MARK; 8]) >> (64 - 8 * size)
+}
+
+/// Each run of some chunks that has an active lane: its index, and its lanes.
+#[inline(always)]
+fn runs(active: &Mask, chunks: std::ops::Range<usize>) -> impl Iterator<Item = (usize, u16)> {
+    const EACH: usize = LANES / RUN;
+    let run = |run: usize| (run, (active.0[run / EACH] >> (run % EACH * RUN)) as u16);
+    (chunks.start * EACH..chunks.end * EACH).map(run).filter(|run| run.1 != 0)
+}
+
+#[inline(always)]
+fn by_run<T: Pod>(register: &Register) -> &[[T; RUN]] {
+    register.chunks().as_flattened().as_chunks().0
+}
+
+impl Machine<'_> {
+    pub(super) fn clear_shared(&mut self) {
+        let regions = &self.regions[self.job.regions.len()..];
+        for (region, variable) in regions.iter().zip(&self.job.program.shared) {
+            region.fill(if variable.is_zeroed { 0 } else { MARK });
+        }
+        self.marked.clear();
+    }
+
+    pub(super) fn declare(&mut self, array: usize) {
+        let origin = self.origin(Reason::Uninitialised);
+        for scalar in &mut self.arrays[array] {
+            scalar.reset().undefined.add(origin, Mask::ALL);
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, (region, offset): Spot, size: usize) -> Bits {
+        match self.regions[region].get(offset, size) {
+            bits if bits == mark(size) && self.shared(region).is_some() => {
+                match self.marked.get(&(region, offset)) {
+                    Some(origin) => origin.map_or(Ok(bits), Err),
+                    None => Err(self.origin(Reason::Uninitialised)),
+                }
+            }
+            bits => Ok(bits),
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, (region, offset): Spot, size: usize, (value, lane): (Bits, usize)) -> Outcome {
+        let bits = match self.shared(region) {
+            None => self.defined(value, lane, Use::Buffer)?,
+            Some(_) => value.unwrap_or(mark(size)),
+        };
+        if bits == mark(size) && self.shared(region).is_some() {
+            self.marked.insert((region, offset), value.err());
+        }
+        self.regions[region].set(offset, size, bits);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, (region, offset): Spot, access: &Access, writes: bool) {
+        if let Some(Some(footprint)) = self.footprints.get_mut(region) {
+            footprint.mark(offset..offset + access.extent as usize, writes);
+        }
+    }
+
+    fn touch_columns(&mut self, (region, start): Spot, access: &Access, writes: bool) {
+        let Some(Some(footprint)) = self.footprints.get_mut(region) else { return };
+        let (extent, mut pending) = (access.extent as usize, 0..0);
+        let mut mark = |offset: u32, bytes: usize| {
+            let offset = start + offset as usize;
+            if offset != pending.end {
+                footprint.mark(std::mem::replace(&mut pending, offset..offset), writes);
+            }
+            pending.end += bytes;
+        };
+        for (run, lanes) in runs(&self.active, self.chunks.clone()) {
+            let offsets = &by_run(&self.offsets)[run];
+            match lanes == u16::MAX && has_stride(offsets, access.extent) {
+                true => mark(offsets[0], RUN * extent),
+                false => bits(lanes.into()).for_each(|lane| mark(offsets[lane], extent)),
+            }
+        }
+        footprint.mark(pending, writes);
+    }
+
+    /// Whether a register may hold the mark in an active lane.
+    fn may_be_marked(&self, reg: Reg) -> bool {
+        let register = &self.registers[reg as usize];
+        let chunks = if register.is_uniform() { 0..1 } else { self.chunks.clone() };
+        by_size!(register.size, T => on_level!(self.level, _ => {
+            let values = register.chunks::<T>()[chunks].as_flattened();
+            values.iter().fold(false, |any, &value| any | (value == mark(size_of::<T>()) as T))
+        }))
+    }
+
+    pub(super) fn load(&mut self, access: &Access) -> Outcome {
+        if let Space::Private(array) = access.space {
+            return self.load_private(array, access);
+        }
+        match self.plan(access, false) {
+            Plan::Uniform(spot) => {
+                self.touch(spot, access, false);
+                for &(reg, offset) in &access.parts {
+                    let bits =
+                        self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
+                    let register = &mut self.registers[reg as usize];
+                    register.set_uniform(bits.unwrap_or(0));
+                    bits.err().into_iter().for_each(|origin| register.undefined.add(origin, self.active));
+                }
+            }
+            Plan::Columns(spot) => {
+                self.touch_columns(spot, access, false);
+                access
+                    .parts
+                    .iter()
+                    .for_each(|&(reg, offset)| self.gather((spot.0, spot.1 + offset as usize), reg));
+            }
+            Plan::Lanes => {
+                access.parts.iter().for_each(|part| _ = self.registers[part.0 as usize].reset());
+                for lane in self.active.lanes() {
+                    let spot = self.locate(access, lane, false)?;
+                    self.touch(spot, access, false);
+                    for &(reg, offset) in &access.parts {
+                        let bits =
+                            self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
+                        self.registers[reg as usize].set(lane, bits);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn gather(&mut self, (region, start): Spot, reg: Reg) {
+        let (memory, offsets): (Region, _) = (self.regions[region].after(start), by_run(&self.offsets));
+        let (register, chunks) = (self.registers[reg as usize].reset(), self.chunks.clone());
+        let size = register.size;
+        by_size!(size, T => on_level!(self.level, _ => {
+            let values = register.chunks_mut::<T>().as_flattened_mut().as_chunks_mut().0;
+            for (run, _) in runs(&self.active, chunks) {
+                memory.gather(&offsets[run], &mut values[run]);
+            }
+        }));
+        if self.shared(region).is_some() && self.may_be_marked(reg) {
+            for lane in self.active.lanes() {
+                if self.registers[reg as usize].raw(lane) == mark(size) {
+                    let offset = self.offsets.chunks::<u32>().as_flattened()[lane] as usize;
+                    let bits = self.read((region, start + offset), size);
+                    self.registers[reg as usize].set(lane, bits);
+                }
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, access: &Access) -> Outcome {
+        if let Space::Private(array) = access.space {
+            return self.store_private(array, access);
+        }
+        let is_plain = |machine: &Self, region| {
+            access.parts.iter().all(|&(reg, _)| {
+                !machine.registers[reg as usize].undefined.meets(&machine.active)
+                    && (machine.shared(region).is_none() || !machine.may_be_marked(reg))
+            })
+        };
+        match self.plan(access, true) {
+            Plan::Columns(spot) if is_plain(self, spot.0) => {
+                self.touch_columns(spot, access, true);
+                access
+                    .parts
+                    .iter()
+                    .for_each(|&(reg, offset)| self.scatter((spot.0, spot.1 + offset as usize), reg));
+                Ok(())
+            }
+            Plan::Uniform(spot) if is_plain(self, spot.0) => {
+                let chunk = self.chunks.end - 1;
+                self.store_lane(access, chunk * LANES + self.active.0[chunk].ilog2() as usize)
+            }
+            _ => self.active.lanes().try_for_each(|lane| self.store_lane(access, lane)),
+        }
+    }
+
+    fn store_lane(&mut self, access: &Access, lane: usize) -> Outcome {
+        let spot = self.locate(access, lane, true)?;
+        self.touch(spot, access, true);
+        access.parts.iter().try_for_each(|&(reg, offset)| {
+            let register = &self.registers[reg as usize];
+            self.write((spot.0, spot.1 + offset as usize), register.size, (register.get(lane), lane))
+        })
+    }
+
+    fn scatter(&mut self, (region, start): Spot, reg: Reg) {
+        let (memory, offsets) = (self.regions[region].after(start), by_run(&self.offsets));
+        let register = &self.registers[reg as usize];
+        let step = usize::from(register.form == Form::Varying);
+        by_size!(register.size, T => on_level!(self.level, _ => {
+            let values = by_run::<T>(register);
+            for (run, lanes) in runs(&self.active, self.chunks.clone()) {
+                memory.scatter(&offsets[run], lanes, &values[run * step]);
+            }
+        }));
+    }
+
+    fn load_private(&mut self, array: usize, access: &Access) -> Outcome {
+        if let Some(lane) = self.representative(access) {
+            let start = self.resolve(access, lane)?.1 as usize;
+            for &(reg, offset) in &access.parts {
+                let scalar = &self.arrays[array][start + offset as usize];
+                self.registers[reg as usize].assign(scalar, &self.active, self.chunks.clone());
+            }
+            return Ok(());
+        }
+        access.parts.iter().for_each(|part| _ = self.registers[part.0 as usize].reset());
+        for lane in self.active.lanes() {
+            let start = self.resolve(access, lane)?.1 as usize;
+            for &(reg, offset) in &access.parts {
+                self.registers[reg as usize].set(lane, self.arrays[array][start + offset as usize].get(lane));
+            }
+        }
+        Ok(())
+    }
+
+    fn store_private(&mut self, array: usize, access: &Access) -> Outcome {
+        if let Some(lane) = self.representative(access) {
+            let (start, others) = (self.resolve(access, lane)?.1 as usize, self.present - self.active);
+            for &(reg, offset) in &access.parts {
+                let scalar = &mut self.arrays[array][start + offset as usize];
+                scalar.blend(&self.registers[reg as usize], &self.active, &others, self.level);
+            }
+            return Ok(());
+        }
+        for lane in self.active.lanes() {
+            let start = self.resolve(access, lane)?.1 as usize;
+            for &(reg, offset) in &access.parts {
+                let scalar = self.arrays[array][start + offset as usize].vary(self.level);
+                scalar.set(lane, self.registers[reg as usize].get(lane));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, access: &Access, update: &Update, operand: Reg) -> Outcome {
+        let (result, within) = (access.parts[0].0 as usize, access.parts[0].1 as usize);
+        let size = self.registers[result].reset().size;
+        for lane in self.active.lanes() {
+            let (region, offset) = self.locate(access, lane, true)?;
+            let spot = (region, offset + within);
+            let (old, value) = (self.read(spot, size), self.registers[operand as usize].get(lane));
+            let new = match update {
+                Update::Exchange => value,
+                Update::Compare(expected) => old.and_then(|bits| {
+                    if bits == self.registers[*expected as usize].get(lane)? { value } else { old }
+                }),
+                Update::Combine(evaluator) => super::subgroup::combine(evaluator, old, value),
+            };
+            self.write(spot, size, (new, lane))?;
+            self.registers[result].set(lane, old);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! A stretch of memory, which the threads of a dispatch may share.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::mask::bits;
+use super::register::by_size;
+
+/// The lanes that are moved with one instruction if their addresses follow each other or are equal.
+pub(super) const RUN: usize = 16;
+
+/// Bytes that are read and written through a shared reference, as a device's memory is. Every access is checked
+/// against their size. No reference into them exists while a region does, and threads that race in them get
+/// arbitrary bytes, after which the scheduler discards all that they did.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::run) struct Region<'a> {
+    start: *mut u8,
+    size: usize,
+    is_writable: bool,
+    borrowed: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: it only copies plain bytes in and out, and nothing relies on what those are.
+unsafe impl Sync for Region<'_> {}
+
+impl<'a> Region<'a> {
+    pub fn new(bytes: &'a mut [u8]) -> Self {
+        Self { start: bytes.as_mut_ptr(), size: bytes.len(), is_writable: true, borrowed: PhantomData }
+    }
+
+    pub fn read_only(bytes: &'a [u8]) -> Self {
+        Self {
+            start: bytes.as_ptr().cast_mut(),
+            size: bytes.len(),
+            is_writable: false,
+            borrowed: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    #[inline(always)]
+    pub fn is_writable(self) -> bool {
+        self.is_writable
+    }
+
+    /// The part from an offset on.
+    #[inline(always)]
+    pub fn after(self, offset: usize) -> Self {
+        Self {
+            size: self.size.checked_sub(offset).expect("it is inside"),
+            start: self.start.wrapping_add(offset),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    pub fn read<T: Pod>(self, offset: usize) -> T {
+        assert!(self.size >= size_of::<T>() && offset <= self.size - size_of::<T>());
+        // SAFETY: the bytes are within the borrowed slice, and any bytes are a `T`.
+        unsafe { self.start.add(offset).cast::<T>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    pub fn write<T: Pod>(self, offset: usize, value: T) {
+        assert!(self.is_writable && self.size >= size_of::<T>() && offset <= self.size - size_of::<T>());
+        // SAFETY: the bytes are within a slice that was borrowed mutably.
+        unsafe { self.start.add(offset).cast::<T>().write_unaligned(value) }
+    }
+
+    /// A scalar of `size` bytes.
+    #[inline(always)]
+    pub fn get(self, offset: usize, size: usize) -> u64 {
+        by_size!(size, T => self.read::<T>(offset) as _)
+    }
+
+    #[inline(always)]
+    pub fn set(self, offset: usize, size: usize, bits: u64) {
+        by_size!(size, T => self.write(offset, bits as T));
+    }
+
+    pub fn fill(self, byte: u8) {
+        assert!(self.is_writable);
+        // SAFETY: these are the bytes of a slice that was borrowed mutably.
+        unsafe { self.start.write_bytes(byte, self.size) }
+    }
+
+    #[inline(always)]
+    pub(super) fn gather<T: Pod>(self, offsets: &[u32; RUN], values: &mut [T; RUN]) {
+        if has_stride(offsets, size_of::<T>() as u32) {
+            *values = self.read(offsets[0] as usize);
+        } else if has_stride(offsets, 0) {
+            *values = [self.read(offsets[0] as usize); RUN];
+        } else {
+            for lane in 0..RUN {
+                values[lane] = self.read(offsets[lane] as usize);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn scatter<T: Pod>(self, offsets: &[u32; RUN], lanes: u16, values: &[T; RUN]) {
+        if lanes != u16::MAX {
+            bits(lanes.into()).for_each(|lane| self.write(offsets[lane] as usize, values[lane]));
+        } else if has_stride(offsets, size_of::<T>() as u32) {
+            self.write(offsets[0] as usize, *values);
+        } else {
+            for lane in 0..RUN {
+                self.write(offsets[lane] as usize, values[lane]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn has_stride(offsets: &[u32; RUN], stride: u32) -> bool {
+    let mut difference = 0;
+    for (lane, offset) in offsets.iter().enumerate() {
+        difference |= offset ^ offsets[0].wrapping_add(stride.wrapping_mul(lane as u32));
+    }
+    difference == 0
+}

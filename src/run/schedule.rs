@@ -1,0 +1,137 @@
+//! Divides a dispatch into batches of workgroups. The result is always that of running them one after another.
+
+use super::machine::{MAX_LANES, Machine, Region};
+use super::program::Program;
+use super::{Error, Observer, Options};
+use crate::ir::Module;
+
+/// The bytes that the registers and the Workgroup memory of a batch should fit in.
+const CACHE_BYTES: usize = 96 << 10;
+/// With fewer lanes, steps cost more than cache misses.
+const MIN_LANES: usize = 256;
+/// The most bytes in the registers and the Workgroup memory of a batch.
+const MAX_BYTES: usize = 1 << 30;
+
+/// One dispatch.
+pub(super) struct Job<'a> {
+    pub module: &'a Module,
+    pub program: &'a Program,
+    pub options: &'a Options,
+    pub observer: &'a dyn Observer,
+    /// The size of a workgroup, and their number.
+    pub size: [u32; 3],
+    pub groups: [u32; 3],
+    /// Whether the shader knows of them. A function over arrays does not.
+    pub has_workgroups: bool,
+    /// An empty one, the buffers, the push constants and the tables.
+    pub regions: Vec<Region<'a>>,
+    /// The region of the push constants.
+    pub push: usize,
+    /// The regions that are bound to each descriptor.
+    pub descriptors: Vec<Vec<usize>>,
+    /// The lanes from one workgroup of a batch to the next.
+    pub stride: usize,
+    /// The number of workgroups in a batch. It depends on the shader and the dispatch, and never on the machine.
+    pub batch: usize,
+}
+
+/// The memory of a dispatch.
+pub(super) struct Memory<'a> {
+    pub buffers: Vec<Region<'a>>,
+    /// The buffers of each descriptor, which count from 1.
+    pub descriptors: Vec<Vec<usize>>,
+    pub push: &'a [u8],
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        (module, program, options): (&'a Module, &'a Program, &'a Options),
+        [size, groups]: [[u32; 3]; 2],
+        Memory { buffers, descriptors, push }: Memory<'a>,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let tables = program.tables.iter().map(|table| Region::read_only(table));
+        let regions = [&[Region::read_only(&[])], &buffers[..], &[Region::read_only(push)]].concat();
+        let invocations = size.iter().product::<u32>() as usize;
+        let stride = invocations.next_multiple_of(if program.has_subgroups {
+            options.subgroup_size as usize
+        } else {
+            1
+        });
+        let mut job = Self {
+            module,
+            program,
+            options,
+            observer,
+            size,
+            groups,
+            has_workgroups: true,
+            push: regions.len() - 1,
+            regions: regions.into_iter().chain(tables).collect(),
+            descriptors,
+            stride,
+            batch: 1,
+        };
+        let scalars = program.sizes.iter().chain(program.arrays.iter().flatten());
+        let (each, shared) = (scalars.map(|&size| usize::from(size)).sum::<usize>(), job.shared_bytes());
+        if each * stride + shared > MAX_BYTES {
+            return Err(Error::Input(format!(
+                "a workgroup's variables are past the limit of {MAX_BYTES} bytes"
+            )));
+        }
+        if !program.is_ordered {
+            let lanes = (CACHE_BYTES / (each + shared / stride).max(1)).clamp(MIN_LANES, MAX_LANES);
+            let most = job.group_count().min((32 * CACHE_BYTES / (each * stride + shared).max(1)) as u64);
+            job.batch = ((1 << lanes.ilog2()) / stride).min(most as usize).max(1);
+        }
+        Ok(job)
+    }
+
+    pub fn invocations(&self) -> usize {
+        self.size.iter().product::<u32>() as usize
+    }
+
+    pub fn group_count(&self) -> u64 {
+        self.groups.iter().map(|&count| u64::from(count)).product()
+    }
+
+    pub fn group_id(&self, index: u64) -> [u32; 3] {
+        coordinates(index, self.groups)
+    }
+
+    pub fn local_id(&self, lane: usize) -> [u32; 3] {
+        coordinates((lane % self.stride) as u64, self.size)
+    }
+
+    /// The Workgroup memory of a batch.
+    pub fn shared_bytes(&self) -> usize {
+        self.program.shared.iter().map(|variable| variable.size as usize * self.batch).sum()
+    }
+
+    /// The number of workgroups in the first batches.
+    pub fn groups_in(&self, batches: u64) -> u64 {
+        (batches * self.batch as u64).min(self.group_count())
+    }
+
+    pub fn run(&self) -> Result<(), Error> {
+        let (batches, mut shared) =
+            (self.group_count().div_ceil(self.batch as u64), vec![0; self.shared_bytes()]);
+        let mut machine = Machine::new(self, &mut shared);
+        #[cfg(feature = "threads")]
+        let mut threads = super::threads::Threads::new(self);
+        for batch in 0..batches {
+            let _steps = machine.run(batch)?;
+            self.observer.progress(self.groups_in(batch + 1), self.group_count());
+            #[cfg(feature = "threads")]
+            if let Some(outcome) = threads.take_over(_steps, batch + 1..batches) {
+                return Ok(outcome?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    let (width, height) = (u64::from(width), u64::from(height));
+    [index % width, index / width % height, index / width / height].map(|coordinate| coordinate as u32)
+}

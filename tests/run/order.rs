@@ -1,0 +1,58 @@
+//! The documented order of invocations, atomics and races, with any number of threads.
+
+use floatfold::run::Options;
+
+use crate::shader::{compute, run, try_run, words};
+
+/// Runs `work` with one thread and with several, which must agree.
+fn on_any_threads<T: PartialEq + Send + std::fmt::Debug>(work: impl Fn() -> T + Sync) -> T {
+    let with = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(&work);
+    let alone = with(1);
+    assert!(with(3) == alone, "three threads give another result");
+    alone
+}
+
+/// Enough steps for threads to start. It gives 0.
+const WORK: &str = "uint work() { uint k = 0; while (k < 300 * gl_NumWorkGroups.y) k++; return k - 300; }";
+
+#[test]
+fn atomics_go_by_workgroup_and_then_by_invocation() {
+    let declarations = "shared uint count; layout(binding = 0) buffer F { float floats[]; }; layout(binding = 0) buffer I { int ints[]; };";
+    let body = "count = 0; barrier(); uint ticket = atomicAdd(data[0], 1), own = atomicAdd(count, 2), later = atomicAdd(data[0], 1);
+        data[8 + i] = ticket * 10000 + later * 100 + own;
+        atomicAdd(floats[1], i == 0 ? 16777216.0 : 1.0); atomicMin(ints[2], 3 - int(i)); atomicMax(data[3], 3 - i);
+        atomicCompSwap(data[4], i, i + 2); atomicExchange(data[5], i); atomicXor(data[6], 1 << i); atomicOr(data[7], i);";
+    let found = run(&compute(4, declarations, body), 3, &[&[0; 20]]);
+    assert_eq!(found[..8], [24, 16_777_216f32.to_bits(), -8i32 as u32, u32::MAX, 12, 11, 0xfff, 15]);
+    assert_eq!(found[8..], words(12, |i| (i / 4 * 8 + i % 4) * 10_100 + 400 + i % 4 * 2));
+}
+
+#[test]
+fn a_workgroup_may_wait_for_an_earlier_one() {
+    let body = "if (i > 0) while (atomicOr(data[i - 1], 0) == 0) {} atomicExchange(data[i], i + 1);";
+    assert_eq!(run(&compute(1, "", body), 50, &[&[0; 50]]), words(50, |i| i + 1));
+}
+
+#[test]
+fn threads_share_the_work_of_a_kernel_in_place() {
+    let module = compute(256, WORK, "data[i] = data[i] * 3 + work();");
+    assert_eq!(on_any_threads(|| run(&module, 128, &[&words(1 << 15, |i| i)])), words(1 << 15, |i| 3 * i));
+}
+
+#[test]
+fn workgroups_that_race_act_as_if_they_ran_in_order() {
+    let last = compute(1024, WORK, "data[i % 1024] = i + work();");
+    assert_eq!(on_any_threads(|| run(&last, 40, &[&[0; 1024]])), words(1024, |i| 39 * 1024 + i));
+    let chain = compute(1024, WORK, "data[i + 1024] += data[i] + 1 + work();");
+    let start = words(41 * 1024 + 3, |i| u32::from(i >= 30 * 1024));
+    let expected =
+        words(41 * 1024 + 3, |i| if i < 41 * 1024 { i / 1024 + (i / 1024).saturating_sub(29) } else { 1 });
+    assert_eq!(on_any_threads(|| run(&chain, 40, &[&start])), expected);
+}
+
+#[test]
+fn the_finding_is_the_first_in_order() {
+    let module = compute(1024, WORK, "data[i] = work() + 1 / (i % 9000 == 0 ? uint(i == 0) : 1);");
+    let error = on_any_threads(|| try_run(&module, &Options::default(), 40, &[&[0; 40 * 1024]])).unwrap_err();
+    assert!(error.to_string().ends_with("in invocation 9000,0,0 of workgroup 8,0,0"), "{error}");
+}

@@ -292,6 +292,30 @@ impl Code {
         out
     }
 
+    /// Keeps only the instructions at these positions, in this order. The caller sets `bodies`.
+    pub fn rearrange(&mut self, order: &[Position]) {
+        let mut moved = vec![0; self.insts.len()];
+        (0..).zip(order).for_each(|(new, &old)| moved[old as usize] = new);
+        if order.is_sorted() {
+            order.iter().enumerate().for_each(|(new, &old)| self.insts[new] = self[old]);
+            self.insts.truncate(order.len());
+            self.insts.shrink_to_fit();
+        } else {
+            self.insts = order.iter().map(|&old| self[old]).collect();
+        }
+        let old = std::mem::take(&mut self.operands);
+        self.operands.reserve(old.len());
+        for inst in &mut self.insts {
+            let start = std::mem::replace(&mut inst.operands.start, self.operands.len() as u32) as usize;
+            for &operand in &old[start..][..inst.operands.length as usize] {
+                self.operands
+                    .push(operand.as_local().map_or(operand, |at| Operand::local(moved[at as usize])));
+            }
+            (inst.flags, inst.next) = (inst.flags - Flags::LEFT_EARLY, 0);
+        }
+        self.link();
+    }
+
     /// Sets `next` in each header and part, and the flag `LEFT_EARLY`. In an `End`, `next` is the header.
     pub fn link(&mut self) {
         let mut open = Vec::new();

@@ -52,14 +52,14 @@ fn is_declaration(kind: Kind) -> bool {
     matches!(kind, Kind::Parameter | Kind::Variable)
 }
 
-/// Gives the code that is needed, without gaps. With `keeps_all`, only what the passes added can go.
+/// Leaves the code that is needed, without gaps. With `keeps_all`, only what the passes added can go.
 pub(super) fn remove_dead_code(
     module: &Module,
     globals: &Globals,
     before: (&Code, &Usage),
-    code: &Code,
+    code: &mut Code,
     keeps_all: bool,
-) -> Code {
+) {
     let node = Node { need: Need::Nothing, parent: NONE, dependents: NONE, read_at: 0 };
     let mut sweep = Sweep {
         module,
@@ -73,7 +73,7 @@ pub(super) fn remove_dead_code(
         pinned: FxHashSet::default(),
         has_late_variable: false,
     };
-    sweep.find_roots(keeps_all);
+    let unpinned = sweep.find_roots(keeps_all);
     for node in (0..sweep.nodes.len() as u32).rev() {
         sweep.reached = node;
         let mut next = Some(node).filter(|&node| sweep.nodes[node as usize].need != Need::Nothing);
@@ -82,7 +82,17 @@ pub(super) fn remove_dead_code(
             next = sweep.waiting.pop();
         }
     }
-    sweep.compact()
+    let (mut order, has_late_variable) = (sweep.needed(), sweep.has_late_variable);
+    drop(sweep);
+    unpinned.into_iter().for_each(|position| code[position].flags -= Flags::PINNED);
+    let place = |old: Position| order.partition_point(|&position| position < old) as Position;
+    code.bodies.iter_mut().for_each(|body| *body = place(body.start)..place(body.end));
+    // Inlined variables go where SPIR-V has them, so that folding the output again starts from the same code.
+    for body in code.bodies.iter().filter(|_| has_late_variable) {
+        order[body.start as usize..body.end as usize]
+            .sort_by_key(|&position| !is_declaration(code[position].kind));
+    }
+    code.rearrange(&order);
 }
 
 impl Sweep<'_> {
@@ -156,7 +166,8 @@ impl Sweep<'_> {
         parameters.map(move |at| usage.access_through(at)).chain(std::iter::repeat(Access::all()))
     }
 
-    fn find_roots(&mut self, keeps_all: bool) {
+    /// Gives the results that no unknown instruction refers to any more.
+    fn find_roots(&mut self, keeps_all: bool) -> Vec<Position> {
         let (code, mut open, mut closed, mut fence) = (self.code, Vec::new(), NONE, 0);
         let (mut parent, mut pinned) = (NONE, Vec::new());
         for (position, inst) in (0..).zip(&code.insts) {
@@ -239,11 +250,9 @@ impl Sweep<'_> {
                 pinned.push(position);
             }
         }
-        for position in pinned {
-            if self.is_pinned(&code[position]) {
-                self.mark(position, Need::All);
-            }
-        }
+        let (pinned, unpinned): (Vec<_>, _) = pinned.into_iter().partition(|&at| self.is_pinned(&code[at]));
+        pinned.into_iter().for_each(|position| self.mark(position, Need::All));
+        unpinned
     }
 
     fn is_pinned(&self, inst: &Inst) -> bool {
@@ -278,37 +287,17 @@ impl Sweep<'_> {
         rest.iter().for_each(|&operand| self.mark(self.node(operand), Need::All));
     }
 
-    fn compact(self) -> Code {
+    /// The positions of the instructions that stay.
+    fn needed(&self) -> Vec<Position> {
         let (code, nodes) = (self.code, &self.nodes);
-        let is_needed = |position: Position| {
+        let is_needed = |&position: &Position| {
             let is_part =
                 matches!(code[position].kind, Kind::Else | Kind::Case(_) | Kind::Continuing | Kind::End);
             nodes[if is_part { nodes[position as usize].parent } else { position } as usize].need
                 != Need::Nothing
         };
-        let mut order = Vec::with_capacity(code.insts.len());
-        order.extend((0..code.end()).filter(|&position| is_needed(position)));
-        let place = |old: Position| order.partition_point(|&position| position < old);
-        let bodies = Vec::from_iter(code.bodies.iter().map(|body| place(body.start)..place(body.end)));
-        // Inlined variables go where SPIR-V has them, so that folding the output again starts from the same code.
-        for body in bodies.iter().filter(|_| self.has_late_variable) {
-            order[body.clone()].sort_by_key(|&position| !is_declaration(code[position].kind));
-        }
-        let mut moved = vec![0; code.insts.len()];
-        (0..).zip(&order).for_each(|(new, &old)| moved[old as usize] = new);
-        let mut out = Code::with_capacity(order.len(), 0);
-        for inst in order.into_iter().map(|position| &code[position]) {
-            let mut flags = inst.flags - Flags::LEFT_EARLY;
-            flags.set(Flags::PINNED, flags.contains(Flags::PINNED) && self.is_pinned(inst));
-            let relocate = |&operand: &Operand| {
-                operand.as_local().map_or(operand, |at| Operand::local(moved[at as usize]))
-            };
-            let mut inst = *inst;
-            (inst.flags, inst.next) = (flags, 0);
-            out.push(inst, code.operands(&inst).iter().map(relocate));
-        }
-        out.bodies = bodies.into_iter().map(|body| body.start as Position..body.end as Position).collect();
-        out.link();
-        out
+        let mut needed = Vec::with_capacity(code.insts.len());
+        needed.extend((0..code.end()).filter(is_needed));
+        needed
     }
 }

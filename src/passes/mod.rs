@@ -51,5 +51,5 @@ pub use crate::spirv::Error;
 /// If the module is malformed or past a [limit](crate::spirv::Limit), if an option does not fit it, or if
 /// the specialization would make it invalid.
 pub fn fold(words: &[u32], options: &Options) -> Result<Folded, Error> {
-    prepare(words, options)?.specialize(&[])
+    prepare(words, options)?.into_specialized(&[])
 }

@@ -1,5 +1,7 @@
 //! Runs the passes over a module's code until they change nothing.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dead_code::remove_dead_code;
@@ -114,7 +116,7 @@ pub(super) struct State {
 }
 
 /// Code with its analysis.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Analysed {
     pub code: Code,
     pub usage: Usage,
@@ -141,7 +143,8 @@ impl State {
         if settings.rewrites && settings.decides {
             make_selects(module, &mut code);
         }
-        remove_dead_code(module, &context.globals, (source, usage), &code, !settings.cleans_up)
+        remove_dead_code(module, &context.globals, (source, usage), &mut code, !settings.cleans_up);
+        code
     }
 
     /// Runs rounds until one has changed nothing, or `is_enough` says so of the code before and after it.
@@ -149,23 +152,18 @@ impl State {
         &mut self,
         context: &Context,
         settings: Settings,
-        start: &Analysed,
+        latest: &mut Cow<'_, Analysed>,
         is_enough: impl Fn(&Code, &Code) -> bool,
-    ) -> Analysed {
-        let mut latest: Option<Analysed> = None;
-        for round in 1.. {
-            let before = latest.as_ref().unwrap_or(start);
-            let code = self.round(context, settings, before);
-            let is_done = round == budget::ROUNDS
-                || !self.hints.is_new && (code == before.code || is_enough(&before.code, &code));
-            latest = match latest {
-                Some(same) if same.code == code => Some(same),
-                _ => Some(self.analyse(context, code)),
-            };
-            if is_done {
+    ) {
+        for _ in 0..budget::ROUNDS {
+            let code = self.round(context, settings, latest);
+            let (is_same, is_enough) = (code == latest.code, is_enough(&latest.code, &code));
+            if !is_same {
+                *latest = Cow::Owned(self.analyse(context, code));
+            }
+            if !self.hints.is_new && (is_same || is_enough) {
                 break;
             }
         }
-        latest.expect("a round has run")
     }
 }

@@ -1,5 +1,7 @@
 //! A module that is prepared once and specialized many times.
 
+use std::borrow::Cow;
+
 use super::declare::{Requirement, declare_modes};
 use super::explain::explain;
 use super::fast_math::FastMath;
@@ -32,19 +34,26 @@ pub struct Folded {
 /// Any number of threads may specialize it at once.
 #[derive(Debug)]
 pub struct Shader {
+    job: Job,
+    prepared: Prepared<'static>,
+}
+
+/// What a specialization only reads.
+#[derive(Debug)]
+struct Job {
     context: Context,
     constants: SpecConstants,
     /// The values from the options.
     chosen: Chosen,
     requirements: Vec<Requirement>,
-    prepared: Prepared,
 }
 
+/// What a specialization changes.
 #[derive(Debug)]
-struct Prepared {
+struct Prepared<'a> {
     state: State,
     sizes: Sizes,
-    code: Analysed,
+    code: Cow<'a, Analysed>,
 }
 
 /// Reads and checks a module, and folds it as far as that is possible without its specialization constants.
@@ -86,19 +95,18 @@ pub fn prepare(words: &[u32], options: &Options) -> Result<Shader, Error> {
         };
         let prepared =
             Prepared::new(&context, Settings::new(options), State { module, hints, notes }, sizes, code);
-        Ok(Shader { context, constants, chosen, requirements, prepared })
+        Ok(Shader { job: Job { context, constants, chosen, requirements }, prepared })
     })
 }
 
-impl Prepared {
+impl Prepared<'_> {
     fn new(context: &Context, settings: Settings, mut state: State, sizes: Sizes, code: Code) -> Self {
-        let read = state.analyse(context, code);
+        let mut code = Cow::<Analysed>::Owned(state.analyse(context, code));
         // Each specialization settles the code anyway. Here a round has to pay for itself.
         let gains_little = |before: &Code, after: &Code| after.end() >= before.end() - before.end() / 4;
-        let code = match read.is_promising() {
-            true => state.settle(context, Settings { unrolls: false, ..settings }, &read, gains_little),
-            false => read,
-        };
+        if code.is_promising() {
+            state.settle(context, Settings { unrolls: false, ..settings }, &mut code, gains_little);
+        }
         Self { state, sizes, code }
     }
 }
@@ -111,52 +119,68 @@ impl Shader {
     /// If a value does not fit its constant, or the specialization would make the module invalid. Also if the
     /// module lacks a constant, unless [`Options::ignore_absent`] is set.
     pub fn specialize(&self, specs: &[Spec]) -> Result<Folded, Error> {
-        let (options, module) = (&self.context.options, &self.prepared.state.module);
-        let mut chosen = self.chosen.clone();
-        chosen.extend(self.constants.choose(module, specs, options.ignore_absent)?);
-        environment::with_defaults(|| {
-            let settings = Settings::new(options);
-            let (folded, size) = self.finish(&self.prepared, settings, &chosen)?;
-            if size <= module.input.instructions || options.unroll || !options.lower.is_empty() {
-                return Ok(folded);
-            }
-            // Estimates have gone wrong, which is rare enough to start again.
-            let (mut module, code) = ir::read(module.input.binary.clone())?;
-            let sizes = evaluate_globals(&mut module, None)?;
-            Uniforms::new(&mut module, &self.context.globals, &options.uniforms, true)?;
-            let state = State { module, hints: Hints::default(), notes: Vec::new() };
-            let prepared = Prepared::new(&self.context, settings.cautious(), state, sizes, code);
-            let (cautious, cautious_size) = self.finish(&prepared, settings.cautious(), &chosen)?;
-            Ok(if cautious_size < size { cautious } else { folded })
-        })
+        let Prepared { state, sizes, code } = &self.prepared;
+        self.job
+            .run(Prepared { state: state.clone(), sizes: sizes.clone(), code: Cow::Borrowed(code) }, specs)
+    }
+
+    /// The same as [`specialize`](Self::specialize) for the last time, which needs less memory.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn into_specialized(self, specs: &[Spec]) -> Result<Folded, Error> {
+        self.job.run(self.prepared, specs)
     }
 
     /// Whether the module has a specialization constant.
     pub fn has(&self, key: &SpecKey) -> bool {
-        self.constants.find(key) != Ok(None)
+        self.job.constants.find(key) != Ok(None)
     }
 
     /// Whether [`Options::uniforms`] named this place, and the module has it.
     pub fn fixes(&self, place: &Place) -> bool {
-        self.context.uniforms.has(place)
+        self.job.context.uniforms.has(place)
+    }
+}
+
+impl Job {
+    fn run(&self, prepared: Prepared<'_>, specs: &[Spec]) -> Result<Folded, Error> {
+        let (options, input) = (&self.context.options, prepared.state.module.input.clone());
+        let mut chosen = self.chosen.clone();
+        chosen.extend(self.constants.choose(&prepared.state.module, specs, options.ignore_absent)?);
+        environment::with_defaults(|| {
+            let settings = Settings::new(options);
+            let (folded, size) = self.finish(prepared, settings, &chosen)?;
+            if size <= input.instructions || options.unroll || !options.lower.is_empty() {
+                return Ok(folded);
+            }
+            // Estimates have gone wrong, which is rare enough to start again.
+            let (mut module, code) = ir::read(input.binary.clone())?;
+            let sizes = evaluate_globals(&mut module, None)?;
+            Uniforms::new(&mut module, &self.context.globals, &options.uniforms, true)?;
+            let state = State { module, hints: Hints::default(), notes: Vec::new() };
+            let prepared = Prepared::new(&self.context, settings.cautious(), state, sizes, code);
+            let (cautious, cautious_size) = self.finish(prepared, settings.cautious(), &chosen)?;
+            Ok(if cautious_size < size { cautious } else { folded })
+        })
     }
 
     /// Also gives the number of instructions in the functions.
     fn finish(
         &self,
-        prepared: &Prepared,
+        prepared: Prepared<'_>,
         settings: Settings,
         chosen: &Chosen,
     ) -> Result<(Folded, usize), Error> {
-        let (context, mut state, mut sizes) = (&self.context, prepared.state.clone(), prepared.sizes.clone());
+        let (context, Prepared { mut state, mut sizes, code: mut settled }) = (&self.context, prepared);
         let notes = Some(&mut state.notes).filter(|_| settings.explains);
         specialize(&mut state.module, &mut sizes, (&self.constants, chosen, context.options.freeze), notes)?;
         context.uniforms.check_lengths(&state.module)?;
-        let mut settled = state.settle(context, settings, &prepared.code, |_, _| false);
+        state.settle(context, settings, &mut settled, |_, _| false);
         if !context.options.lower.is_empty() {
-            settled = state.settle(context, Settings { lowers: true, ..settings }, &settled, |_, _| false);
+            state.settle(context, Settings { lowers: true, ..settings }, &mut settled, |_, _| false);
         }
-        let (State { mut module, hints, mut notes }, Analysed { code, usage }) = (state, &mut settled);
+        let (State { mut module, hints, mut notes }, Analysed { code, usage }) = (state, settled.to_mut());
         sizes.check_code(&module, code)?;
         let legal = legalize(&mut module, code);
         let written = ir::write(&mut module, legal.as_ref().unwrap_or(code), !settings.cleans_up)?;

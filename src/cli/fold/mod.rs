@@ -101,7 +101,7 @@ impl Fold {
         let jobs = Vec::from_iter(jobs.into_iter().zip(held));
         let run = |(job, held): (Result<Job>, Option<Result<Folded>>)| {
             let Job { input, output } = job?;
-            let folded = held.unwrap_or_else(|| self.specialize(&input, &prepare_file(&input, &options)?))?;
+            let folded = held.unwrap_or_else(|| self.specialize(&input, prepare_file(&input, &options)?))?;
             if let Some(output) = output {
                 module::write(&output, &folded.words, self.out_dir.is_some())?;
             }
@@ -150,8 +150,8 @@ impl Fold {
         }
     }
 
-    fn specialize(&self, input: &Path, shader: &Shader) -> Result<Folded> {
-        shader.specialize(&self.spec).with_context(|| name(input))
+    fn specialize(&self, input: &Path, shader: Shader) -> Result<Folded> {
+        shader.into_specialized(&self.spec).with_context(|| name(input))
     }
 
     /// Not every module needs to have a constant or a uniform, but one that none has is a mistake, and then nothing
@@ -169,8 +169,8 @@ impl Fold {
                 match prepare_file(input, options) {
                     Ok(shader) => {
                         // A file can be read again, and a pipe cannot.
-                        let folded =
-                            (bytes < MAX_HELD || !input.is_file()).then(|| self.specialize(input, &shader));
+                        let folded = (bytes < MAX_HELD || !input.is_file())
+                            .then(|| shader.specialize(&self.spec).with_context(|| name(input)));
                         (Some(shader), folded)
                     }
                     Err(error) => (None, Some(Err(error))),

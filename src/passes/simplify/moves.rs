@@ -12,8 +12,9 @@ use crate::passes::evaluate::{evaluate, evaluate_scalar};
 const MAX_TRACED: usize = 64;
 /// The most operations through which a constant member is sought.
 const MAX_DEPTH: u32 = 3;
-/// The longest vector that is rebuilt.
-const MAX_LANES: usize = 4;
+/// The longest vector that is rebuilt, and the most members of anything else that an insert is traced for.
+const MAX_LANES: usize = 32;
+const MAX_MEMBERS: usize = 4;
 
 /// Where a member of a composite comes from.
 #[derive(Clone, Copy, Default)]
@@ -182,7 +183,7 @@ impl Simplifier<'_> {
         let is_small = if op == Op::CompositeConstruct && !is_vector {
             count == operands.len() as u32
         } else {
-            count as usize <= MAX_LANES
+            count as usize <= if is_vector { MAX_LANES } else { MAX_MEMBERS }
         };
         if !is_small || !types.get(inst.ty).is_value {
             return None;

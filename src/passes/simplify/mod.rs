@@ -325,7 +325,11 @@ impl<'a> Simplifier<'a> {
         before: Position,
         stored: Option<Operand>,
     ) {
-        if value.as_local().is_none_or(|position| position < before && self.out[position].origin != inst.origin) && inst.origin != 0 {
+        if value
+            .as_local()
+            .is_none_or(|position| position < before && self.out[position].origin != inst.origin)
+            && inst.origin != 0
+        {
             self.note(|describer| describer.fold(inst, operands, value, stored));
         }
     }

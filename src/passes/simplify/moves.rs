@@ -276,11 +276,12 @@ impl Simplifier<'_> {
         let mut operands = Vec::new();
         while let [first, ..] = origins {
             let whole = first.member.and_then(|(from, _)| {
-                let count = self
-                    .module
-                    .types
-                    .count(self.type_of(from))
-                    .filter(|_| self.module.types.is_vector(self.type_of(from)))?;
+                let ty = self.type_of(from);
+                // Validators take no `OpTypeVectorIdEXT` as a constituent.
+                let is_constituent = self.module.types.is_vector(ty)
+                    && self.module.input.binary.definition(ty).opcode()
+                        != crate::spirv::Opcode::TypeVectorIdEXT;
+                let count = self.module.types.count(ty).filter(|&count| is_constituent && count > 1)?;
                 (0..count)
                     .all(|index| {
                         origins.get(index as usize).is_some_and(|origin| origin.member == Some((from, index)))

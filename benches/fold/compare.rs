@@ -59,7 +59,8 @@ pub fn time(paths: &[PathBuf]) -> io::Result<()> {
     for path in paths {
         let (words, passes) = (read(path)?, FREEZE.into_iter().chain(FOLD));
         add(0, seconds(|| peer.run(&words, passes.clone())), seconds(|| fold(&words, &options).ok()));
-        let (Ok(shader), Ok(reflection)) = (prepare(&words, &options), reflect(&words)) else { continue };
+        let (Ok(shader), Ok(mut reflection)) = (prepare(&words, &options), reflect(&words)) else { continue };
+        reflection.constants.dedup_by_key(|constant| constant.spec_id);
         for _ in 0..PERMUTATIONS {
             let values =
                 Vec::from_iter(reflection.constants.iter().filter_map(|one| varied(one, &mut random)));

@@ -93,6 +93,8 @@ pub(super) struct Hints {
     pub sizes: FxHashMap<usize, u32>,
     /// For each function, the arguments that are the same constant in all its calls.
     pub arguments: FxHashMap<usize, Vec<Option<Constant>>>,
+    /// The functions whose size waits for specialization. No attempt is made on them or on their loops.
+    pub postponed: FxHashSet<usize>,
     /// The loops that did not end within their budget, by the ids of their headers.
     pub endless: FxHashSet<Id>,
     /// What is left of the module's budget for attempts.

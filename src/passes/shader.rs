@@ -105,7 +105,9 @@ impl Prepared<'_> {
         // Each specialization settles the code anyway. Here a round has to pay for itself.
         let gains_little = |before: &Code, after: &Code| after.end() >= before.end() - before.end() / 4;
         if code.is_promising() {
+            state.hints.postponed = code.usage.specializable(&state.module, &code.code);
             state.settle(context, Settings { unrolls: false, ..settings }, &mut code, gains_little);
+            state.hints.postponed.clear();
         }
         Self { state, sizes, code }
     }

@@ -83,7 +83,7 @@ impl Simplifier<'_> {
         let goes = !used.is_root
             && !used.is_dont_inline
             && (used.calls == 1 || self.hints.inlined.contains(&callee));
-        if !is_possible || !goes && self.hints.steps == 0 {
+        if !is_possible || !goes && (self.hints.steps == 0 || self.hints.postponed.contains(&callee)) {
             return self.write_call(position, callee, None);
         }
         let most = (!goes).then(|| if used.is_dont_inline { 0 } else { self.cost(&operands[1..]) });

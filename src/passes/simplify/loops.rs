@@ -179,6 +179,10 @@ impl Simplifier<'_> {
         debug_assert!(
             has_back_edge == (self.out[self.out.end() - 1].kind == Kind::Exit(Target::Start, None))
         );
+        // Only an attempt or another loop can bring the evaluation here again.
+        if self.top().outside.loop_start == 0 && self.top().outside.call.is_none() {
+            self.varying.remove(&header);
+        }
         self.end_construct()
     }
 }

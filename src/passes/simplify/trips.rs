@@ -67,6 +67,7 @@ impl Simplifier<'_> {
         let (header, at, end) = (self.top().source[0], self.top().header, self.out.end());
         if !self.may_unroll(header)
             || self.hints.steps == 0
+            || self.hints.postponed.contains(&self.function)
             || self.hints.endless.contains(&self.source[header].origin)
         {
             return None;

@@ -1,4 +1,4 @@
-//! What a child process or a thread costs.
+//! What a child process costs.
 
 use std::io;
 use std::process::{Command, Stdio};
@@ -40,18 +40,4 @@ pub fn measure(command: &mut Command) -> io::Result<Cost> {
 #[cfg(not(unix))]
 pub fn measure(_: &mut Command) -> io::Result<Cost> {
     Err(io::Error::other("this benchmark needs wait4"))
-}
-
-/// The CPU time of this thread so far.
-#[cfg(unix)]
-pub fn thread_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a local of the right type.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
-#[cfg(not(unix))]
-pub fn thread_seconds() -> f64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0.0, |time| time.as_secs_f64())
 }

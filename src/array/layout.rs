@@ -112,7 +112,7 @@ pub fn broadcast_shape<'a>(views: impl Iterator<Item = &'a View>) -> Option<Vec<
     for view in views {
         shape.resize(shape.len().max(view.cases.len()), 1);
         for (size, axis) in shape.iter_mut().zip(view.cases.iter().rev()) {
-            *size = axis.size.max(*size);
+            *size = if *size == 1 { axis.size } else { *size };
         }
     }
     shape.iter().try_fold(1u64, |count, &size| count.checked_mul(size))?;

@@ -104,6 +104,9 @@ impl Tensor {
         let count = shape.iter().product::<u64>();
         let total =
             count.checked_mul(size).filter(|&total| total <= MAX_LOADED).ok_or(ArrayError::PastLimit)?;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
         let view = View::new(&header, ty).and_then(|view| view.repeated(shape));
         let Some(view) = view.filter(|_| ![size, total].contains(&(self.bytes.len() as u64))) else {
             return Ok(self.bytes);

@@ -1,13 +1,15 @@
 //! One function of a shader, over arrays of its arguments.
 
-use super::compile::{Arguments, compile_function};
+use rustc_hash::FxHashSet;
+
+use super::compile::{Arguments, compile_function, plain};
 use super::formula::element_count;
 use super::interface::list;
 use super::layout::{Layout, Layouts, Placed};
 use super::machine::Region;
 use super::schedule::{Job, Memory};
 use super::{Error, Observer, Options};
-use crate::ir::{Code, Module, Operand};
+use crate::ir::{Code, Kind, Module, Operand};
 use crate::number::{Controls, Scalar, Type};
 use crate::spirv::{Id, Opcode};
 
@@ -22,9 +24,9 @@ pub struct Parameter {
     pub name: String,
     /// The type of its values. An array or a struct counts as a vector of its scalars, or of its bytes if they differ.
     pub ty: Type,
-    /// Whether it is a pointer, which may start without a value and whose last value can be kept. Compilers pass
-    /// `in`, `out` and `inout` parameters alike in this way.
-    pub is_pointer: bool,
+    /// Whether the function may write to it, as to an `out` or `inout` parameter. It may then start without a value,
+    /// and its last value can be kept.
+    pub is_written: bool,
 }
 
 /// A function of any shader stage that touches no resource.
@@ -93,6 +95,12 @@ impl Function {
         let controls = controls.map_err(|fault| Error::Input(format!("{fault}; it has {}", names())))?;
 
         let (layouts, index) = (Layouts::new(&module), index_of(id));
+        let body = code.bodies[index].clone().map(|position| &code[position]);
+        let writers =
+            body.filter(|inst| !matches!(plain(inst.kind), Kind::Load | Kind::Chain(_) | Kind::Removed));
+        let written = FxHashSet::from_iter(
+            writers.flat_map(|inst| code.operands(inst)).map(|&operand| code.base(operand)),
+        );
         let parameter = |position| {
             let (inst, pointee) =
                 (code[position], module.types.pointer(code[position].ty).map(|pointer| pointer.1));
@@ -100,7 +108,7 @@ impl Function {
             Ok(Parameter {
                 name: super::finding::named(&module, inst.origin),
                 ty,
-                is_pointer: pointee.is_some(),
+                is_written: pointee.is_some() && written.contains(&Operand::local(position)),
             })
         };
         let parameters = code.parameters(index).map(parameter).collect::<Result<_, Error>>()?;
@@ -121,7 +129,7 @@ impl Function {
     }
 
     /// Calls it on each element of some arrays. `operands` has the bytes of each parameter's values, or of one value
-    /// for all elements, or `None` for a pointer that starts uninitialised. Gives the results, which are empty for a
+    /// for all elements, or `None` for one that it writes. Gives the results, which are empty for a
     /// void function, and then for each parameter its last values, which are empty unless its index is in `kept`.
     ///
     /// # Errors
@@ -134,7 +142,7 @@ impl Function {
     ) -> Result<Vec<Vec<u8>>, Error> {
         let parameters = &self.parameters;
         let lacks =
-            |(parameter, operand): (&Parameter, &Option<_>)| operand.is_none() && !parameter.is_pointer;
+            |(parameter, operand): (&Parameter, &Option<_>)| operand.is_none() && !parameter.is_written;
         if operands.len() != parameters.len() || parameters.iter().zip(operands).any(lacks) {
             let all =
                 list(parameters.iter().map(|parameter| format!("{}: {}", parameter.name, parameter.ty)));
@@ -142,8 +150,8 @@ impl Function {
                 "the function needs an operand for each of its parameters: {all}"
             )));
         }
-        if !kept.iter().all(|&index| parameters.get(index).is_some_and(|parameter| parameter.is_pointer)) {
-            return Err(Error::Input("only a parameter that is a pointer has a last value".to_owned()));
+        if !kept.iter().all(|&index| parameters.get(index).is_some_and(|parameter| parameter.is_written)) {
+            return Err(Error::Input("only a parameter that the function writes can be saved".to_owned()));
         }
         let size = |ty: Type| ty.components() * ty.scalar().size();
         let given =

@@ -5,10 +5,9 @@ use super::program::Program;
 use super::{Error, Observer, Options};
 use crate::ir::Module;
 
-/// The bytes that the registers and the Workgroup memory of a batch should fit in.
-const CACHE_BYTES: usize = 96 << 10;
-/// With fewer lanes, steps cost more than cache misses.
-const MIN_LANES: usize = 256;
+/// The bytes of registers and Workgroup memory up to which a batch takes more workgroups. Steps cost more than
+/// cache misses do, so it takes as many as it can.
+const BATCH_BYTES: usize = 3 << 20;
 /// The most bytes in the registers and the Workgroup memory of a batch.
 const MAX_BYTES: usize = 1 << 30;
 
@@ -80,9 +79,8 @@ impl<'a> Job<'a> {
             )));
         }
         if !program.is_ordered {
-            let lanes = (CACHE_BYTES / (each + shared / stride).max(1)).clamp(MIN_LANES, MAX_LANES);
-            let most = job.group_count().min((32 * CACHE_BYTES / (each * stride + shared).max(1)) as u64);
-            job.batch = ((1 << lanes.ilog2()) / stride).min(most as usize).max(1);
+            let most = (MAX_LANES / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
+            job.batch = job.group_count().min(most as u64).max(1) as usize;
         }
         Ok(job)
     }

@@ -54,7 +54,8 @@ fn a_function_has_findings_and_refusals() {
         ("sampled --operand ./v.npy", "may not use a resource"),
         ("absent", "the module has no function `absent`; it has %"),
         ("twice --operand 1", "several functions are named `twice`, so give its id"),
-        ("scaled --operand ./v.npy", "needs an operand for each of its parameters: v: f32x2, by: f32"),
+        ("scaled --operand ./v.npy", "scaled(v: f32x2, by: f32) has no operand for `by`"),
+        ("squared", "squared(x: f32) has no operand for `x`"),
         ("squared --operand ./n.npy", "holds i32, where f32 is needed"),
         ("squared --operand y=1", "squared(x: f32) has no parameter `y`"),
         ("scaled --operand ./v.npy --operand ./v.npy", "shapes do not fit"),
@@ -75,6 +76,15 @@ fn opcodes_and_formulas_run_over_arrays() {
     assert_eq!(folder.read::<f32>("out.npy").2, [99.0, 89999.0]);
     folder.output(0, "--op FrexpStruct --operand ./by.npy -o ./out.npy -o ./exponent.npy");
     assert_eq!(folder.read("exponent.npy"), (Scalar::I32, vec![2, 1], vec![4, 9]));
+
+    assert!(
+        folder
+            .output(0, "--op FNegate --operand ./by.npy")
+            .starts_with("[0] 0xc1200000 (-10)\n[1] 0xc3960000 (-300)\nran 2")
+    );
+    folder.write::<f32>("empty.npy", Scalar::F32, &[0, 1], &[]);
+    folder.output(0, "--op FAdd --operand ./empty.npy --operand 1 -o ./out.npy");
+    assert_eq!(folder.read::<f32>("out.npy"), (Scalar::F32, vec![0, 1], vec![]));
 
     // More elements than one thread takes at once.
     let all = Vec::from_iter((0..300_000).map(|n| n as u16));

@@ -102,6 +102,12 @@ fn private_arrays_take_any_index() {
 }
 
 #[test]
+fn a_transcendental_reaches_the_active_invocations_between_idle_ones() {
+    let body = "if (i % 300 < 20) data[i] = uint(exp2(float(i % 300)));";
+    check("", body, |i| if i % 300 < 20 { 1 << (i % 300) } else { i });
+}
+
+#[test]
 fn built_ins_count_along_three_axes() {
     let source = "layout(local_size_x = 3, local_size_y = 2, local_size_z_id = 0) in;
         layout(binding = 0) buffer Data { uvec4 data[]; };

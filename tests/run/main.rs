@@ -5,6 +5,7 @@ mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod control;
+mod damaged;
 mod findings;
 #[path = "../programs/generator/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the folder's test uses the rest")]

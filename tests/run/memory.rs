@@ -24,6 +24,28 @@ fn blocks_are_read_and_written_in_their_layouts() {
 }
 
 #[test]
+fn indices_that_are_nearly_consecutive_are_not_taken_for_it() {
+    let (declarations, source) =
+        ("layout(binding = 1) buffer Source { uint source[]; };", words(300, |i| 1000 + i));
+    type Expected = fn(u32) -> u32;
+    let cases: [(_, Expected); 4] = [
+        ("data[i] = source[i + 5];", |i| 1005 + i),
+        ("data[i] = source[i == 70 ? 71 : i == 71 ? 70 : i];", |i| {
+            1000 + if i / 2 == 35 { i ^ 1 } else { i }
+        }),
+        ("if (i != 100) data[i] = source[i];", |i| if i == 100 { 0 } else { 1000 + i }),
+        ("if (i > 2 && i < 133) data[i] = 7;", |i| if (3..133).contains(&i) { 7 } else { 0 }),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(
+            run(&compute(50, declarations, body), 4, &[&[0; 200], &source]),
+            words(200, expected),
+            "{body}"
+        );
+    }
+}
+
+#[test]
 fn narrow_stores_leave_their_neighbours() {
     let declarations = "layout(binding = 0) buffer B { uint8_t bytes[]; }; layout(binding = 0) buffer H { float16_t halves[]; };";
     let module = compute(40, declarations, "bytes[4 * i] = uint8_t(i); halves[2 * i + 1] = float16_t(-2);");

@@ -43,6 +43,11 @@ fn threads_share_the_work_of_a_kernel_in_place() {
 fn workgroups_that_race_act_as_if_they_ran_in_order() {
     let last = compute(1024, WORK, "data[i % 1024] = i + work();");
     assert_eq!(on_any_threads(|| run(&last, 40, &[&[0; 1024]])), words(1024, |i| 39 * 1024 + i));
+    let strided = compute(1024, WORK, "data[2 * (i % 1024) + i / 1024 % 2] = i + work();");
+    assert_eq!(
+        on_any_threads(|| run(&strided, 40, &[&[0; 2048]])),
+        words(2048, |i| (38 + i % 2) * 1024 + i / 2)
+    );
     let chain = compute(1024, WORK, "data[i + 1024] += data[i] + 1 + work();");
     let start = words(41 * 1024 + 3, |i| u32::from(i >= 30 * 1024));
     let expected =

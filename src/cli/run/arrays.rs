@@ -107,13 +107,29 @@ fn broadcast(operands: Vec<(Operand<'_>, Type)>) -> Result<(Vec<u64>, Vec<Vec<u8
     bytes.collect::<Result<_>>().map(|bytes| (shape, bytes))
 }
 
-fn finished(shape: &[u64], outputs: impl Iterator<Item = (PathBuf, Type, Vec<u8>)>) -> Finished {
-    let tensor = |(path, ty, bytes): (_, Type, _)| {
-        (path, Tensor { scalar: Some(ty.scalar()), shape: Some([shape, &axes(ty)].concat()), bytes })
-    };
-    let count = shape.iter().product();
+/// Each result has its file. Of one that has none, the first values are shown.
+fn finished<'a>(
+    shape: &[u64],
+    results: impl Iterator<Item = (Option<&'a PathBuf>, Type, Vec<u8>)>,
+) -> Finished {
+    const SHOWN: usize = 8;
+    let (count, mut outputs, mut values) = (shape.iter().product(), Vec::new(), Vec::new());
+    for (path, ty, bytes) in results {
+        let size = ty.scalar().size();
+        let bits =
+            |bytes: &[u8]| bytes[..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let value = |bytes: &[u8]| Value::from_fn(ty, |index| Ok(bits(&bytes[index * size..])));
+        match path {
+            Some(path) => {
+                let shape = Some([shape, &axes(ty)].concat());
+                outputs.push((path.clone(), Tensor { scalar: Some(ty.scalar()), shape, bytes }));
+            }
+            None if ty.components() > Type::MAX_COMPONENTS => {}
+            None => values.push(bytes.chunks(ty.components() * size).take(SHOWN).map(value).collect()),
+        }
+    }
     let summary = format!("ran {} with no undefined behaviour", counted(count, "element"));
-    Finished { summary, invocations: count.into(), outputs: outputs.map(tensor).collect() }
+    Finished { summary, invocations: count.into(), outputs, values }
 }
 
 impl Run {
@@ -161,25 +177,26 @@ impl Run {
             counted(most as u64, "result")
         );
 
+        if let Some((parameter, _)) =
+            parameters.iter().zip(&given).find(|pair| !pair.0.is_written && pair.1.is_none())
+        {
+            bail!("{signature} has no operand for `{}`", parameter.name);
+        }
         let has_operand = Vec::from_iter(given.iter().map(Option::is_some));
         let typed = given
             .into_iter()
             .zip(parameters)
             .filter_map(|(operand, parameter)| Some((operand?, parameter.ty)));
-        let (shape, bytes) = broadcast(typed.collect())?;
+        let (shape, bytes) = broadcast(typed.collect()).with_context(|| signature.clone())?;
         let mut bytes = bytes.iter().map(Vec::as_slice);
         let operands = Vec::from_iter(has_operand.into_iter().map(|has| has.then(|| bytes.next()).flatten()));
         let mut results = function.map(&operands, &kept, watcher)?;
-        let result = self
-            .output
-            .first()
-            .zip(function.result())
-            .map(|(path, ty)| (path.clone(), ty, std::mem::take(&mut results[0])));
+        let result = function.result().map(|ty| (self.output.first(), ty, std::mem::take(&mut results[0])));
         let saved = self
             .save
             .iter()
             .zip(kept)
-            .map(|(save, at)| (save.1.clone(), parameters[at].ty, results[1 + at].clone()));
+            .map(|(save, at)| (Some(&save.1), parameters[at].ty, results[1 + at].clone()));
         Ok(finished(&shape, result.into_iter().chain(saved)))
     }
 
@@ -233,7 +250,7 @@ impl Run {
             broadcast(operands.into_iter().zip(signature.operands.iter().copied()).collect())?;
         let controls = Controls { saturate: self.saturate, ..options.controls(Controls::default()) };
         let results = map_formula(&formula, controls, &Vec::from_iter(bytes.iter().map(Vec::as_slice)))?;
-        let outputs = self.output.iter().zip(&signature.results).zip(results);
-        Ok(finished(&shape, outputs.map(|((path, &ty), bytes)| (path.clone(), ty, bytes))))
+        let results = signature.results.iter().zip(results).enumerate();
+        Ok(finished(&shape, results.map(|(index, (&ty, bytes))| (self.output.get(index), ty, bytes))))
     }
 }

@@ -117,6 +117,7 @@ impl Run {
                 counted(count, "workgroup")
             ),
             invocations: u128::from(count) * u128::from(x * y * z),
+            values: Vec::new(),
             outputs: self.save.iter().enumerate().map(output).collect(),
         })
     }

@@ -14,7 +14,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::array::{Array, ArrayFile, Tensor};
 use floatfold::passes::Spec;
 use floatfold::run::{Cause, Error, Finding, Instruction, Observer, Options};
-use floatfold::{Denorm, Rounding, Type};
+use floatfold::{Denorm, Rounding, Type, Value};
 use indicatif::ProgressBar;
 use serde_json::json;
 
@@ -170,6 +170,8 @@ struct Finished {
     summary: String,
     invocations: u128,
     outputs: Vec<(PathBuf, Tensor)>,
+    /// The first values of each result that goes to no file.
+    values: Vec<Vec<Value>>,
 }
 
 fn load(path: &Path) -> Result<Tensor> {
@@ -244,10 +246,10 @@ impl Run {
             Watcher { start: Instant::now(), bar: OnceLock::new(), kept: self.json.then(Mutex::default) };
         let outcome = self.execute(&watcher);
         drop(watcher.bar.take());
-        let mut document =
-            json!({ "version": JSON_VERSION, "finding": null, "invocations": null, "saved": [] });
+        let mut document = json!({ "version": JSON_VERSION, "finding": null, "invocations": null, "saved": [], "values": [] });
         let text = match outcome.map_err(|error| error.downcast::<Error>()) {
-            Ok(Finished { summary, invocations, outputs }) => {
+            Ok(Finished { summary, invocations, outputs, values }) => {
+                document["values"] = json!(values);
                 document["invocations"] = json!(u64::try_from(invocations).ok());
                 document["saved"] = outputs.iter().map(|output| output.0.display().to_string()).collect();
                 files::first_error(outputs.into_iter().map(|(path, tensor)| {
@@ -256,7 +258,8 @@ impl Run {
                         if has_extension(&path, "npy") { tensor.into_npy() } else { tensor.bytes },
                     )
                 }))?;
-                summary
+                let lines = values.iter().flat_map(|values| values.iter().enumerate());
+                String::from_iter(lines.map(|(index, value)| format!("[{index}] {value}\n"))) + &summary
             }
             Err(Ok(Error::Finding(found))) => {
                 document["finding"] = finding_to_json(&found);

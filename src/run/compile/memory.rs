@@ -97,7 +97,9 @@ impl Compiler<'_> {
         Ok(self.builder.resize(Op::SConvert, index, Scalar::U32))
     }
 
-    pub fn chain(&mut self, mut pointer: Pointer, indices: &[Operand]) -> Result<Value, Refusal> {
+    /// `ty` is the type of the result.
+    pub fn chain(&mut self, mut pointer: Pointer, indices: &[Operand], ty: Id) -> Result<Value, Refusal> {
+        self.module.types.pointer(ty).ok_or("its result is not a pointer")?;
         for &index in indices {
             let (value, whole) = (self.index(index)?, pointer.placed);
             let known = self.builder.bits(value).map(|bits| bits as u32);

@@ -18,7 +18,8 @@ use control::{Join, Open};
 pub(super) use entry::{Arguments, compile_function, compile_kernel};
 use memory::Pointer;
 use rustc_hash::FxHashMap;
-use uses::{Uses, plain};
+use uses::Uses;
+pub(super) use uses::plain;
 
 use super::interface::Interface;
 use super::layout::{Layout, Layouts, Placed, Refusal};
@@ -289,7 +290,7 @@ impl Compiler<'_> {
             (Kind::Store, &[pointer, value, ..]) => return self.store_operand(pointer, value).map(|()| None),
             (Kind::Chain(_), &[base, ref indices @ ..]) => {
                 let pointer = self.pointer(base)?;
-                return self.chain(pointer, indices).map(Some);
+                return self.chain(pointer, indices, inst.ty).map(Some);
             }
             (Kind::Call, &[callee, ref arguments @ ..]) => match self.call(callee, arguments)? {
                 Some(regs) if !regs.is_empty() => regs,
@@ -332,7 +333,7 @@ impl Compiler<'_> {
             }
             (PtrAccessChain | InBoundsPtrAccessChain, &[base, element, ref indices @ ..]) => {
                 let pointer = self.offset_pointer(base, element)?;
-                return self.chain(pointer, indices).map(Some);
+                return self.chain(pointer, indices, inst.ty).map(Some);
             }
             (ArrayLength, &[block, member]) => vec![self.array_length(block, member, inst.ty)?],
             (ConvertPtrToU | ConvertUToPtr | PtrEqual | PtrNotEqual | PtrDiff, _) => {

@@ -15,7 +15,7 @@ pub(super) struct Uses {
 }
 
 /// A kind without the differences that a run has no use for.
-pub(super) fn plain(kind: Kind) -> Kind {
+pub(in crate::run) fn plain(kind: Kind) -> Kind {
     match kind {
         Kind::Other(number, _) if number == Opcode::Load as u16 => Kind::Load,
         Kind::Other(number, _) if number == Opcode::Store as u16 => Kind::Store,

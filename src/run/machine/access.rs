@@ -1,5 +1,8 @@
 //! Finds where an access goes: for all lanes at once where nothing is amiss, and else lane by lane.
 
+use std::ops::Range;
+
+use super::mask::Mask;
 use super::register::{Register, choose};
 use super::{Machine, Outcome};
 use crate::number::cpu::{LANES, on_level};
@@ -15,6 +18,8 @@ pub(super) type Spot = (usize, usize);
 pub(super) enum Plan {
     /// Every lane goes to the same place.
     Uniform(Spot),
+    /// The scalars of a buffer from this place on are these bytes of the one register.
+    Consecutive(Spot, Range<usize>),
     /// Each lane goes to its entry of `offsets` after this place.
     Columns(Spot),
     Lanes,
@@ -115,10 +120,46 @@ impl Machine<'_> {
         self.chunks.start * LANES + self.active.0[self.chunks.start].trailing_zeros() as usize
     }
 
+    #[inline(always)]
+    pub(super) fn last_lane(&self) -> usize {
+        (self.chunks.end - 1) * LANES + self.active.0[self.chunks.end - 1].ilog2() as usize
+    }
+
+    /// The plan for an access on which neighbouring lanes go to neighbouring scalars of a buffer.
+    #[inline(always)]
+    fn consecutive(&self, access: &Access, writes: bool) -> Option<Plan> {
+        let (&[(reg, 0)], [outer @ .., index]) = (&access.parts[..], &access.indices[..]) else {
+            return None;
+        };
+        let (size, indices) = (self.registers[reg as usize].size, &self.registers[index.value as usize]);
+        let lanes = self.first_lane()..self.last_lane() + 1;
+        let values = &indices.chunks::<u32>().as_flattened()[lanes.clone()];
+        let may_be = [index.stride, access.extent] == [size as u32; 2]
+            && !indices.is_uniform()
+            && values[values.len() - 1].checked_sub(values[0]) == Some(values.len() as u32 - 1)
+            && indices.undefined.is_empty()
+            && outer.iter().all(|index| self.agree(index.value))
+            && (self.active == self.present && self.job.stride == self.job.invocations()
+                || self.active == Mask::of(lanes.clone()));
+        let differs =
+            |any: u32, (lane, value): (usize, &u32)| any | value ^ values[0].wrapping_add(lane as u32);
+        if !may_be || on_level!(self.level, _ => values.iter().enumerate().fold(0, differs)) != 0 {
+            return None;
+        }
+        self.locate(access, lanes.end - 1, writes).ok()?;
+        let spot = self.locate(access, lanes.start, writes).ok()?;
+        Some(Plan::Consecutive(spot, lanes.start * size..lanes.end * size))
+    }
+
     pub(super) fn plan(&mut self, access: &Access, writes: bool) -> Plan {
         let base =
             self.has_one_base(access).then(|| self.base(access.space, self.first_lane()).ok()).flatten();
         let Some((region, start)) = base.and_then(|base| self.split(base)) else { return Plan::Lanes };
+        if self.shared(region).is_none()
+            && let Some(plan) = self.consecutive(access, writes)
+        {
+            return plan;
+        }
         let (mut start, mut reach, mut is_varying) = (start + access.offset, u64::from(access.extent), false);
         for index in &access.indices {
             let register = &self.registers[index.value as usize];

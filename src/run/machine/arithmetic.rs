@@ -9,6 +9,14 @@ use crate::primitive::{Columns, Kernel, Primitive};
 use crate::run::program::Reg;
 use crate::run::{Cause, Reason};
 
+/// These take so long that it pays to call them for one chunk at a time, and leave out the inactive ones.
+#[inline(always)]
+fn is_transcendental(primitive: Primitive) -> bool {
+    use Primitive::*;
+    matches!(primitive, Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh)
+        || matches!(primitive, Asinh | Acosh | Atanh | Exp | Exp2 | Log | Log2 | Pow)
+}
+
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn primitive(
@@ -34,10 +42,20 @@ impl Machine<'_> {
         let out = registers[result as usize].reset();
         out.form = form;
         let (mut data, size) = (std::mem::take(&mut out.data), out.size);
-        let column =
-            |operand: usize| &registers[operand].data.bytes()[lanes.start * registers[operand].size..];
-        let results = &mut data.bytes_mut()[lanes.start * size..lanes.end * size];
-        kernel(self.level, Columns { operands: [column(a), column(b), column(c)], results, rounding });
+        let is_split = form == Form::Varying && is_transcendental(primitive);
+        let (mut start, each) = (lanes.start, if is_split { LANES } else { lanes.len() });
+        while start < lanes.end {
+            if !is_split || self.active.0[start / LANES] != 0 {
+                let column =
+                    |operand: usize| &registers[operand].data.bytes()[start * registers[operand].size..];
+                let results = &mut data.bytes_mut()[start * size..(start + each) * size];
+                kernel(
+                    self.level,
+                    Columns { operands: [column(a), column(b), column(c)], results, rounding },
+                );
+            }
+            start += each;
+        }
         registers[result as usize].data = data;
         if [a, b, c].iter().any(|&operand| !registers[operand].undefined.is_empty()) {
             self.inherit(primitive, [a, b, c], result as usize);

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::access::{Plan, Spot};
 use super::mask::{Mask, bits};
-use super::region::{RUN, Region, has_stride};
+use super::region::{RUN, Region, Strides};
 use super::register::{Bits, Form, Register, by_size};
 use super::{Machine, Outcome};
 use crate::number::cpu::{LANES, on_level};
@@ -13,6 +13,9 @@ use crate::run::{Reason, Use};
 
 /// Each byte of a Workgroup scalar that is undefined. Only a scalar that has these bits needs to be looked up.
 pub(super) const MARK: u8 = 0x7d;
+
+/// The values between two that an access touches, up to which its footprint has no hole.
+const MAX_GAP: usize = 4;
 
 fn mark(size: usize) -> u64 {
     u64::from_ne_bytes([MARK; 8]) >> (64 - 8 * size)
@@ -74,29 +77,32 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn touch(&mut self, (region, offset): Spot, access: &Access, writes: bool) {
+    fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) {
         if let Some(Some(footprint)) = self.footprints.get_mut(region) {
-            footprint.mark(offset..offset + access.extent as usize, writes);
+            footprint.mark(offset..offset + bytes, writes);
         }
     }
 
     fn touch_columns(&mut self, (region, start): Spot, access: &Access, writes: bool) {
         let Some(Some(footprint)) = self.footprints.get_mut(region) else { return };
         let (extent, mut pending) = (access.extent as usize, 0..0);
-        let mut mark = |offset: u32, bytes: usize| {
-            let offset = start + offset as usize;
-            if offset != pending.end {
-                footprint.mark(std::mem::replace(&mut pending, offset..offset), writes);
+        // To count small gaps as touched can only make threads run again needlessly.
+        let gap = MAX_GAP * extent;
+        let mut mark = |first: u32, last: u32| {
+            let (first, end) = (start + first as usize, start + last as usize + extent);
+            if first < pending.start || first > pending.end + gap || pending.is_empty() {
+                footprint.mark(std::mem::replace(&mut pending, first..first), writes);
             }
-            pending.end += bytes;
+            pending.end = pending.end.max(end);
         };
-        for (run, lanes) in runs(&self.active, self.chunks.clone()) {
-            let offsets = &by_run(&self.offsets)[run];
-            match lanes == u16::MAX && has_stride(offsets, access.extent) {
-                true => mark(offsets[0], RUN * extent),
-                false => bits(lanes.into()).for_each(|lane| mark(offsets[lane], extent)),
+        on_level!(self.level, _ => for (run, lanes) in runs(&self.active, self.chunks.clone()) {
+            let offsets = &by_run::<u32>(&self.offsets)[run];
+            let (first, last) = (offsets.iter().fold(u32::MAX, |a, &b| a.min(b)), offsets.iter().fold(0, |a, &b| a.max(b)));
+            match lanes == u16::MAX && (last - first) as usize <= RUN * gap {
+                true => mark(first, last),
+                false => bits(lanes.into()).for_each(|lane| mark(offsets[lane], offsets[lane])),
             }
-        }
+        });
         footprint.mark(pending, writes);
     }
 
@@ -116,7 +122,7 @@ impl Machine<'_> {
         }
         match self.plan(access, false) {
             Plan::Uniform(spot) => {
-                self.touch(spot, access, false);
+                self.touch(spot, access.extent as usize, false);
                 for &(reg, offset) in &access.parts {
                     let bits =
                         self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
@@ -124,6 +130,11 @@ impl Machine<'_> {
                     register.set_uniform(bits.unwrap_or(0));
                     bits.err().into_iter().for_each(|origin| register.undefined.add(origin, self.active));
                 }
+            }
+            Plan::Consecutive(spot, bytes) => {
+                self.touch(spot, bytes.len(), false);
+                let register = self.registers[access.parts[0].0 as usize].reset();
+                self.regions[spot.0].after(spot.1).copy_to(&mut register.data.bytes_mut()[bytes]);
             }
             Plan::Columns(spot) => {
                 self.touch_columns(spot, access, false);
@@ -136,7 +147,7 @@ impl Machine<'_> {
                 access.parts.iter().for_each(|part| _ = self.registers[part.0 as usize].reset());
                 for lane in self.active.lanes() {
                     let spot = self.locate(access, lane, false)?;
-                    self.touch(spot, access, false);
+                    self.touch(spot, access.extent as usize, false);
                     for &(reg, offset) in &access.parts {
                         let bits =
                             self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
@@ -153,9 +164,9 @@ impl Machine<'_> {
         let (register, chunks) = (self.registers[reg as usize].reset(), self.chunks.clone());
         let size = register.size;
         by_size!(size, T => on_level!(self.level, _ => {
-            let values = register.chunks_mut::<T>().as_flattened_mut().as_chunks_mut().0;
+            let (values, strides) = (register.chunks_mut::<T>().as_flattened_mut().as_chunks_mut().0, Strides::new::<T>());
             for (run, _) in runs(&self.active, chunks) {
-                memory.gather(&offsets[run], &mut values[run]);
+                memory.gather(&offsets[run], &strides, &mut values[run]);
             }
         }));
         if self.shared(region).is_some() && self.may_be_marked(reg) {
@@ -180,6 +191,13 @@ impl Machine<'_> {
             })
         };
         match self.plan(access, true) {
+            Plan::Consecutive(spot, bytes) if is_plain(self, spot.0) => {
+                self.touch(spot, bytes.len(), true);
+                let register = &mut self.registers[access.parts[0].0 as usize];
+                register.spread(self.level);
+                self.regions[spot.0].after(spot.1).copy_from(&register.data.bytes()[bytes]);
+                Ok(())
+            }
             Plan::Columns(spot) if is_plain(self, spot.0) => {
                 self.touch_columns(spot, access, true);
                 access
@@ -188,17 +206,14 @@ impl Machine<'_> {
                     .for_each(|&(reg, offset)| self.scatter((spot.0, spot.1 + offset as usize), reg));
                 Ok(())
             }
-            Plan::Uniform(spot) if is_plain(self, spot.0) => {
-                let chunk = self.chunks.end - 1;
-                self.store_lane(access, chunk * LANES + self.active.0[chunk].ilog2() as usize)
-            }
+            Plan::Uniform(spot) if is_plain(self, spot.0) => self.store_lane(access, self.last_lane()),
             _ => self.active.lanes().try_for_each(|lane| self.store_lane(access, lane)),
         }
     }
 
     fn store_lane(&mut self, access: &Access, lane: usize) -> Outcome {
         let spot = self.locate(access, lane, true)?;
-        self.touch(spot, access, true);
+        self.touch(spot, access.extent as usize, true);
         access.parts.iter().try_for_each(|&(reg, offset)| {
             let register = &self.registers[reg as usize];
             self.write((spot.0, spot.1 + offset as usize), register.size, (register.get(lane), lane))
@@ -210,9 +225,9 @@ impl Machine<'_> {
         let register = &self.registers[reg as usize];
         let step = usize::from(register.form == Form::Varying);
         by_size!(register.size, T => on_level!(self.level, _ => {
-            let values = by_run::<T>(register);
+            let (values, strides) = (by_run::<T>(register), Strides::new::<T>());
             for (run, lanes) in runs(&self.active, self.chunks.clone()) {
-                memory.scatter(&offsets[run], lanes, &values[run * step]);
+                memory.scatter(&offsets[run], &strides, lanes, &values[run * step]);
             }
         }));
     }

@@ -89,11 +89,23 @@ impl<'a> Region<'a> {
         unsafe { self.start.write_bytes(byte, self.size) }
     }
 
+    pub(super) fn copy_to(self, bytes: &mut [u8]) {
+        assert!(bytes.len() <= self.size);
+        // SAFETY: they are within the borrowed slice, which another slice cannot overlap.
+        unsafe { self.start.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) }
+    }
+
+    pub(super) fn copy_from(self, bytes: &[u8]) {
+        assert!(self.is_writable && bytes.len() <= self.size);
+        // SAFETY: they are within a slice that was borrowed mutably, which another slice cannot overlap.
+        unsafe { self.start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
     #[inline(always)]
-    pub(super) fn gather<T: Pod>(self, offsets: &[u32; RUN], values: &mut [T; RUN]) {
-        if has_stride(offsets, size_of::<T>() as u32) {
+    pub(super) fn gather<T: Pod>(self, offsets: &[u32; RUN], strides: &Strides, values: &mut [T; RUN]) {
+        if follows(offsets, &strides.consecutive) {
             *values = self.read(offsets[0] as usize);
-        } else if has_stride(offsets, 0) {
+        } else if follows(offsets, &strides.equal) {
             *values = [self.read(offsets[0] as usize); RUN];
         } else {
             for lane in 0..RUN {
@@ -103,10 +115,16 @@ impl<'a> Region<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn scatter<T: Pod>(self, offsets: &[u32; RUN], lanes: u16, values: &[T; RUN]) {
+    pub(super) fn scatter<T: Pod>(
+        self,
+        offsets: &[u32; RUN],
+        strides: &Strides,
+        lanes: u16,
+        values: &[T; RUN],
+    ) {
         if lanes != u16::MAX {
             bits(lanes.into()).for_each(|lane| self.write(offsets[lane] as usize, values[lane]));
-        } else if has_stride(offsets, size_of::<T>() as u32) {
+        } else if follows(offsets, &strides.consecutive) {
             self.write(offsets[0] as usize, *values);
         } else {
             for lane in 0..RUN {
@@ -116,11 +134,26 @@ impl<'a> Region<'a> {
     }
 }
 
+/// The distance of each lane of a run from the first, where one instruction can move them.
+pub(super) struct Strides {
+    consecutive: [u32; RUN],
+    equal: [u32; RUN],
+}
+
+impl Strides {
+    #[inline(always)]
+    pub fn new<T>() -> Self {
+        // A compiler that knows the first distance to be zero compares the other 15 one by one.
+        let consecutive = std::array::from_fn(|lane| (lane * size_of::<T>()) as u32);
+        std::hint::black_box(Self { consecutive, equal: [0; RUN] })
+    }
+}
+
 #[inline(always)]
-pub(super) fn has_stride(offsets: &[u32; RUN], stride: u32) -> bool {
+fn follows(offsets: &[u32; RUN], distances: &[u32; RUN]) -> bool {
     let mut difference = 0;
-    for (lane, offset) in offsets.iter().enumerate() {
-        difference |= offset ^ offsets[0].wrapping_add(stride.wrapping_mul(lane as u32));
+    for lane in 0..RUN {
+        difference |= offsets[lane] ^ offsets[0].wrapping_add(distances[lane]);
     }
     difference == 0
 }

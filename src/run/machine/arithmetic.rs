@@ -9,7 +9,7 @@ use crate::primitive::{Columns, Kernel, Primitive};
 use crate::run::program::Reg;
 use crate::run::{Cause, Reason};
 
-/// These take so long that it pays to call them for one chunk at a time, and leave out the inactive ones.
+/// These take so long that it pays to leave out the inactive chunks, although each of the others then takes a call.
 #[inline(always)]
 fn is_transcendental(primitive: Primitive) -> bool {
     use Primitive::*;
@@ -42,7 +42,8 @@ impl Machine<'_> {
         let out = registers[result as usize].reset();
         out.form = form;
         let (mut data, size) = (std::mem::take(&mut out.data), out.size);
-        let is_split = form == Form::Varying && is_transcendental(primitive);
+        let has_gaps = || self.active.0[self.chunks.clone()].contains(&0);
+        let is_split = form == Form::Varying && is_transcendental(primitive) && has_gaps();
         let (mut start, each) = (lanes.start, if is_split { LANES } else { lanes.len() });
         while start < lanes.end {
             if !is_split || self.active.0[start / LANES] != 0 {

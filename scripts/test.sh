@@ -10,6 +10,7 @@ missing=()
 for pair in cc:gcc c++:g++ make:make m4:m4 cmake:cmake pkg-config:pkg-config chromium:chromium; do
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
+python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
 PATH=$PATH:/sbin ldconfig -p | grep 'libvulkan\.so\.1' >/dev/null || missing+=(libvulkan1)
 if ((${#missing[@]})); then
   command -v apt-get >/dev/null || { echo "Install these, then run this again: ${missing[*]}" >&2; exit 2; }
@@ -34,7 +35,10 @@ provide() {
 provide spirv spirv-tools=2026.4
 provide vulkan glslang=16.6 mesa-lavapipe=26.2
 provide layer vulkan-validation-layers=1.4.341
-export PATH=$tools/spirv/bin:$tools/vulkan/bin:$PATH
+# Distributions' SMT solvers are old. Z3's makers publish its program on PyPI.
+[[ -d $tools/z3/z3_solver-5.4.0.0.dist-info ]] ||
+  step python3 -m pip install --quiet --upgrade --target "$tools/z3" z3-solver==5.4.0.0
+export PATH=$tools/spirv/bin:$tools/vulkan/bin:$tools/z3/bin:$PATH
 export VK_DRIVER_FILES=$tools/vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json
 export VK_ICD_FILENAMES=$VK_DRIVER_FILES
 # CMake 4 refuses the old build files that come with SoftFloat's bindings.

@@ -4,8 +4,11 @@
 //! componentwise row, from three kinds of error: correct rounding, and the ULP and absolute bounds
 //! of `tolerance`. `inherited` composes those over a formula, `distributed` bounds the formula's other
 //! arrangements, and `instruction` handles vectors. For batches, `filter` first settles in SIMD the
-//! lanes that need no such set.
+//! lanes that need no such set. For `prove`, `possible` bounds the sets from either side, and `choices` records
+//! the small ones as primitives.
 
+#[cfg(feature = "sweep")]
+pub(crate) mod choices;
 mod distributed;
 mod exact;
 mod filter;
@@ -16,6 +19,8 @@ mod instruction;
 mod judge;
 mod narrow;
 mod offence;
+#[cfg(feature = "sweep")]
+pub(crate) mod possible;
 mod rules;
 mod scalar;
 mod set;

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::file::statements;
 use floatfold::job::Shard;
 use floatfold::report::junit;
-use floatfold::sweep::prove::{Claim, Ignored, Report, Suite};
+use floatfold::sweep::prove::{Claim, Ignored, Report, Solver, Suite};
 use floatfold::{Level, Scalar};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,7 +19,7 @@ use crate::options::Modes;
 use crate::output::{JSON_VERSION, finding, point_at, print};
 use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
 
-/// Prove or refute rewrite rules by trying every input
+/// Prove or refute rewrite rules, on every input and for every driver
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true).args(["rule", "rules", "merge"]))]
 #[command(mut_arg("merge", |merge| merge.conflicts_with_all(["round", "denorm"])))]
@@ -26,6 +27,7 @@ use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
   floatfold prove 'NClamp(x, 0, 1) == NMin(NMax(x, 0), 1)' --type f16
   floatfold prove 'FAdd(x, 0) == x' --ignore zero-sign --denorm preserve
   floatfold prove 'SDiv(x, 2) == ShiftRightArithmetic(x, 1) if SGreaterThan(x, 0)' --type i32
+  floatfold prove 'FMul(x, 0.5) == FDiv(x, 2)' --reference
   floatfold prove --rules rules.txt --junit rules.xml")]
 pub struct Prove {
     /// [NAME = VALUE; ...] LEFT == RIGHT [if CONDITION] [where n: i16, ...] [under [TYPE=]MODE, ...] [ignoring WHAT, ...]
@@ -45,12 +47,27 @@ pub struct Prove {
     /// Take conversions to f8e4m3 and f8e5m2 as decorated to saturate
     #[arg(long, conflicts_with = "merge")]
     saturate: bool,
-    /// Try every input even beyond 32 bits, up to 48
+    /// Try every input in place of asking the solver, up to 48 bits
     #[arg(long, conflicts_with = "merge")]
     exhaustive: bool,
-    /// Pass a rule that has too many inputs to try, if a sample does not refute it
+    /// Pass a rule that is not settled, if a sample does not refute it
     #[arg(long)]
     sampled: bool,
+    /// Compare only floatfold's own values, and not what a driver may give
+    #[arg(long)]
+    reference: bool,
+    /// The SMT solver, which reads standard input, or none [default: bitwuzla, cvc5 or z3 on the PATH]
+    #[arg(long, value_name = "COMMAND")]
+    solver: Option<String>,
+    /// Ask the solver in place of trying inputs, however few they are
+    #[arg(long, conflicts_with_all = ["merge", "exhaustive"])]
+    solver_only: bool,
+    /// The solver's time for one question about one combination of modes
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// Write each question for the solver to this folder, as SMT-LIB
+    #[arg(long, value_name = "FOLDER", conflicts_with = "merge")]
+    save_queries: Option<PathBuf>,
     /// The instruction set: avx512, avx2, neon or portable
     #[arg(long, default_value_t)]
     level: Level,
@@ -62,6 +79,11 @@ pub struct Prove {
     junit: Option<PathBuf>,
     #[command(flatten)]
     sharding: Sharding,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -76,9 +98,9 @@ enum Ignore {
 struct Claims(Vec<Claim>);
 
 impl PartialEq for Claims {
-    /// Accepting a sample does not change the work.
+    /// Neither accepting a sample nor asking less of a rule changes its units.
     fn eq(&self, other: &Self) -> bool {
-        let work = |claim: &Claim| Claim { sampled: false, ..claim.clone() };
+        let work = |claim: &Claim| Claim { sampled: false, reference: false, ..claim.clone() };
         self.0.iter().map(work).eq(other.0.iter().map(work))
     }
 }
@@ -90,11 +112,13 @@ impl Prove {
         check_writable(&self.junit)?;
         let lines = self.lines()?;
         let claims = Vec::from_iter(lines.iter().map(|(_, rule)| self.claim(rule)));
+        let solver = self.solver()?;
         let plan = |Claims(claims): &Claims| {
-            let mut suite = Suite::new(self.level);
+            let mut suite = Suite::new(self.level).with_solver(solver);
             for (index, claim) in claims.iter().enumerate() {
                 let place = lines.get(index).map_or("", |line| &line.0);
-                let claim = &Claim { sampled: claim.sampled || self.sampled, ..claim.clone() };
+                let (sampled, reference) = (claim.sampled || self.sampled, claim.reference || self.reference);
+                let claim = &Claim { sampled, reference, ..claim.clone() };
                 suite.add(claim).map_err(|error| point_at(place, &claim.rule, &error))?;
             }
             Ok(suite)
@@ -132,6 +156,24 @@ impl Prove {
         Ok(finding(failed > 0))
     }
 
+    fn solver(&self) -> anyhow::Result<Solver> {
+        let mut solver =
+            Solver { timeout: self.timeout, queries: self.save_queries.clone(), ..Solver::default() };
+        match self.solver.as_deref() {
+            None => {}
+            Some("none") => solver.command.clear(),
+            Some(path) if std::path::Path::new(path).is_file() => solver.command = vec![path.to_owned()],
+            Some(command) => {
+                solver.command = shlex::split(command).context("--solver has an unclosed quote")?
+            }
+        }
+        if let Some(folder) = &solver.queries {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        }
+        Ok(solver)
+    }
+
     /// Each rule, after the name of its place.
     fn lines(&self) -> anyhow::Result<Vec<(String, String)>> {
         let Some(path) = &self.rules else {
@@ -154,6 +196,8 @@ impl Prove {
             exhaustive: self.exhaustive,
             saturate: self.saturate,
             sampled: self.sampled,
+            reference: self.reference,
+            solver_only: self.solver_only,
             ..Claim::new(rule, self.ty)
         }
     }

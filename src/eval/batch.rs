@@ -162,7 +162,7 @@ impl Batch {
     }
 
     /// The batch that gives these lanes of a recording.
-    pub(super) fn of(mut recorder: Recorder, components: &[Lane]) -> Self {
+    pub(crate) fn of(mut recorder: Recorder, components: &[Lane]) -> Self {
         let values: Vec<_> = components.iter().map(|&lane| recorder.zeroed(lane)).collect();
         let mut reasons: Vec<_> = components.iter().filter_map(|lane| lane.reasons).collect();
         reasons.dedup();

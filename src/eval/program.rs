@@ -110,7 +110,7 @@ impl Scratch {
 }
 
 /// The last register that needs each. An output is needed to the end, and a dead register by none.
-fn last_uses(recorder: &Recorder, outputs: &[Register]) -> Vec<Option<Register>> {
+pub(super) fn last_uses(recorder: &Recorder, outputs: &[Register]) -> Vec<Option<Register>> {
     let mut last_use = vec![None; recorder.registers.len()];
     outputs.iter().for_each(|&output| last_use[output] = Some(Register::MAX));
     for (register, (_, definition)) in recorder.registers.iter().enumerate().rev() {

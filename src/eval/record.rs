@@ -26,7 +26,7 @@ pub(crate) enum Definition {
 }
 
 /// A column of scalars, some of which may be undefined.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Lane {
     pub value: Register,
     /// Bytes with the code of each lane's [`Undefined`], or 0. Absent if all are defined.
@@ -34,13 +34,15 @@ pub(crate) struct Lane {
 }
 
 /// Registers in the order of their definition. Nothing is recorded twice.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Recorder {
     pub registers: Vec<(Scalar, Definition)>,
     known: FxHashMap<(Scalar, Definition), Register>,
     /// Registers that hold no subnormal.
     flushed: FxHashSet<Register>,
-    pub(super) inputs: Vec<Scalar>,
+    pub inputs: Vec<Scalar>,
+    /// Whether what commutes is put in one order: operands, and flushing with negation.
+    commutes: bool,
 }
 
 impl Recorder {
@@ -56,6 +58,21 @@ impl Recorder {
             saturate: false,
         }
     };
+
+    /// A recorder that puts what commutes in one order, so that more equal values share a register.
+    #[cfg(feature = "sweep")]
+    pub fn commuting() -> Self {
+        Self { commutes: true, ..Self::default() }
+    }
+
+    /// Whether a register depends on each input.
+    #[cfg(feature = "sweep")]
+    pub fn inputs_of(&self, register: Register) -> Vec<bool> {
+        let last_uses = super::program::last_uses(self, &[register]);
+        let inputs =
+            self.registers.iter().zip(last_uses).filter(|found| matches!(found.0.1, Definition::Input(_)));
+        inputs.map(|(_, last_use)| last_use.is_some()).collect()
+    }
 
     fn define(&mut self, ty: Scalar, definition: Definition) -> Register {
         let entry = (ty.signless(), definition);
@@ -111,6 +128,10 @@ impl Recorder {
         if matches!(primitive, Primitive::Reinterpret | Primitive::SignExtend) && types[0] == types[1] {
             return used[0];
         }
+        let mut used = ArrayVec::<_, 3>::from_iter(used.iter().copied());
+        if self.commutes && commutes(primitive) {
+            used[..2].sort_unstable();
+        }
         let operands = std::array::from_fn(|index| *used.get(index).unwrap_or(&used[0]));
         let rounding = if primitive.rounds() { rounding } else { Rounding::Rte };
         self.define(ty, Definition::Step { primitive, types, operands, rounding })
@@ -159,12 +180,18 @@ impl Recorder {
         Some(self.select(condition, a.unwrap_or(none), b.unwrap_or(none)))
     }
 
-    fn flush(&mut self, register: Register, controls: Controls) -> Register {
+    pub fn flush(&mut self, register: Register, controls: Controls) -> Register {
         let ty = self.type_of(register);
         if controls.mode(ty).denorm == Denorm::Preserve || self.flushed.contains(&register) {
             return register;
         }
-        let flushed = self.plain(Primitive::Flush, &[register], ty);
+        let flushed = match self.registers[register].1 {
+            Definition::Step { primitive: Primitive::FlipSign, operands: [x, ..], .. } if self.commutes => {
+                let flushed = self.flush(x, controls);
+                self.plain(Primitive::FlipSign, &[flushed], ty)
+            }
+            _ => self.plain(Primitive::Flush, &[register], ty),
+        };
         self.flushed.insert(flushed);
         flushed
     }
@@ -220,6 +247,26 @@ impl Recorder {
         let results = results.map(|node| nodes[usize::from(node)]);
         (nodes, results)
     }
+}
+
+/// Whether the order of a primitive's first two operands never matters.
+fn commutes(primitive: Primitive) -> bool {
+    use Primitive::*;
+    matches!(
+        primitive,
+        Add | Multiply
+            | FusedMultiplyAdd
+            | Minimum
+            | Maximum
+            | Equal
+            | And
+            | Or
+            | Xor
+            | Same
+            | Plus
+            | Times
+            | TimesHigh
+    )
 }
 
 impl Reading for Recorder {

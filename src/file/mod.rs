@@ -4,7 +4,7 @@ mod interrupt;
 mod write;
 
 pub use interrupt::clean_up_on_signals;
-#[cfg(feature = "validate")]
+#[cfg(feature = "sweep")]
 pub(crate) use interrupt::{Cleanup, is_interrupted};
 pub use write::{check_writable, update, write};
 

@@ -1,47 +1,76 @@
 //! Every row of `src/passes/rules.toml`, from the definitions that the passes use.
 
+use floatfold::job::{Journal, Units};
 use floatfold::passes::{Lowering, Rule, commutative_ops, fast_math_rewrites, rewrites};
-use floatfold::sweep::prove::{Claim, Ignored, Report, Verdict};
-use floatfold::{Denorm, Mode};
+use floatfold::sweep::prove::{Claim, Ignored, Report, Solver, Suite, Verdict};
+use floatfold::{Denorm, Level, Mode};
 
-/// The rules on up to 16 bits. Each has one definition for all widths, and the wider take minutes.
-fn rules() -> impl Iterator<Item = Rule> {
+use crate::solver::reports as solve;
+
+/// No solver settles this in minutes beyond 8 bits, so there it is only sampled.
+const NONLINEAR: [&str; 2] = ["UMod(UMod(x, a), b)", "UMod(x, b)"];
+
+fn every_rule() -> impl Iterator<Item = Rule> {
     let lowerings = Lowering::ALL.into_iter().flat_map(Lowering::rules);
-    rewrites().into_iter().chain(fast_math_rewrites()).chain(lowerings).filter(|rule| rule.ty.width() <= 16)
+    rewrites().into_iter().chain(fast_math_rewrites()).chain(lowerings)
 }
 
-/// Tries a rule with its condition and its flags, under what `modes` lists.
-fn report(rule: &Rule, modes: &str) -> Report {
+/// The rules on up to 16 bits, which are enough to show that a weaker one is false.
+fn rules() -> impl Iterator<Item = Rule> {
+    every_rule().filter(|rule| rule.ty.width() <= 16)
+}
+
+/// A rule with its condition and its flags, under what `modes` lists. Beyond 24 bits a solver is the faster.
+fn claim(rule: &Rule, modes: &str) -> Claim {
+    let has =
+        |name: &&str| rule.left.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == *name);
     let condition = rule.condition.as_ref().map_or(String::new(), |condition| format!(" if {condition}"));
-    let has_boolean = rule.left.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "c");
-    let types = if has_boolean { " where c: bool" } else { "" };
-    let text = format!("{} == {}{condition}{types} under {modes} sampled", rule.left, rule.right);
+    let types = if has(&"c") { " where c: bool" } else { "" };
+    let text = format!("{} == {}{condition}{types} under {modes}", rule.left, rule.right);
     let ignored =
         Ignored { zero_sign: rule.needs_unsigned_zeros, nan: rule.needs_finite, inf: rule.needs_finite };
-    let claim = Claim { ignored, ..Claim::new(&text, rule.ty) };
-    claim.prove().unwrap_or_else(|error| panic!("{text}: {error}"))
+    let bits = ["x", "y", "z", "a", "b"].into_iter().filter(has).count() as u32 * rule.ty.width();
+    Claim { ignored, solver_only: bits > 24, ..Claim::new(&text, rule.ty) }
 }
 
-/// A report for each denorm mode under which a rule is applied.
-fn reports(rule: &Rule) -> impl Iterator<Item = Report> {
+fn report(rule: &Rule, modes: &str) -> Report {
+    solve(&[Claim { solver_only: false, ..claim(rule, modes) }]).remove(0)
+}
+
+/// For each denorm mode under which a rule is applied, that and the directions.
+fn applied_modes(rule: &Rule) -> impl Iterator<Item = String> {
     Denorm::ALL.into_iter().filter_map(|denorm| {
         let modes = rule.modes.iter().filter(|mode| mode.denorm == denorm);
         let roundings = String::from_iter(modes.map(|mode| format!(", {}", mode.rounding)));
-        (!roundings.is_empty()).then(|| report(rule, &format!("{denorm}{roundings}")))
+        (!roundings.is_empty()).then(|| format!("{denorm}{roundings}"))
     })
+}
+
+fn reports(rule: &Rule) -> impl Iterator<Item = Report> {
+    applied_modes(rule).map(|modes| report(rule, &modes))
 }
 
 fn is_refuted(report: Report) -> bool {
     report.verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Refuted(_)))
 }
 
-/// Up to 32 bits of operands this is a proof. With three 16-bit operands, each is tried in full against a grid of
-/// the other two. A condition that no constants meet fails.
+/// The values are the same, and a driver gains no freedom. A condition that no constants meet fails.
 #[test]
-fn each_holds_in_the_modes_where_it_is_applied() {
-    for rule in rules() {
+fn each_is_proved_at_every_width_in_the_modes_where_it_is_applied() {
+    let (mut claims, mut sampled) = (Vec::new(), Suite::new(Level::default()).with_solver(Solver::none()));
+    for rule in every_rule() {
         assert!(rule.modes.contains(&Mode::default()), "{rule:?} is not applied by default");
-        reports(&rule).for_each(|report| assert!(report.holds(), "{}: {report}", rule.ty));
+        for claim in applied_modes(&rule).map(|modes| claim(&rule, &modes)) {
+            if claim.solver_only && [&rule.left, &rule.right] == NONLINEAR {
+                sampled.add(&Claim { solver_only: false, sampled: true, ..claim }).unwrap();
+            } else {
+                claims.push(claim);
+            }
+        }
+    }
+    let sampled = sampled.run(Journal::in_memory(sampled.count()), || ()).unwrap();
+    for report in solve(&claims).iter().chain(&sampled) {
+        assert!(report.holds(), "{}: {report}", report.ty);
     }
 }
 

@@ -110,12 +110,10 @@ fn only_the_left_side_may_be_undefined() {
 
 #[test]
 fn a_sample_is_never_a_proof() {
-    assert!(matches!(
-        verdict("FAdd(x, y) == FAdd(y, x) under rtz, flush", Scalar::F32),
-        Verdict::NotRefuted { .. }
-    ));
     let rule = "Select(c, x, x) == x where c: bool";
-    assert!(output(1, &["prove", rule, "--type", "u32"]).contains("not refuted under every mode"));
+    let sample = ["prove", rule, "--type", "u32", "--solver", "none"];
+    assert!(output(1, &sample).contains("not settled under every mode"));
+    assert!(output(0, &[&sample[..], &["--sampled"]].concat()).contains("not refuted under every mode"));
     assert!(output(0, &["prove", rule, "--type", "u32", "--exhaustive"]).contains("proved under every mode"));
     refused(&["prove", "IAdd(x, y) == IAdd(y, x)", "--type", "i32", "--exhaustive"], "64 bits of input");
 }
@@ -135,7 +133,10 @@ fn a_sample_passes_only_if_it_is_asked_for() {
         (&["--merge", &first, &second], 1, false, "<failure "),
         (&["--merge", &first, &second, "--sampled"], 0, true, r#""></testcase>"#),
     ] {
-        let printed = output(status, &[&["prove", "--json", "--junit", &junit], arguments].concat());
+        let printed = output(
+            status,
+            &[&["prove", "--json", "--solver", "none", "--junit", &junit], arguments].concat(),
+        );
         let report: Value = serde_json::from_str(&printed).unwrap();
         assert_eq!(
             [&report["failed"], &report["rules"][0]["holds"]],
@@ -144,7 +145,6 @@ fn a_sample_passes_only_if_it_is_asked_for() {
         );
         assert!(fs::read_to_string(&junit).unwrap().contains(mark), "{arguments:?}");
     }
-    assert!(!Claim::new(rule, Scalar::F16).prove().unwrap().holds());
     assert!(
         !Claim { denorm: Some(Denorm::Flush), ..Claim::new("x == x under preserve", Scalar::F16) }
             .prove()
@@ -323,8 +323,11 @@ fn rules_over_narrow_formats_are_proved_and_refuted() {
         // A sample must find the ties at which rounding twice shows.
         ("FConvert<f8e4m3>(x) == FConvert<f8e4m3>(FConvert<f32>(x))", "f64", false),
     ] {
-        let claim =
-            Claim { denorm: Some(floatfold::Denorm::Preserve), ..Claim::new(rule, ty.parse().unwrap()) };
+        let claim = Claim {
+            denorm: Some(Denorm::Preserve),
+            reference: true,
+            ..Claim::new(rule, ty.parse().unwrap())
+        };
         let verdicts = claim.prove().unwrap().verdicts;
         let is_proved = verdicts.iter().all(|(_, verdict)| matches!(verdict, Verdict::Proved { .. }));
         let is_refuted = verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Refuted { .. }));

@@ -8,9 +8,9 @@ use std::{fmt, str::FromStr};
 
 pub(crate) use names::Names;
 pub use names::Variable;
-#[cfg(feature = "sweep")]
-pub(crate) use scope::concrete;
 pub(crate) use terms::{Origin, Terms};
+#[cfg(feature = "sweep")]
+pub(crate) use {scope::concrete, terms::Call};
 
 use super::direct::Direct;
 use super::record::Recorder;

@@ -1,22 +1,35 @@
 //! The names of a suite's units in a journal.
 
 use super::modes::{seen, uniform};
-use super::suite::{Suite, Unit};
+use super::suite::{Suite, Unit, Work};
 use crate::eval::record::Recorder;
 use crate::job::{NumberedUnit, Units};
 
 impl Suite {
     /// A name such as `rule 1, f16 rtz flush, space 0, inputs 0x0 to 0x1000000`.
-    fn name(&self, Unit { trial, space, inputs }: &Unit) -> String {
+    pub(super) fn name(&self, Unit { trial, work }: &Unit) -> String {
         let trial = &self.trials[*trial];
         let rule = &self.entries[trial.entry].rule;
         let mut name = format!("rule {}", trial.entry + 1);
-        for ((width, _), (rounding, denorm)) in rule.widths.iter().zip(rule.seen(&trial.modes[0])) {
+        let seen = match work {
+            Work::Freedom(modes) => {
+                let mode = |&(width, _): &(_, _)| modes[0].mode(width);
+                rule.widths.iter().map(mode).map(|mode| (Some(mode.rounding), Some(mode.denorm))).collect()
+            }
+            _ => rule.seen(&trial.modes[0]),
+        };
+        for ((width, _), (rounding, denorm)) in rule.widths.iter().zip(seen) {
             name += &format!(", {width}");
             name.extend(rounding.map(|rounding| format!(" {rounding}")));
             name.extend(denorm.map(|denorm| format!(" {denorm}")));
         }
-        format!("{name}, space {space}, inputs {:#x} to {:#x}", inputs.start, inputs.end)
+        match work {
+            Work::Inputs { space, inputs } => {
+                format!("{name}, space {space}, inputs {:#x} to {:#x}", inputs.start, inputs.end)
+            }
+            Work::Values => format!("{name}, values"),
+            Work::Freedom(_) => format!("{name}, freedom"),
+        }
     }
 }
 
@@ -40,12 +53,12 @@ impl Units for Suite {
         let mut units = Vec::new();
         for (trial, mode) in trials {
             for unit in &self.units[trial.units.clone()] {
-                let space = &self.entries[trial.entry].spaces[unit.space];
+                let Work::Inputs { space, inputs } = &unit.work else { continue };
+                let space = &self.entries[trial.entry].spaces[*space];
                 if !space.has_listed_values() {
-                    let first = String::from_iter(
-                        space.input(unit.inputs.start).iter().map(|bits| format!(" {bits:x}")),
-                    );
-                    let digested = format!("{} {mode} {}{first}", trial.entry, unit.inputs.end);
+                    let first =
+                        String::from_iter(space.input(inputs.start).iter().map(|bits| format!(" {bits:x}")));
+                    let digested = format!("{} {mode} {}{first}", trial.entry, inputs.end);
                     units.push(NumberedUnit { name: self.name(unit), digested });
                 }
             }

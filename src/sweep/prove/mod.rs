@@ -1,4 +1,6 @@
-//! Proves or refutes rewrite rules by trying every input.
+//! Proves or refutes rewrite rules by trying every input, or with an SMT solver.
+//!
+//! A rule holds if both sides have the same value, and the right side gives a driver no new freedom.
 //!
 //! ```
 //! use floatfold::sweep::prove::{Claim, Verdict};
@@ -13,20 +15,29 @@
 //! ```
 
 mod counterexample;
+mod finding;
+mod freedom;
 mod function;
 mod journal;
 mod modes;
 mod notable;
+mod question;
 mod report;
 mod rule;
+mod smt;
+mod solver;
 mod space;
 mod suite;
 mod tester;
+mod values;
+mod verdicts;
 
 pub use counterexample::Counterexample;
+pub use finding::Finished;
 pub use function::{Mismatch, compare};
 pub use report::{Report, Verdict};
-pub use suite::{Finished, Suite};
+pub use solver::Solver;
+pub use suite::Suite;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +59,7 @@ pub struct Ignored {
 /// A rule, and how to try it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
-    /// `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, f16=flush, ...`,
+    /// Any named values, `LEFT == RIGHT`, and then any of `if CONDITION`, `where n: i16, ...`, `under rtz, f16=flush, ...`,
     /// `ignoring zero-sign, nan, inf`, `saturated` and `sampled`.
     pub rule: String,
     /// The type of the variables that no `where` names.
@@ -59,14 +70,20 @@ pub struct Claim {
     pub denorm: Option<Denorm>,
     /// What to ignore, besides what the rule lists.
     pub ignored: Ignored,
-    /// Whether to try every input even beyond 32 bits, up to 48.
+    /// Whether to try every input in place of asking the solver, up to 48 bits.
     pub exhaustive: bool,
-    /// Whether the rule holds if it has too many inputs to try and a sample does not refute it.
+    /// Whether the rule holds if it is not settled and a sample does not refute it.
     #[serde(default)]
     pub sampled: bool,
     /// Whether its conversions to a float8 saturate.
     #[serde(default)]
     pub saturate: bool,
+    /// Whether to compare only floatfold's own values, and not what a driver may give.
+    #[serde(default)]
+    pub reference: bool,
+    /// Whether to ask the solver in place of trying inputs, however few they are.
+    #[serde(default)]
+    pub solver_only: bool,
 }
 
 impl Claim {
@@ -81,10 +98,12 @@ impl Claim {
             exhaustive: false,
             sampled: false,
             saturate: false,
+            reference: false,
+            solver_only: false,
         }
     }
 
-    /// Tries it on all cores.
+    /// Tries it on all cores, with the default [`Solver`].
     ///
     /// # Errors
     /// If the rule has a syntax or type error.

@@ -11,32 +11,46 @@ use crate::report::junit::{Status, TestCase};
 
 /// What became of a rule under some modes.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
-    /// It holds on every input.
+    /// It holds on every input, and each was tried.
     Proved {
         /// The number of inputs on which the condition holds and the left side is defined.
         compared: u64,
     },
-    /// It holds on a sample, or on one shard's inputs. It may still be false.
+    /// It holds on every input, as a solver showed.
+    ProvedBySolver {
+        /// The solver's name.
+        solver: String,
+    },
+    /// No input tried refutes it, and no proof was found.
+    NotSettled {
+        /// The number of those on which the condition holds and the left side is defined.
+        compared: u64,
+        /// What stood in the way, and what may help.
+        reason: String,
+    },
+    /// It holds on a sample that it accepts, or on one shard's inputs. It may still be false.
     NotRefuted {
         /// The number of those on which the condition holds and the left side is defined.
         compared: u64,
     },
     /// It does not hold.
     Refuted(Box<Counterexample>),
-    /// It says nothing of any input tried: its condition is false or its left side undefined.
+    /// It says nothing of any input: its condition is false or its left side undefined.
     Vacuous,
 }
 
 impl Verdict {
     /// Whether the rule is proved.
     pub fn holds(&self) -> bool {
-        matches!(self, Self::Proved { .. })
+        matches!(self, Self::Proved { .. } | Self::ProvedBySolver { .. })
     }
 
     fn name(&self) -> &'static str {
         match self {
-            Self::Proved { .. } => "proved",
+            Self::Proved { .. } | Self::ProvedBySolver { .. } => "proved",
+            Self::NotSettled { .. } => "not settled",
             Self::NotRefuted { .. } => "not refuted",
             Self::Refuted(_) => "refuted",
             Self::Vacuous => "vacuous",
@@ -56,26 +70,33 @@ impl Verdict {
         let mixed = Vec::from_iter(modes.iter().filter(|controls| uniform(controls).is_none()).map(by_width));
         let modes = Vec::from_iter(modes.iter().filter_map(uniform).map(mode));
         let mut entry = json!({ "modes": modes, "mixed_modes": mixed, "verdict": self.name() });
-        match self {
-            Self::Proved { compared } | Self::NotRefuted { compared } => entry["compared"] = json!(compared),
+        let details = match self {
+            Self::Proved { compared } => json!({ "by": "enumeration", "compared": compared }),
+            Self::ProvedBySolver { solver } => json!({ "by": "solver", "solver": solver }),
+            Self::NotRefuted { compared } => json!({ "by": "sample", "compared": compared }),
+            Self::NotSettled { compared, reason } => json!({ "compared": compared, "reason": reason }),
             Self::Refuted(example) => {
-                let Counterexample { variables, steps, left, right } = &**example;
-                entry["counterexample"] = json!({
+                let Counterexample { variables, steps, left, right, is_new_freedom } = &**example;
+                json!({ "counterexample": {
                     "variables": values(variables), "steps": values(steps), "left": left, "right": right,
-                });
+                    "new_freedom": is_new_freedom,
+                }})
             }
-            Self::Vacuous => {}
-        }
+            Self::Vacuous => json!({}),
+        };
+        details.as_object().into_iter().flatten().for_each(|(key, value)| entry[key] = value.clone());
         entry
     }
 
     fn details(&self) -> String {
         match self {
             Self::Proved { compared } => format!("every input tried, {compared} compared"),
+            Self::ProvedBySolver { solver } => format!("by {solver}"),
+            Self::NotSettled { reason, .. } => reason.clone(),
             Self::NotRefuted { compared } => format!("not every input tried, {compared} compared"),
             Self::Refuted(counterexample) => counterexample.to_string(),
             Self::Vacuous => {
-                "on every input tried, the condition is false or the left side is undefined".to_owned()
+                "on every input, the condition is false or the left side is undefined".to_owned()
             }
         }
     }
@@ -97,6 +118,8 @@ pub struct Report {
     pub accepts_sample: bool,
     /// Whether only one shard of the work was done.
     pub is_shard: bool,
+    /// Whether only floatfold's own values were compared.
+    pub is_reference: bool,
 }
 
 impl Report {
@@ -106,7 +129,7 @@ impl Report {
         !self.is_shard && !self.verdicts.is_empty() && !self.failed()
     }
 
-    /// Whether the rule is refuted or vacuous in some mode, or was only sampled and does not ask for that.
+    /// Whether the rule is refuted, vacuous or not settled in some mode, or was only sampled and does not ask for that.
     pub fn failed(&self) -> bool {
         self.verdicts.iter().any(|(_, verdict)| self.fails_by(verdict))
     }
@@ -122,7 +145,8 @@ impl Report {
     pub fn json(&self) -> serde_json::Value {
         let verdicts =
             Vec::from_iter(self.verdicts.iter().map(|(modes, verdict)| verdict.json(modes, &self.widths)));
-        json!({ "rule": self.rule, "type": self.ty, "holds": self.holds(), "failed": self.failed(), "verdicts": verdicts })
+        json!({ "rule": self.rule, "type": self.ty, "reference": self.is_reference,
+ "holds": self.holds(), "failed": self.failed(), "verdicts": verdicts })
     }
 
     /// The report as one JUnit test.
@@ -142,7 +166,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.rule)?;
+        write!(f, "{}{}", self.rule, if self.is_reference { "  (reference values only)" } else { "" })?;
         if self.verdicts.is_empty() {
             f.write_str("\n  skipped: no mode to try")?;
         }
@@ -151,7 +175,12 @@ impl fmt::Display for Report {
             let details = format!("{opening}{}", verdict.details()).replace('\n', "\n    ");
             write!(f, "\n  {} under {}:{details}", verdict.name(), describe(modes, &self.widths))
         })?;
-        let is_open = |verdict: &Verdict| matches!(verdict, Verdict::NotRefuted { compared: 1.. });
+        let is_open = |verdict: &Verdict| {
+            matches!(
+                verdict,
+                Verdict::NotRefuted { compared: 1.. } | Verdict::NotSettled { compared: 1.., .. }
+            )
+        };
         let mut failures = self.verdicts.iter().filter(|(_, verdict)| self.fails_by(verdict));
         if self.failed() && failures.all(|(_, verdict)| is_open(verdict)) {
             f.write_str(

@@ -11,7 +11,7 @@ use crate::formula::{Expr, ExprKind, FormulaError, Parser};
 use crate::number::{Controls, Mode, Scalar, Type, Undefined};
 
 /// The most components that the variables of a rule have in all.
-pub const MAX_INPUTS: usize = 32;
+const MAX_INPUTS: usize = 32;
 
 /// A checked rule.
 pub struct Rule {
@@ -28,6 +28,8 @@ pub struct Rule {
     pub ignored: Ignored,
     /// Whether a sample is enough.
     pub is_sampled: bool,
+    /// Whether no inputs are tried in place of a solver.
+    pub is_left_to_solver: bool,
     /// Whether its conversions to a float8 saturate.
     saturates: bool,
 }
@@ -165,8 +167,19 @@ impl Rule {
         let (ignored, is_sampled) = (clauses.ignored, clauses.is_sampled || claim.sampled);
         let (widths, modes) = Default::default();
         let saturates = clauses.saturates || claim.saturate;
-        let mut rule =
-            Self { inputs, terms, left, right, condition, widths, modes, ignored, is_sampled, saturates };
+        let mut rule = Self {
+            inputs,
+            terms,
+            left,
+            right,
+            condition,
+            widths,
+            modes,
+            ignored,
+            is_sampled,
+            is_left_to_solver: claim.solver_only,
+            saturates,
+        };
         rule.widths = rule.find_widths();
         let widths = Vec::from_iter(rule.widths.iter().map(|&(width, _)| width));
         if let Some((at, width)) = clauses.widths.iter().find(|(_, width)| !widths.contains(width)) {
@@ -180,27 +193,35 @@ impl Rule {
         Ok(rule)
     }
 
-    /// The places of the left and the right side's components, in pairs.
-    pub fn sides(&self) -> Vec<[usize; 2]> {
+    /// The components of the left and the right side in pairs, each from the lanes of all terms.
+    pub fn pairs<L: Copy>(&self, left_lanes: &[L], right_lanes: &[L]) -> Vec<[L; 2]> {
         let (left, right) = (&self.terms[self.left], &self.terms[self.right]);
-        (0..left.ty.components().max(right.ty.components()))
-            .map(|index| [left.lane(index), right.lane(index)])
-            .collect()
+        let pair = |index| [left_lanes[left.lane(index)], right_lanes[right.lane(index)]];
+        (0..left.ty.components().max(right.ty.components())).map(pair).collect()
+    }
+
+    /// The controls with the rule's own decorations.
+    pub fn decorated(&self, controls: Controls) -> Controls {
+        Controls { saturate: self.saturates, ..controls }
     }
 
     /// The components of all terms, given those of the variables.
     pub fn run<R: Reading>(&self, reading: &mut R, inputs: &[R::Lane], controls: Controls) -> Vec<R::Lane> {
-        let controls = Controls { saturate: self.saturates, ..controls };
-        self.terms.run(reading, inputs, controls, |reading, mut lane, ty| {
-            for (is_ignored, test) in [(self.ignored.nan, Op::IsNan), (self.ignored.inf, Op::IsInf)] {
-                if is_ignored && ty.is_float() {
-                    let (number, ty) = with_arithmetic(reading, lane, ty);
-                    let holds = Walk::new(reading, Controls::default()).call(test, [ty; 2], &[number]);
-                    lane = reading.undefine(lane, holds, Undefined::NotFinite);
-                }
-            }
-            lane
+        self.terms.run(reading, inputs, self.decorated(controls), |reading, lane, ty| {
+            self.filter(reading, lane, ty)
         })
+    }
+
+    /// A component, but undefined where it is a value that the rule ignores.
+    pub fn filter<R: Reading>(&self, reading: &mut R, mut lane: R::Lane, ty: Scalar) -> R::Lane {
+        for (is_ignored, test) in [(self.ignored.nan, Op::IsNan), (self.ignored.inf, Op::IsInf)] {
+            if is_ignored && ty.is_float() {
+                let (number, ty) = with_arithmetic(reading, lane, ty);
+                let holds = Walk::new(reading, Controls::default()).call(test, [ty; 2], &[number]);
+                lane = reading.undefine(lane, holds, Undefined::NotFinite);
+            }
+        }
+        lane
     }
 }
 

@@ -122,14 +122,37 @@ impl Space {
         (spaces, false)
     }
 
-    fn random(types: &[Scalar], bits: u32) -> Self {
+    /// Every value of the variables that are used, with the others zero. The widest changes fastest.
+    pub fn over(types: &[Scalar], is_used: &[bool]) -> Self {
+        let mut axes =
+            Vec::from_iter(types.iter().map(|&ty| Axis { ty, values: Values::All, shift: 63, bits: 0 }));
+        let mut used = Vec::from_iter(axes.iter_mut().zip(is_used).filter(|axis| *axis.1).map(|axis| axis.0));
+        used.sort_by_key(|axis| std::cmp::Reverse(axis.ty.width()));
+        let mut bits = 0;
+        for axis in used {
+            (axis.shift, axis.bits) = (bits, axis.ty.width());
+            bits += axis.bits;
+        }
+        Self { axes, bits }
+    }
+
+    /// The same inputs, repeated until there are 2^16, with random values of further variables.
+    pub fn with_random(&self, types: &[Scalar]) -> Self {
+        let bits = self.bits.max(16);
+        let all =
+            Self::random(&[&Vec::from_iter(self.axes.iter().map(|axis| axis.ty)), types].concat(), bits);
+        Self { axes: [&self.axes, &all.axes[self.axes.len()..]].concat(), bits }
+    }
+
+    /// Two to the power of `bits` seeded random inputs.
+    pub fn random(types: &[Scalar], bits: u32) -> Self {
         let axis =
             |(&ty, seed)| Axis { ty, values: Values::Random(seed, special_values(ty)), shift: 0, bits };
         Self { axes: types.iter().zip(1..).map(axis).collect(), bits }
     }
 
     /// Every combination of a value from each variable's list, or random ones if those are too many.
-    fn listed(types: &[Scalar], lists: Vec<Vec<u64>>) -> Self {
+    pub fn listed(types: &[Scalar], lists: Vec<Vec<u64>>) -> Self {
         let bits_of = |list: &Vec<u64>| list.len().next_power_of_two().ilog2();
         let total: u32 = lists.iter().map(bits_of).sum();
         let mut shift = total;
@@ -199,7 +222,7 @@ impl Space {
         let (size, mask, shift) = (axis.ty.size(), axis.ty.mask() as u32, axis.shift);
         let first = axis.value(start);
         match &axis.values {
-            _ if 1 << shift >= SEGMENT as u64 => fill(column, size, |_| first),
+            _ if 1u64 << shift >= SEGMENT as u64 => fill(column, size, |_| first),
             Values::All if shift == 0 => fill(column, size, |lane| ((first as u32 | lane) & mask).into()),
             Values::Random(seed, special) => fill(
                 column,

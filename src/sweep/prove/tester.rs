@@ -1,63 +1,18 @@
-//! A rule compiled for one combination of modes, which looks for the first input that breaks it.
+//! A truth about a rule, compiled to look for the inputs on which it holds.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
-use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
-use super::rule::{MAX_INPUTS, Rule, with_arithmetic};
+use super::question::{Comparison, Logic, Question};
+use super::rule::Rule;
 use super::space::Space;
-use crate::eval::Op;
 use crate::eval::program::{Buffer, Program};
-use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::record::Lane;
 use crate::number::cpu::on_level;
 use crate::number::{Controls, Level, Scalar};
 use crate::sweep::SEGMENT;
 use crate::sweep::column::CachedColumn;
-
-/// Builds truths about lanes, whether those are defined or not.
-struct Logic(Recorder);
-
-impl Logic {
-    fn call(&mut self, op: Op, operands: &[Lane]) -> Lane {
-        let ty = self.0.type_of(operands[0].value);
-        let bare: Vec<_> = operands.iter().map(|lane| Lane { reasons: None, ..*lane }).collect();
-        let bits = ty.bits_type();
-        Walk::new(&mut self.0, Controls::default()).call(op, [ty, bits], &bare)
-    }
-
-    fn is_defined(&mut self, lane: Lane) -> Option<Lane> {
-        self.0.is_defined(lane).map(|value| Lane { value, reasons: None })
-    }
-
-    fn all(&mut self, truths: impl IntoIterator<Item = Option<Lane>>) -> Option<Lane> {
-        truths.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
-    }
-
-    /// An absent truth holds everywhere.
-    fn any(&mut self, truths: Vec<Option<Lane>>) -> Option<Lane> {
-        let truths: Vec<_> = truths.into_iter().collect::<Option<_>>()?;
-        truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
-    }
-
-    /// Whether two values count as the same.
-    fn alike(&mut self, sides: [Lane; 2], ignores_zero_sign: bool) -> Lane {
-        let ty = self.0.type_of(sides[0].value);
-        if !ty.is_float() {
-            return self.call(if ty == Scalar::Bool { Op::LogicalEqual } else { Op::IEqual }, &sides);
-        }
-        let numbers = sides.map(|side| with_arithmetic(&mut self.0, side, ty).0);
-        let equal = if ignores_zero_sign {
-            self.call(Op::FOrdEqual, &numbers)
-        } else {
-            let bits = sides.map(|side| self.call(Op::Bitcast, &[side]));
-            self.call(Op::IEqual, &bits)
-        };
-        let is_nan = numbers.map(|side| self.call(Op::IsNan, &[side]));
-        let both_nan = self.call(Op::LogicalAnd, &is_nan);
-        self.call(Op::LogicalOr, &[equal, both_nan])
-    }
-}
 
 /// A rule compiled for one combination of modes.
 #[derive(Clone)]
@@ -68,33 +23,22 @@ pub struct Tester {
     verdicts: Program,
 }
 
+fn compile(logic: &Logic, outputs: [Lane; 2], level: Level) -> Program {
+    Program::new(&logic.recorder, &outputs.map(|lane| lane.value)).with_level(level)
+}
+
 impl Tester {
     pub fn new(rule: &Rule, controls: Controls, level: Level) -> Self {
-        let mut logic = Logic(Recorder::default());
-        let inputs: Vec<_> = rule.inputs.iter().map(|&ty| logic.0.input(ty)).collect();
-        let lanes = rule.run(&mut logic.0, &inputs, controls);
-        let pairs = Vec::from_iter(rule.sides().into_iter().map(|pair| pair.map(|place| lanes[place])));
-        let condition = rule.condition.map(|term| lanes[rule.terms[term].lane(0)]);
+        let Comparison { mut logic, pairs, is_broken, applies } =
+            Comparison::new(rule, controls, Logic::default());
+        let is_plain = applies.is_none() && pairs.len() == 1 && pairs[0][1].reasons.is_none();
+        let (sides, applies) = (is_plain.then(|| compile(&logic, pairs[0], level)), logic.truth(applies));
+        Self { sides, verdicts: compile(&logic, [is_broken, applies], level) }
+    }
 
-        let (mut binds, mut fails) = (Vec::new(), Vec::new());
-        for &[left, right] in &pairs {
-            let (alike, is_defined) =
-                (logic.alike([left, right], rule.ignored.zero_sign), logic.is_defined(right));
-            let holds = logic.all([Some(alike), is_defined]).unwrap_or(alike);
-            let (differs, is_bound) = (logic.call(Op::LogicalNot, &[holds]), logic.is_defined(left));
-            fails.push(logic.all([Some(differs), is_bound]));
-            binds.push(is_bound);
-        }
-        let premises = [condition.and_then(|lane| logic.is_defined(lane)), condition];
-        let (premise, binds, fails) = (logic.all(premises), logic.any(binds), logic.any(fails));
-        let (applies, is_broken) = (logic.all([premise, binds]), logic.all([premise, fails]));
-        let always = logic.0.constant(Scalar::Bool, 1);
-
-        let compile =
-            |outputs: [Lane; 2]| Program::new(&logic.0, &outputs.map(|lane| lane.value)).with_level(level);
-        let sides = (applies.is_none() && pairs.len() == 1 && pairs[0][1].reasons.is_none())
-            .then(|| compile(pairs[0]));
-        Self { sides, verdicts: compile([is_broken, applies].map(|truth| truth.unwrap_or(always))) }
+    /// The tester for which an input breaks the rule if it answers the question.
+    pub fn of(question: &Question, level: Level) -> Self {
+        Self { sides: None, verdicts: compile(&question.logic, [question.truth; 2], level) }
     }
 
     /// Whether one input breaks the rule.
@@ -108,12 +52,25 @@ impl Tester {
 
     /// The number of inputs of which the rule says anything, or the first input that breaks it.
     pub fn search(&mut self, space: &Space, inputs: Range<u64>) -> Result<u64, Vec<u64>> {
+        match self.visit(space, inputs, |index| ControlFlow::Break(space.input(index))) {
+            ControlFlow::Continue(compared) => Ok(compared),
+            ControlFlow::Break(input) => Err(input),
+        }
+    }
+
+    /// Hands `visit` the index of each input that breaks the rule, and counts those of which it says anything.
+    pub fn visit<B>(
+        &mut self,
+        space: &Space,
+        inputs: Range<u64>,
+        mut visit: impl FnMut(u64) -> ControlFlow<B>,
+    ) -> ControlFlow<B, u64> {
         let (level, lanes) = (self.verdicts.level, (inputs.end - inputs.start).min(SEGMENT as u64) as usize);
         let mut cached: Vec<_> = self.verdicts.inputs.iter().map(|&ty| CachedColumn::new(ty)).collect();
         let mut outputs = [Scalar::U64; 2].map(|ty| Buffer::new(ty, SEGMENT));
         let mut compared = 0;
         for start in inputs.step_by(SEGMENT) {
-            let mut columns = ArrayVec::<_, MAX_INPUTS>::new();
+            let mut columns = SmallVec::<[_; 16]>::new();
             for (variable, column) in cached.iter_mut().enumerate() {
                 columns.push(column.holding(
                     space.contents(variable, start),
@@ -134,13 +91,14 @@ impl Tester {
             let [is_broken, applies] = run(&mut self.verdicts, &columns, &mut outputs, lanes);
             let count = |truths: &[u8]| on_level!(level, _ => count_truths(truths));
             if count(is_broken) > 0 {
-                return Err(
-                    space.input(start + is_broken.iter().take_while(|&&truth| truth == 0).count() as u64)
-                );
+                (start..)
+                    .zip(&*is_broken)
+                    .filter(|lane| *lane.1 != 0)
+                    .try_for_each(|(index, _)| visit(index))?;
             }
             compared += u64::from(count(applies));
         }
-        Ok(compared)
+        ControlFlow::Continue(compared)
     }
 }
 

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{fs, io};
 
-use floatfold::passes::Lowering;
+use floatfold::passes::{Declaration, Lowering, Options, Pass};
+use floatfold::spirv::words_from_bytes;
+use floatfold::{Denorm, Rounding};
 
 use crate::process::measure;
 
@@ -50,12 +52,28 @@ fn limit(command: &mut Command, _: u64, _: u32) -> &mut Command {
     command
 }
 
+/// Random options, for the command and for the library.
+fn choose(command: &mut Command, random: &mut fastrand::Rng) -> Options {
+    let mut flag = |flag: &str| random.bool().then(|| command.args(flag.split(' '))).is_some();
+    let lowerings = Lowering::ALL.map(|lowering| lowering.to_string()).join(",");
+    let declared = Declaration { ty: None, rounding: Some(Rounding::Rtz), denorm: Some(Denorm::Flush) };
+    let mut options = Options {
+        freeze: flag("--freeze"),
+        unroll: flag("--unroll"),
+        fast_math: flag("--fast-math"),
+        explain: flag("--explain"),
+        lower: if flag(&format!("--lower {lowerings}")) { Lowering::ALL.into() } else { Vec::new() },
+        declare: Vec::from_iter(flag("--round=rtz --denorm=flush").then_some(declared)),
+        ..Options::default()
+    };
+    options.skip.extend(Pass::ALL.get(random.usize(..4 * Pass::ALL.len())));
+    command.args(options.skip.iter().map(|pass| format!("--skip={pass}")));
+    options
+}
+
 pub fn run(modules: &[PathBuf]) -> io::Result<()> {
     let scratch = tempfile::tempdir()?;
     let (input, output) = (scratch.path().join("in.spv"), scratch.path().join("out.spv"));
-    let lowerings = Lowering::ALL.map(|lowering| lowering.to_string()).join(",");
-    let choices =
-        [&["--freeze"][..], &["--lower", &lowerings], &["--round=rtz", "--denorm=flush"], &["--explain"]];
     let (mut random, mut refused, mut faults) = (fastrand::Rng::with_seed(1), 0, 0);
     let (mut seconds, mut megabytes) = (0f64, 0f64);
     for trial in 0..TRIALS {
@@ -64,23 +82,24 @@ pub fn run(modules: &[PathBuf]) -> io::Result<()> {
         while bytes == original || random.u8(..3) == 0 {
             damage(&mut bytes, &mut random);
         }
-        fs::write(&input, bytes)?;
+        fs::write(&input, &bytes)?;
         fs::write(&output, EARLIER)?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
         command.arg("fold").arg(&input).arg("-o").arg(&output);
-        command.args(choices.iter().filter(|_| random.bool()).copied().flatten());
+        let options = choose(&mut command, &mut random);
         let cost = measure(limit(&mut command, 1 << 30, 5))?;
 
         let written = fs::read(&output)?;
-        let is_sound = match cost.exit {
-            Some(0) => target::is_whole(&written).is_ok(),
-            Some(2) => written == EARLIER,
-            _ => false,
+        let verdict = match (cost.exit, words_from_bytes(&bytes), words_from_bytes(&written)) {
+            _ if fs::read_dir(scratch.path())?.count() != 2 => Err("it leaves a file behind".into()),
+            (Some(0), Ok(before), Ok(after)) => target::judge(&before, &after, &options),
+            (Some(2), ..) if written == EARLIER => Ok(()),
+            (exit, ..) => Err(format!("it exits with {exit:?} and leaves {} bytes", written.len())),
         };
-        if !is_sound || fs::read_dir(scratch.path())?.count() != 2 {
+        if let Err(fault) = verdict {
             let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{trial}.spv"));
             fs::copy(&input, &kept)?;
-            eprintln!("{}: exit {:?} from {command:?}", kept.display(), cost.exit);
+            eprintln!("{}: {fault}\n{command:?}", kept.display());
             faults += 1;
         }
         refused += usize::from(cost.exit == Some(2));

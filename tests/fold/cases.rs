@@ -25,7 +25,7 @@ macro_rules! files {
 
 files!(known_faults, modes, moves, specialize, propagate, loops, branches, clean_up, rewrite, lower, refused);
 files!(sizes, locals, loops_left, constructs, copies, rounds, explain);
-files!(calls, memory, unroll, known_bits, fast_math);
+files!(calls, memory, unroll, known_bits, fast_math, generated);
 
 pub fn check_all(file: &str) {
     let cases: Vec<_> = file.split("=== ").skip(1).map(Case::read).collect();

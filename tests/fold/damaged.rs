@@ -45,6 +45,20 @@ fn no_damage_causes_a_panic() {
 }
 
 #[test]
+fn the_fuzz_target_rejects_an_invalid_or_unfinished_output() {
+    let (input, options) = (binary(), Options { freeze: true, ..Options::default() });
+    let mut output = fold(&input, &options).unwrap().words;
+    assert_eq!(target::judge(&input, &output, &options), Ok(()));
+    assert_eq!(target::judge(&input, &input, &options), Err("a second fold changes the output".into()));
+
+    let capability = output.windows(2).position(|words| words == [2 << 16 | spirv::Op::Capability as u32, 1]);
+    output[capability.unwrap() + 1] = spirv::Capability::Matrix as u32;
+    let fault = target::judge(&input, &output, &options).unwrap_err();
+    assert!(fault.starts_with("the output is invalid"), "{fault}");
+    assert_eq!(target::judge(&output, &output, &options), Ok(()), "an invalid input may stay invalid");
+}
+
+#[test]
 fn every_truncation_is_refused() {
     let words = binary();
     for length in 0..words.len() {

@@ -1,8 +1,14 @@
 //! The module reader and every pass. The header's generator word chooses the options.
 
-use floatfold::passes::{Declaration, Error, Lowering, Options, Pass, Spec, SpecKey, SpecValue, fold};
+#[path = "validator.rs"]
+mod validator;
+
+use floatfold::passes::{
+    Declaration, Error, Lowering, Options, Pass, Place, Spec, SpecKey, SpecValue, Uniform, fold, prepare,
+};
 use floatfold::spirv::words_from_bytes;
 use floatfold::{Denorm, Rounding};
+use validator::{ENVIRONMENTS, is_valid, validate};
 
 fn options(choice: u32) -> Options {
     let bit = |index: usize| choice >> index & 1 != 0;
@@ -12,17 +18,21 @@ fn options(choice: u32) -> Options {
         denorm: bit(3).then_some(Denorm::Flush),
     };
     let spec = Spec { key: SpecKey::Id(choice >> 20 & 3), value: SpecValue::Bits((choice >> 24).into()) };
+    let place =
+        [Place::Push(0), Place::Binding { set: 0, binding: 0, offset: 0 }][usize::from(bit(20))].clone();
     Options {
+        uniforms: Vec::from_iter(
+            (bit(22) && bit(23)).then(|| Uniform { place, value: (choice >> 30).to_string() }),
+        ),
+        unroll: bit(18),
+        fast_math: bit(19),
         freeze: bit(0),
         explain: bit(1),
         declare: Vec::from_iter((bit(2) || bit(3)).then_some(declared)),
         spec: Vec::from_iter(bit(4).then_some(spec)),
         ignore_absent: true,
-        unroll: bit(17),
-        fast_math: bit(18),
-        uniforms: Vec::new(),
         lower: Lowering::ALL.into_iter().filter(|&lowering| bit(5 + lowering as usize)).collect(),
-        skip: Pass::ALL.into_iter().filter(|&pass| bit(11 + pass as usize) && bit(16)).collect(),
+        skip: Pass::ALL.into_iter().filter(|&pass| bit(11 + pass as usize) && bit(16) && bit(17)).collect(),
     }
 }
 
@@ -31,20 +41,42 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 }
 
 /// Ill-typed code may go in and come out, but an output has all its parts and defines every id before use.
-pub fn is_whole(output: &[u8]) -> Result<(), Error> {
-    match fold(&words_from_bytes(output)?, &Options { skip: Pass::ALL.into(), ..Options::default() }) {
+fn is_whole(output: &[u32]) -> Result<(), Error> {
+    match fold(output, &Options { skip: Pass::ALL.into(), ..Options::default() }) {
         Err(Error::Invalid { cause, .. }) if !cause.contains("defin") => Ok(()),
         other => other.map(drop),
     }
 }
 
-/// A module is refused, or gives a whole one.
+/// Every output is whole. That of a valid input is valid, and a second fold leaves it as it is.
+pub fn judge(input: &[u32], output: &[u32], options: &Options) -> Result<(), String> {
+    is_whole(output).map_err(|error| format!("the output is not whole: {error}"))?;
+    let [universal, vulkan] = ENVIRONMENTS;
+    if !is_valid(input, universal) {
+        return Ok(());
+    }
+    validate(output, universal).map_err(|error| format!("the output is invalid: {error}"))?;
+    if is_valid(input, vulkan) {
+        validate(output, vulkan).map_err(|error| format!("the output is invalid for Vulkan: {error}"))?;
+    }
+    match fold(output, options) {
+        Ok(again) if again.words == output => Ok(()),
+        Ok(_) => Err("a second fold changes the output".into()),
+        Err(error) => Err(format!("a second fold fails: {error}")),
+    }
+}
+
+/// A module is refused, or gives an output that passes [`judge`], also if it is prepared and then specialized.
 pub fn check(input: &[u8]) -> Result<(), String> {
     let words = words_from_bytes(input).map_err(|error| error.to_string())?;
     let options = options(words.get(2).copied().unwrap_or(0));
     let folded = fold(&words, &options).map_err(|error| error.to_string())?;
     assert!(folded.notes.iter().all(|note| !note.to_string().is_empty()));
-    assert_eq!(is_whole(&bytes(&folded.words)), Ok(()));
+    assert_eq!(judge(&words, &folded.words, &options), Ok(()));
+    if !options.spec.is_empty() {
+        let shader = prepare(&words, &Options { spec: Vec::new(), ..options.clone() });
+        assert_eq!(shader.and_then(|shader| shader.specialize(&options.spec)), Ok(folded));
+    }
     Ok(())
 }
 

@@ -11,10 +11,11 @@ use std::{fs, io};
 use floatfold::passes::{Declaration, Lowering, Options, Pass};
 use floatfold::spirv::words_from_bytes;
 use floatfold::{Denorm, Rounding};
+use rayon::prelude::*;
 
-use crate::process::measure;
+use crate::process::{Cost, measure};
 
-const TRIALS: usize = 100_000;
+const TRIALS: u64 = 100_000;
 /// What the output holds beforehand, and must still hold after a refusal.
 const EARLIER: &[u8] = b"an earlier output";
 
@@ -71,43 +72,47 @@ fn choose(command: &mut Command, random: &mut fastrand::Rng) -> Options {
     options
 }
 
-pub fn run(modules: &[PathBuf]) -> io::Result<()> {
-    let scratch = tempfile::tempdir()?;
+/// Folds one damaged module. Gives what that cost, and whether all went as it should.
+fn trial(modules: &[PathBuf], seed: u64) -> io::Result<(Cost, bool)> {
+    let (scratch, mut random) = (tempfile::tempdir()?, fastrand::Rng::with_seed(seed));
     let (input, output) = (scratch.path().join("in.spv"), scratch.path().join("out.spv"));
-    let (mut random, mut refused, mut faults) = (fastrand::Rng::with_seed(1), 0, 0);
-    let (mut seconds, mut megabytes) = (0f64, 0f64);
-    for trial in 0..TRIALS {
-        let original = fs::read(random.choice(modules).expect("the folder has modules"))?;
-        let mut bytes = original.clone();
-        while bytes == original || random.u8(..3) == 0 {
-            damage(&mut bytes, &mut random);
-        }
-        fs::write(&input, &bytes)?;
-        fs::write(&output, EARLIER)?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
-        command.arg("fold").arg(&input).arg("-o").arg(&output);
-        let options = choose(&mut command, &mut random);
-        let cost = measure(limit(&mut command, 1 << 30, 5))?;
-
-        let written = fs::read(&output)?;
-        let verdict = match (cost.exit, words_from_bytes(&bytes), words_from_bytes(&written)) {
-            _ if fs::read_dir(scratch.path())?.count() != 2 => Err("it leaves a file behind".into()),
-            (Some(0), Ok(before), Ok(after)) => target::judge(&before, &after, &options),
-            (Some(2), ..) if written == EARLIER => Ok(()),
-            (exit, ..) => Err(format!("it exits with {exit:?} and leaves {} bytes", written.len())),
-        };
-        if let Err(fault) = verdict {
-            let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{trial}.spv"));
-            fs::copy(&input, &kept)?;
-            eprintln!("{}: {fault}\n{command:?}", kept.display());
-            faults += 1;
-        }
-        refused += usize::from(cost.exit == Some(2));
-        (seconds, megabytes) = (seconds.max(cost.seconds), megabytes.max(cost.peak_megabytes));
+    let original = fs::read(random.choice(modules).expect("the folder has modules"))?;
+    let mut bytes = original.clone();
+    while bytes == original || random.u8(..3) == 0 {
+        damage(&mut bytes, &mut random);
     }
-    println!(
-        "{} folded and {refused} refused, each within {seconds:.3} s and {megabytes:.0} MB",
-        TRIALS - refused
-    );
-    if faults == 0 { Ok(()) } else { Err(io::Error::other(format!("{faults} runs went wrong"))) }
+    fs::write(&input, &bytes)?;
+    fs::write(&output, EARLIER)?;
+    let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
+    command.arg("fold").arg(&input).arg("-o").arg(&output);
+    let options = choose(&mut command, &mut random);
+    let cost = measure(limit(&mut command, 1 << 30, 5))?;
+
+    let written = fs::read(&output)?;
+    let verdict = match (cost.exit, words_from_bytes(&bytes), words_from_bytes(&written)) {
+        _ if fs::read_dir(scratch.path())?.count() != 2 => Err("it leaves a file behind".into()),
+        (Some(0), Ok(before), Ok(after)) => target::judge(&before, &after, &options),
+        (Some(2), ..) if written == EARLIER => Ok(()),
+        (exit, ..) => Err(format!("it exits with {exit:?} and leaves {} bytes", written.len())),
+    };
+    if let Err(fault) = &verdict {
+        let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("damaged-{seed}.spv"));
+        fs::copy(&input, &kept)?;
+        eprintln!("{}: {fault}\n{command:?}", kept.display());
+    }
+    Ok((cost, verdict.is_ok()))
+}
+
+pub fn run(modules: &[PathBuf]) -> io::Result<()> {
+    let trials: Vec<_> =
+        (0..TRIALS).into_par_iter().map(|seed| trial(modules, seed)).collect::<io::Result<_>>()?;
+    let costs = || trials.iter().map(|trial| &trial.0);
+    let [folded, refused] = [0, 2].map(|exit| costs().filter(|cost| cost.exit == Some(exit)).count());
+    let seconds = costs().map(|cost| cost.seconds).fold(0.0, f64::max);
+    let megabytes = costs().map(|cost| cost.peak_megabytes).fold(0.0, f64::max);
+    println!("{folded} folded and {refused} refused, each within {seconds:.3} s and {megabytes:.0} MB");
+    match trials.iter().filter(|trial| !trial.1).count() {
+        0 => Ok(()),
+        faults => Err(io::Error::other(format!("{faults} runs went wrong"))),
+    }
 }

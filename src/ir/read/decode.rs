@@ -147,7 +147,7 @@ impl Reader<'_> {
         let words = self.binary.get(at);
         let Some((mark, is_end)) = mark_of(self.binary, words) else { return Ok(None) };
         self.decode(at, words, first_operand(words), |reader, id| match reader.binary.class(id) {
-            Class::Local => Err("is not a declaration"),
+            Class::Local | Class::Function => Err("is not a declaration"),
             _ => Ok(reader.module.resolve(id)),
         })?;
         let record = Inst::new(Kind::Other(words.number(), Effect::Debug), words.ty(), 0);

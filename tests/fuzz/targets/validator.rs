@@ -34,7 +34,12 @@ pub fn is_valid(words: &[u32], environment: i32) -> bool {
     unsafe {
         match libc::fork() {
             -1 => panic!("{}", std::io::Error::last_os_error()),
-            0 => libc::_exit(validate(words, environment).is_err().into()),
+            0 => {
+                // libFuzzer would report the validator's crash as a finding.
+                libc::signal(libc::SIGABRT, libc::SIG_DFL);
+                libc::signal(libc::SIGSEGV, libc::SIG_DFL);
+                libc::_exit(validate(words, environment).is_err().into())
+            }
             child => libc::waitpid(child, &mut status, 0),
         };
     }

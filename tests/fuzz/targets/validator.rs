@@ -40,8 +40,13 @@ pub fn is_valid(words: &[u32], environment: i32) -> bool {
                 libc::signal(libc::SIGSEGV, libc::SIG_DFL);
                 libc::_exit(validate(words, environment).is_err().into())
             }
-            child => libc::waitpid(child, &mut status, 0),
-        };
+            // libFuzzer's timer interrupts the wait.
+            child => {
+                while libc::waitpid(child, &mut status, 0) < 0 {
+                    assert_eq!(std::io::Error::last_os_error().kind(), std::io::ErrorKind::Interrupted);
+                }
+            }
+        }
     }
     status == 0
 }

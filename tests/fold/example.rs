@@ -136,3 +136,33 @@ fn a_value_from_an_unknown_instruction_is_given_no_type() {
     swap(&mut folded, unknown, known);
     assert_eq!(listing(&folded), listing(&original));
 }
+
+/// The attempt to unroll the loops fails, and must not count against inlining the calls.
+#[test]
+fn a_call_at_the_limit_for_inlining_is_decided_in_the_first_fold() {
+    for sines in 18..23 {
+        let source = format!(
+            "#version 450
+            layout(constant_id = 0) const bool FILTERED = true;
+            layout(constant_id = 1) const bool OFF = false;
+            layout(location = 0) in vec4 x;
+            layout(location = 1) in float y;
+            layout(location = 0) out float sum;
+            float tap(float a, float b, float c, float d) {{ a += b + c + d + y; {} return OFF ? d : a; }}
+            void main() {{
+                if (FILTERED) {{
+                    float s = y;
+                    int count = 0;
+                    for (int i = 0; i < 4; i++) for (int j = 0; j < 4; j++) {{
+                        s += tap(x.x, float(i) * x.y, float(j) * x.z, x.x);
+                        count++;
+                    }}
+                    sum = s / float(count);
+                }} else sum = tap(x.y, x.y, x.y, 0.5);
+            }}",
+            "a = sin(a);".repeat(sines)
+        );
+        let options = Options { spec: vec!["OFF=false".parse().unwrap()], ..Options::default() };
+        checked_fold(&crate::tools::compile_stage("frag", &source, &[]), &options).unwrap();
+    }
+}

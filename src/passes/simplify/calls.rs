@@ -24,6 +24,8 @@ pub(super) struct Site {
     pub callee: usize,
     /// By how many instructions inlining it would grow its caller, if that is known.
     growth: Option<u32>,
+    /// The instructions that the attempt to inline it wrote.
+    wasted: u32,
     /// The value of each argument, or of what it points to, as far as that is constant.
     arguments: Vec<Option<Constant>>,
 }
@@ -84,7 +86,7 @@ impl Simplifier<'_> {
             && !used.is_dont_inline
             && (used.calls == 1 || self.hints.inlined.contains(&callee));
         if !is_possible || !goes && (self.hints.steps == 0 || self.hints.postponed.contains(&callee)) {
-            return self.write_call(position, callee, None);
+            return self.write_call(position, callee, None, 0);
         }
         let most = (!goes).then(|| if used.is_dont_inline { 0 } else { self.cost(&operands[1..]) });
         let call = Call { start: self.checkpoint(), callee, most };
@@ -194,15 +196,24 @@ impl Simplifier<'_> {
             self.hints.spend(spent);
         }
         self.roll_back(&attempt.start);
-        self.write_call(position, attempt.callee, growth)
+        self.write_call(position, attempt.callee, growth, written)
     }
 
-    fn write_call(&mut self, position: Position, callee: usize, growth: Option<u32>) -> Flow {
+    /// Forgets the calls from this one on. What they wasted no longer counts against their callees, so that the
+    /// decision on a call does not depend on whether a loop around another was tried.
+    pub(super) fn forget_sites(&mut self, first: usize) {
+        for site in self.sites.drain(first..) {
+            let wasted = &mut self.wasted[site.callee];
+            *wasted -= if *wasted == u32::MAX { 0 } else { site.wasted };
+        }
+    }
+
+    fn write_call(&mut self, position: Position, callee: usize, growth: Option<u32>, wasted: u32) -> Flow {
         let mut inst = self.source[position];
         inst.location = self.place.location.unwrap_or(inst.location);
         let (used, sources) = (&self.usage.functions[callee], self.source.operands(&inst));
         let arguments = self.known_arguments(&sources[1..]);
-        self.sites.push(Site { callee, growth, arguments });
+        self.sites.push(Site { callee, growth, wasted, arguments });
         let operands = Values::from_iter(sources.iter().map(|&operand| self.value(operand)));
         let result = self.emit(inst, &operands);
         let mut parameters = self.source.parameters(callee);

@@ -176,7 +176,7 @@ impl Simplifier<'_> {
         self.memory.forget_locals(to.scope.variables);
         self.memory.parts.truncate(to.parts);
         self.notes.truncate(to.notes);
-        self.sites.truncate(to.sites);
+        self.forget_sites(to.sites);
         self.free = to.free;
         if let Some(depth) = self.place.call {
             let Exits { edges: [edges, _], needs_loop, .. } = &mut self.exits[depth as usize];

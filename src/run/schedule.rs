@@ -117,12 +117,14 @@ impl<'a> Job<'a> {
         let mut machine = Machine::new(self, &mut shared);
         #[cfg(feature = "threads")]
         let mut threads = super::threads::Threads::new(self);
-        for batch in 0..batches {
-            let _steps = machine.run(batch)?;
-            self.observer.progress(self.groups_in(batch + 1), self.group_count());
+        let mut next = 0;
+        while next < batches {
+            let _steps = machine.run(next)?;
+            next += 1;
+            self.observer.progress(self.groups_in(next), self.group_count());
             #[cfg(feature = "threads")]
-            if let Some(outcome) = threads.take_over(_steps, batch + 1..batches) {
-                return Ok(outcome?);
+            {
+                next = threads.take_over(_steps, next..batches)?;
             }
         }
         Ok(())

@@ -1,5 +1,5 @@
 //! Runs batches on all cores. That gives the same bytes as running them in order unless one thread writes what
-//! another touches, so each records what it does. If two have met, all of it is undone.
+//! another touches, so each records what it does. If two have met, their wave of batches is undone.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,10 +13,10 @@ use super::schedule::Job;
 
 /// The steps that have to be left for threads to pay. They take about a millisecond.
 const MIN_STEPS: u64 = 20_000;
-/// The bytes of a buffer that are saved together, unless all are zero.
-const PAGE: usize = 4096;
+/// The bytes that a wave should save for each thread.
+const WAVE_BYTES: u64 = 2 << 20;
 
-type Outcome = Result<(), Box<Finding>>;
+type Outcome<T> = Result<T, Box<Finding>>;
 
 pub(super) struct Threads<'a> {
     job: &'a Job<'a>,
@@ -31,39 +31,47 @@ struct Usage {
     smallest: u8,
 }
 
-/// What a buffer held: each whole page that was not all zeros, and the bytes after the last.
-struct Saved(Vec<Option<Box<[u8; PAGE]>>>, Vec<u8>);
-
 impl<'a> Threads<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         Self { job, may_start: !job.program.is_ordered && job.options.trace.is_none() }
     }
 
-    /// Runs the batches that are left, if that pays when each takes as many steps as the latest. Gives `None` if the
-    /// caller has to run them.
-    pub fn take_over(&mut self, steps: u64, left: Range<u64>) -> Option<Outcome> {
-        let (job, count) = (self.job, left.end - left.start);
+    /// Runs the batches that are left, if that pays when each takes as many steps as the latest. Gives the first that
+    /// the caller still has to run.
+    pub fn take_over(&mut self, steps: u64, mut left: Range<u64>) -> Outcome<u64> {
+        let count = left.end - left.start;
         if !self.may_start || count < 2 || steps.saturating_mul(count) < MIN_STEPS {
-            return None;
+            return Ok(left.start);
         }
         self.may_start = false;
-        let threads =
-            Some(rayon::current_num_threads().min(count as usize)).filter(|&threads| threads > 1)?;
-        let usage = self.usage();
+        let (threads, usage) = (count.min(rayon::current_num_threads() as u64), self.usage());
         // If nothing that is written is read, running again writes the same places, in the right order.
         let must_save = usage.iter().any(|usage| usage.reads && usage.writes);
-        let written = || (0..usage.len()).filter(|&region| usage[region].writes);
-        let saved = Vec::from_iter(written().filter(|_| must_save).map(|region| (region, self.save(region))));
-        let blank =
-            Vec::from_iter(usage.iter().map(|usage| usage.writes.then(|| Footprint::new(usage.smallest))));
+        let mut length = if must_save { 2 * threads } else { count };
+        while threads > 1 && !left.is_empty() {
+            let blank = |usage: &Usage| usage.writes.then(|| Footprint::new(usage.smallest, must_save));
+            let (blank, wave) =
+                (Vec::from_iter(usage.iter().map(blank)), left.start..left.end.min(left.start + length));
+            if !self.run_wave(wave.clone(), threads, &blank)? {
+                break;
+            }
+            let saved: usize = blank.iter().flatten().map(Footprint::saved_bytes).sum();
+            let fitting = length.saturating_mul(WAVE_BYTES * threads) / saved.max(1) as u64;
+            (left.start, length) = (wave.end, fitting.clamp(threads, 8 * length));
+        }
+        Ok(left.start)
+    }
 
-        let share = (count / (8 * threads as u64)).max(1);
-        let [next, done] = [left.start; 2].map(AtomicU64::new);
-        let end = AtomicU64::new(left.end);
+    /// Says whether the threads kept out of each other's way. `blank` has a footprint for each region that is written.
+    fn run_wave(&self, wave: Range<u64>, threads: u64, blank: &[Option<Footprint>]) -> Outcome<bool> {
+        let (job, count) = (self.job, wave.end - wave.start);
+        let share = (count / (8 * threads)).max(1);
+        let [next, done] = [wave.start; 2].map(AtomicU64::new);
+        let end = AtomicU64::new(wave.end);
         let work = |_| {
             let mut shared = vec![0; job.shared_bytes()];
             let mut machine = Machine::new(job, &mut shared);
-            machine.footprints = blank.clone();
+            machine.footprints = blank.to_vec();
             let shares = std::iter::repeat_with(|| next.fetch_add(share, Relaxed));
             let mut batches =
                 shares.flat_map(|first| first..first + share).take_while(|&batch| batch < end.load(Relaxed));
@@ -75,16 +83,18 @@ impl<'a> Threads<'a> {
             (machine.footprints, finding)
         };
         let (footprints, findings): (Vec<_>, Vec<_>) =
-            (0..threads).into_par_iter().with_max_len(1).map(work).unzip();
-        let have_met = written().any(|region| {
+            (0..threads as usize).into_par_iter().with_max_len(1).map(work).unzip();
+        let written =
+            || blank.iter().enumerate().filter_map(|(region, blank)| Some((region, blank.as_ref()?)));
+        let have_met = written().any(|(region, _)| {
             let mut all = Footprint::default();
             footprints.iter().flat_map(|thread| &thread[region]).any(|own| all.conflicts_with(own))
         });
         if have_met {
-            saved.into_iter().for_each(|(region, saved)| self.restore(region, saved));
-            return None;
+            written().for_each(|(region, blank)| blank.restore(job.regions[region]));
+            return Ok(false);
         }
-        Some(findings.into_iter().flatten().min_by_key(|found| found.0).map_or(Ok(()), |found| Err(found.1)))
+        findings.into_iter().flatten().min_by_key(|found| found.0).map_or(Ok(true), |found| Err(found.1))
     }
 
     /// By region.
@@ -109,24 +119,5 @@ impl<'a> Threads<'a> {
             }
         }
         usage
-    }
-
-    fn save(&self, region: usize) -> Saved {
-        let region = self.job.regions[region];
-        let pages = region.size() / PAGE;
-        let page =
-            |page: usize| Some(region.read(page * PAGE)).filter(|page| *page != [0; PAGE]).map(Box::new);
-        Saved(
-            (0..pages).into_par_iter().map(page).collect(),
-            (pages * PAGE..region.size()).map(|at| region.read(at)).collect(),
-        )
-    }
-
-    fn restore(&self, region: usize, Saved(pages, rest): Saved) {
-        let region = self.job.regions[region];
-        rest.into_iter().zip(pages.len() * PAGE..).for_each(|(byte, at)| region.write(at, byte));
-        for (index, page) in pages.into_iter().enumerate() {
-            region.write(index * PAGE, page.map_or([0; PAGE], |page| *page));
-        }
     }
 }

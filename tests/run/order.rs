@@ -56,6 +56,13 @@ fn workgroups_that_race_act_as_if_they_ran_in_order() {
 }
 
 #[test]
+fn a_late_race_undoes_nothing_that_came_before_it() {
+    let late = compute(1024, WORK, "data[i] += 1 + work() + (i >= 60 * 1024 ? data[i - 1024] : 0);");
+    let expected = words(100 * 1024, |i| 6 * ((i / 1024).saturating_sub(59) + 1));
+    assert_eq!(on_any_threads(|| run(&late, 100, &[&words(100 * 1024, |_| 5)])), expected);
+}
+
+#[test]
 fn the_finding_is_the_first_in_order() {
     let module = compute(1024, WORK, "data[i] = work() + 1 / (i % 9000 == 0 ? uint(i == 0) : 1);");
     let error = on_any_threads(|| try_run(&module, &Options::default(), 40, &[&[0; 40 * 1024]])).unwrap_err();

@@ -1,9 +1,20 @@
 //! What one thread has read and written in a buffer, to find out whether another thread got in its way.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::region::Region;
 
 /// The words in a page of bits.
 const PAGE: usize = 512;
+
+/// The bytes of a buffer that are saved together.
+const BLOCK: usize = 4096;
+
+/// What each block of a buffer held before any thread wrote to it, by its number.
+type Backup = Mutex<FxHashMap<usize, Vec<u8>>>;
 
 /// One bit for each granule, in pages that are made when they are first needed.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +26,10 @@ pub(in crate::run) struct Footprint {
     shift: u32,
     read: Bits,
     written: Bits,
+    /// All threads share this, if writes may have to be undone.
+    backup: Option<Arc<Backup>>,
+    /// The blocks that this thread knows to be in the backup.
+    saved: Bits,
 }
 
 impl Bits {
@@ -48,8 +63,21 @@ impl Bits {
 }
 
 impl Footprint {
+    /// This has to come before the access.
     #[inline]
-    pub fn mark(&mut self, bytes: Range<usize>, is_written: bool) {
+    pub fn mark(&mut self, region: Region<'_>, bytes: Range<usize>, is_written: bool) {
+        if is_written
+            && !bytes.is_empty()
+            && let Some(backup) = &self.backup
+        {
+            for block in bytes.start / BLOCK..bytes.end.min(region.size()).div_ceil(BLOCK) {
+                let (word, bit) =
+                    (&mut self.saved.page(block / 64 / PAGE)[block / 64 % PAGE], 1 << (block % 64));
+                if std::mem::replace(word, *word | bit) & bit == 0 {
+                    save(backup, region, block);
+                }
+            }
+        }
         let bits = if is_written { &mut self.written } else { &mut self.read };
         let (mut bit, end) = (bytes.start >> self.shift, (bytes.end + (1 << self.shift) - 1) >> self.shift);
         while bit < end {
@@ -60,11 +88,37 @@ impl Footprint {
     }
 }
 
+#[inline(never)]
+fn save(backup: &Backup, region: Region<'_>, block: usize) {
+    backup.lock().unwrap_or_else(PoisonError::into_inner).entry(block).or_insert_with(|| {
+        let rest = region.after(block * BLOCK);
+        let mut bytes = vec![0; rest.size().min(BLOCK)];
+        rest.copy_to(&mut bytes);
+        bytes
+    });
+}
+
 #[cfg(feature = "threads")]
 impl Footprint {
-    /// `granule` is the size of the smallest scalar that is accessed.
-    pub fn new(granule: u8) -> Self {
-        Self { shift: granule.ilog2(), ..Self::default() }
+    /// `granule` is the size of the smallest scalar that is accessed. Clones share one backup.
+    pub fn new(granule: u8, has_backup: bool) -> Self {
+        Self { shift: granule.ilog2(), backup: has_backup.then(Arc::default), ..Self::default() }
+    }
+
+    /// The size of the backup.
+    pub fn saved_bytes(&self) -> usize {
+        self.backup
+            .as_ref()
+            .map_or(0, |backup| BLOCK * backup.lock().unwrap_or_else(PoisonError::into_inner).len())
+    }
+
+    /// Undoes the writes of all threads, if there is a backup.
+    pub fn restore(&self, region: Region<'_>) {
+        if let Some(backup) = &self.backup {
+            for (block, bytes) in backup.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+                region.after(block * BLOCK).copy_from(bytes);
+            }
+        }
     }
 
     /// Adds another thread's, and says whether one of the two wrote what the other touched.

@@ -79,19 +79,19 @@ impl Machine<'_> {
     #[inline(always)]
     fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) {
         if let Some(Some(footprint)) = self.footprints.get_mut(region) {
-            footprint.mark(offset..offset + bytes, writes);
+            footprint.mark(self.regions[region], offset..offset + bytes, writes);
         }
     }
 
     fn touch_columns(&mut self, (region, start): Spot, access: &Access, writes: bool) {
         let Some(Some(footprint)) = self.footprints.get_mut(region) else { return };
-        let (extent, mut pending) = (access.extent as usize, 0..0);
+        let (memory, extent, mut pending) = (self.regions[region], access.extent as usize, 0..0);
         // To count small gaps as touched can only make threads run again needlessly.
         let gap = MAX_GAP * extent;
         let mut mark = |first: u32, last: u32| {
             let (first, end) = (start + first as usize, start + last as usize + extent);
             if first < pending.start || first > pending.end + gap || pending.is_empty() {
-                footprint.mark(std::mem::replace(&mut pending, first..first), writes);
+                footprint.mark(memory, std::mem::replace(&mut pending, first..first), writes);
             }
             pending.end = pending.end.max(end);
         };
@@ -103,7 +103,7 @@ impl Machine<'_> {
                 false => bits(lanes.into()).for_each(|lane| mark(offsets[lane], offsets[lane])),
             }
         });
-        footprint.mark(pending, writes);
+        footprint.mark(memory, pending, writes);
     }
 
     /// Whether a register may hold the mark in an active lane.

@@ -11,6 +11,7 @@ use floatfold::{Scalar, spirv::words_from_bytes};
 use spirv::Op;
 
 use crate::RUNS;
+use crate::clock::cpu_seconds;
 use crate::spirv_tools::{FOLD, FREEZE, Optimizer};
 
 /// The sets of values that each module with specialization constants is given.
@@ -24,26 +25,12 @@ fn frozen() -> Options {
     Options { freeze: true, ..Options::default() }
 }
 
-/// The CPU time of this thread so far.
-#[cfg(unix)]
-fn thread_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a local of the right type.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
-#[cfg(not(unix))]
-fn thread_seconds() -> f64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0.0, |time| time.as_secs_f64())
-}
-
 /// The least CPU time of a job, unless it fails.
 fn seconds<T>(job: impl Fn() -> Option<T>) -> Option<f64> {
     (0..RUNS).try_fold(f64::INFINITY, |least, _| {
-        let start = thread_seconds();
+        let start = cpu_seconds();
         black_box(job()?);
-        Some(least.min(thread_seconds() - start))
+        Some(least.min(cpu_seconds() - start))
     })
 }
 

@@ -5,6 +5,8 @@
 //! - `size FOLDER`: the instructions that are left of those modules, beside that library's;
 //! - `damaged FOLDER...`: `floatfold fold` on 100,000 damaged copies of the folders' modules.
 
+#[path = "../common/clock.rs"]
+mod clock;
 mod compare;
 mod damaged;
 mod generated;

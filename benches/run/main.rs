@@ -2,6 +2,8 @@
 //!
 //! Needs glslang. Times are the least of a few rounds, and an argument chooses the kernels by name.
 
+#[path = "../common/clock.rs"]
+mod clock;
 mod kernels;
 #[path = "../fold/process.rs"]
 #[allow(dead_code, reason = "the device's threads count here too")]
@@ -12,6 +14,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use clock::cpu_seconds;
 use floatfold::device::Device;
 use floatfold::run::{self, Buffer, Options};
 use floatfold::spirv::words_from_bytes;
@@ -20,19 +23,6 @@ use kernels::{KERNELS, Kernel, LENGTH};
 const ROUNDS: usize = 5;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
-
-#[cfg(unix)]
-fn cpu_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a local of the right type.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
-#[cfg(not(unix))]
-fn cpu_seconds() -> f64 {
-    unimplemented!("this benchmark needs a clock of CPU time")
-}
 
 fn least(mut work: impl FnMut()) -> f64 {
     let round = |_| {

@@ -1,7 +1,7 @@
 //! What one thread has read and written in a buffer, to find out whether another thread got in its way.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,19 @@ impl Bits {
         self.0[page].get_or_insert_with(|| Box::new([0; PAGE]))
     }
 
+    /// The word that holds a bit.
+    #[inline]
+    fn word(&mut self, bit: usize) -> &mut u64 {
+        &mut self.page(bit / 64 / PAGE)[bit / 64 % PAGE]
+    }
+
+    /// Sets a bit, and says whether it was clear.
+    #[inline]
+    fn insert(&mut self, bit: usize) -> bool {
+        let (word, mask) = (self.word(bit), 1 << (bit % 64));
+        std::mem::replace(word, *word | mask) & mask == 0
+    }
+
     #[cfg(feature = "threads")]
     fn pages(&self) -> impl Iterator<Item = (usize, &[u64; PAGE])> {
         self.0.iter().enumerate().filter_map(|(index, page)| Some((index, &**page.as_ref()?)))
@@ -71,9 +84,7 @@ impl Footprint {
             && let Some(backup) = &self.backup
         {
             for block in bytes.start / BLOCK..bytes.end.min(region.size()).div_ceil(BLOCK) {
-                let (word, bit) =
-                    (&mut self.saved.page(block / 64 / PAGE)[block / 64 % PAGE], 1 << (block % 64));
-                if std::mem::replace(word, *word | bit) & bit == 0 {
+                if self.saved.insert(block) {
                     save(backup, region, block);
                 }
             }
@@ -82,15 +93,19 @@ impl Footprint {
         let (mut bit, end) = (bytes.start >> self.shift, (bytes.end + (1 << self.shift) - 1) >> self.shift);
         while bit < end {
             let count = (end - bit).min(64 - bit % 64);
-            bits.page(bit / 64 / PAGE)[bit / 64 % PAGE] |= u64::MAX >> (64 - count) << (bit % 64);
+            *bits.word(bit) |= u64::MAX >> (64 - count) << (bit % 64);
             bit += count;
         }
     }
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 #[inline(never)]
 fn save(backup: &Backup, region: Region<'_>, block: usize) {
-    backup.lock().unwrap_or_else(PoisonError::into_inner).entry(block).or_insert_with(|| {
+    lock(backup).entry(block).or_insert_with(|| {
         let rest = region.after(block * BLOCK);
         let mut bytes = vec![0; rest.size().min(BLOCK)];
         rest.copy_to(&mut bytes);
@@ -107,15 +122,13 @@ impl Footprint {
 
     /// The size of the backup.
     pub fn saved_bytes(&self) -> usize {
-        self.backup
-            .as_ref()
-            .map_or(0, |backup| BLOCK * backup.lock().unwrap_or_else(PoisonError::into_inner).len())
+        self.backup.as_ref().map_or(0, |backup| BLOCK * lock(backup).len())
     }
 
     /// Undoes the writes of all threads, if there is a backup.
     pub fn restore(&self, region: Region<'_>) {
         if let Some(backup) = &self.backup {
-            for (block, bytes) in backup.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            for (block, bytes) in lock(backup).iter() {
                 region.after(block * BLOCK).copy_from(bytes);
             }
         }

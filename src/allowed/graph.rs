@@ -1,4 +1,4 @@
-//! The reading that records a row's inherited formulas as a graph of steps.
+//! The interpretation that records a row's inherited formulas as a graph of steps.
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
@@ -7,7 +7,7 @@ use super::exact::Exact;
 use super::format::Format;
 use crate::eval::Op;
 use crate::eval::signature::TypeArguments;
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::Form;
 use crate::formula::pattern::Bindings;
@@ -46,13 +46,13 @@ pub struct Graph {
 }
 
 /// The lanes of a formula's value, from those of its operands laid end to end.
-pub fn run_formula<R: Reading>(
-    reading: &mut R,
+pub fn run_formula<R: Interpretation>(
+    interpretation: &mut R,
     (form, bindings): (&Form, &Bindings),
     lanes: &[R::Lane],
     controls: Controls,
 ) -> ArrayVec<R::Lane, { Type::MAX_COMPONENTS }> {
-    let (mut walk, mut start) = (Walk::new(reading, controls), 0);
+    let (mut walk, mut start) = (Walk::new(interpretation, controls), 0);
     let mut operands = ArrayVec::<_, MAX_OPERANDS>::new();
     for ty in form.operands.iter().filter_map(|&pattern| bindings.resolve(pattern)) {
         operands.push(walk.build(ty, |_, index| lanes[start + index]));
@@ -129,7 +129,7 @@ impl Graph {
     }
 }
 
-impl Reading for Graph {
+impl Interpretation for Graph {
     type Lane = NodeId;
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> NodeId {

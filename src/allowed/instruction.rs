@@ -10,7 +10,7 @@ use super::terms::Terms;
 use super::{Allowed, Freedom};
 use crate::eval::lanes::Words;
 use crate::eval::signature::{Instance, TypeArguments};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::eval::{Op, Signature, evaluate};
 use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::Widths;
@@ -89,24 +89,27 @@ impl Instruction {
 
     fn stepwise(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
         let sets = components(operands).map(|(ty, component)| Allowed::only(ty, component));
-        let mut reading = Sets { sets: Vec::with_capacity(8), graph: &self.graph, terms };
-        reading.sets.extend(sets);
+        let mut interpretation = Sets { sets: Vec::with_capacity(8), graph: &self.graph, terms };
+        interpretation.sets.extend(sets);
         if let Some(fields) = self.instance.op.row().allowed.fields {
-            let inputs = Vec::from_iter(0..reading.sets.len());
-            let lanes =
-                run_formula(&mut reading, (fields, &self.instance.bindings), &inputs, Controls::default());
-            return lanes.into_iter().map(|lane| reading.sets[lane].clone()).collect();
+            let inputs = Vec::from_iter(0..interpretation.sets.len());
+            let lanes = run_formula(
+                &mut interpretation,
+                (fields, &self.instance.bindings),
+                &inputs,
+                Controls::default(),
+            );
+            return lanes.into_iter().map(|lane| interpretation.sets[lane].clone()).collect();
         }
-        let (mut walk, mut next) = (Walk::new(&mut reading, Controls::default()), 0..);
+        let (mut walk, mut next) = (Walk::new(&mut interpretation, Controls::default()), 0..);
         let load = |operand: &Value| walk.build(operand.ty(), |_, _| next.next().unwrap_or(0));
         let operands: ArrayVec<_, MAX_OPERANDS> = operands.iter().map(load).collect();
         let mut parts = Vec::new();
         for (member, ty) in self.signature.results.iter().enumerate() {
             let value = walk.instruction(&self.instance, &operands, member);
-            parts
-                .extend((0..ty.components()).map(|index| {
-                    walk.reading.sets[walk.lane(value, index)].clone().signed_like(ty.scalar())
-                }));
+            parts.extend((0..ty.components()).map(|index| {
+                walk.interpretation.sets[walk.lane(value, index)].clone().signed_like(ty.scalar())
+            }));
         }
         parts
     }
@@ -183,7 +186,7 @@ impl Instruction {
     }
 }
 
-/// The reading in which a lane is the index of a small set, each of whose members is tried.
+/// The interpretation in which a lane is the index of a small set, each of whose members is tried.
 struct Sets<'a> {
     sets: Vec<Allowed>,
     graph: &'a Graph,
@@ -222,7 +225,7 @@ impl Sets<'_> {
     }
 }
 
-impl Reading for Sets<'_> {
+impl Interpretation for Sets<'_> {
     type Lane = usize;
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> usize {

@@ -8,9 +8,9 @@ use super::{Allowed, Freedom, Judge};
 use crate::eval::direct::Direct;
 use crate::eval::lanes::padded;
 use crate::eval::signature::TypeArguments;
-use crate::eval::walk::Reading;
+use crate::eval::walk::Interpretation;
 use crate::eval::{Op, evaluate};
-use crate::formula::form::Obedience;
+use crate::formula::form::ControlPolicy;
 use crate::formula::precision::Precision;
 use crate::number::{Component, Controls, Scalar, Type, Undefined, Value};
 
@@ -34,7 +34,8 @@ impl Op {
     /// Whether it hands on its operands' bits, even those of a NaN.
     pub(crate) fn keeps_bits(self) -> bool {
         self.is_move()
-            || self.row().controls == Obedience::Ignored && self.row().allowed.precision == Precision::Exact
+            || self.row().controls == ControlPolicy::Ignored
+                && self.row().allowed.precision == Precision::Exact
     }
 }
 
@@ -173,13 +174,13 @@ impl Possible {
     }
 }
 
-/// The reading in which each step gives the least or the greatest of its results, as the bits of `ends` say in turn.
+/// Each step gives the least or the greatest of its results, as the bits of `ends` say in turn.
 struct Extremes<'a> {
     terms: &'a Terms,
     ends: u32,
 }
 
-impl Reading for Extremes<'_> {
+impl Interpretation for Extremes<'_> {
     type Lane = Component;
 
     fn constant(&mut self, _: Scalar, bits: u64) -> Component {

@@ -14,15 +14,15 @@ use crate::eval::direct::Direct;
 use crate::eval::lanes::{WordFunction, Words, over_words};
 use crate::eval::signature::TypeArguments;
 use crate::formula::check::{Callee, MAX_OPERANDS, Source};
-use crate::formula::form::{Form, Obedience};
+use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::pattern::Bindings;
-use crate::formula::precision::{Facts, Precision};
+use crate::formula::precision::{Accuracy, Precision};
 use crate::number::{Component, Rounding, Scalar};
 
 /// One result of a componentwise row, for given types.
 pub struct Step<'a> {
     op: Op,
-    facts: &'static Facts,
+    facts: &'static Accuracy,
     bindings: Bindings,
     /// The format of each operand that is a float.
     operands: ArrayVec<Option<&'static Format>, MAX_OPERANDS>,
@@ -69,7 +69,7 @@ impl<'a> Step<'a> {
             {
                 Freedom::Open
             } else if terms.lenient
-                && self.op.row().controls == Obedience::Ignored
+                && self.op.row().controls == ControlPolicy::Ignored
                 && self.ty.is_integer()
                 && has_nan()
             {

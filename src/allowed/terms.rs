@@ -8,8 +8,8 @@ use super::format::{Ends, Format, INWARD, OUTWARD};
 use super::{Declared, Rules, Specials, Standard};
 use crate::eval::signature::Instance;
 use crate::eval::{Op, Signature};
-use crate::formula::form::Obedience;
-use crate::formula::precision::Obligation;
+use crate::formula::form::ControlPolicy;
+use crate::formula::precision::DenormRule;
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar};
 
 /// What becomes of subnormals of one width.
@@ -77,10 +77,10 @@ impl Terms {
         let conflict = Denorm::ALL.into_iter().all(is_declared);
         let widths = [rules.f16, rules.f32, rules.f64, Declared::default()];
         let mut flush = widths.map(|width| match (row.allowed.denorm, width.denorm) {
-            (Obligation::Untouched, _) => Flush::Never,
+            (DenormRule::NeverFlushes, _) => Flush::Never,
             _ if conflict => Flush::May,
-            (Obligation::Both | Obligation::Flush, Some(Denorm::Flush)) => Flush::Must,
-            (Obligation::Both | Obligation::Preserve, Some(Denorm::Preserve)) => Flush::Never,
+            (DenormRule::Both | DenormRule::Flush, Some(Denorm::Flush)) => Flush::Must,
+            (DenormRule::Both | DenormRule::Preserve, Some(Denorm::Preserve)) => Flush::Never,
             _ => Flush::May,
         });
         // Vulkan keeps a float8's subnormals on the way to f16, but also has declared flushing win.
@@ -93,7 +93,7 @@ impl Terms {
             };
         }
         let own = rules.declared(rounded_type(instance.op, signature)).rounding;
-        let own = own.filter(|_| row.controls == Obedience::Obeyed && !is_narrow);
+        let own = own.filter(|_| row.controls == ControlPolicy::All && !is_narrow);
         let other = declared().filter_map(|width| width.rounding).find(|&other| Some(other) != own);
         let roundings = own.map_or(OUTWARD.into(), |own| [own].into_iter().chain(other).collect());
 

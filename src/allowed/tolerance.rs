@@ -2,7 +2,7 @@
 
 use super::format::{Ends, Format, magnitude, power_of_two};
 use super::terms::Terms;
-use crate::formula::precision::{Bound, Facts, Tolerance};
+use crate::formula::precision::{Accuracy, Bound, Tolerance};
 use crate::number::Scalar;
 
 /// The error that a row may have on some operands.
@@ -15,7 +15,7 @@ pub struct Leeway {
 
 impl Leeway {
     /// The greatest leeway for any operands in these ranges, unless some have no bound.
-    pub fn of(facts: &Facts, format: &'static Format, operands: &[Ends], terms: &Terms) -> Option<Self> {
+    pub fn of(facts: &Accuracy, format: &'static Format, operands: &[Ends], terms: &Terms) -> Option<Self> {
         // Of f64 the letter says only that it is no less precise than f32.
         let unit =
             if format.ty == Scalar::F64 && terms.follows_loose_letter() { &Format::LIKE_F32 } else { format };

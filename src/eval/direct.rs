@@ -6,7 +6,7 @@ use super::evaluator::Code;
 use super::lanes::over_words;
 use super::shape::Part;
 use super::signature::{Instance, TypeArguments};
-use super::walk::{Lanes, Reading, Walk};
+use super::walk::{Interpretation, Lanes, Walk};
 use super::{Op, TypeError, uses};
 use crate::formula::check::MAX_OPERANDS;
 use crate::number::{Component, Controls, Results, Scalar, Type, Undefined, Value, environment};
@@ -107,8 +107,8 @@ pub(super) fn walk<T>(
     controls: Controls,
     finish: impl FnOnce(&Walk<Direct>, Lanes) -> T,
 ) -> T {
-    let mut reading = Direct;
-    let mut walk = Walk::new(&mut reading, controls);
+    let mut interpretation = Direct;
+    let mut walk = Walk::new(&mut interpretation, controls);
     let mut loaded = ArrayVec::<_, MAX_OPERANDS>::new();
     for (operand, ty) in types.enumerate() {
         loaded.push(walk.build(ty, |_, index| component(operand, index)));
@@ -117,10 +117,10 @@ pub(super) fn walk<T>(
     finish(&walk, result)
 }
 
-/// The reading in which a lane is its bits.
+/// The interpretation in which a lane is its bits.
 pub(crate) struct Direct;
 
-impl Reading for Direct {
+impl Interpretation for Direct {
     type Lane = Component;
 
     #[inline]

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use super::op::Shape;
 use super::shape::{Part, Shaper};
 use super::signature::TypeArguments;
-use super::walk::Reading;
+use super::walk::Interpretation;
 use super::{Op, lanes};
 use crate::number::{Controls, Element, Float, Scalar, Type, Undefined};
 
@@ -36,10 +36,10 @@ pub(super) fn filled<E: Element, S: Element>(
     Part { ty, lanes }
 }
 
-/// The reading in which a lane holds a float of a type that Rust knows.
+/// The interpretation in which a lane holds a float of a type that Rust knows.
 struct Floats<F, S>(PhantomData<(F, S)>);
 
-impl<F: Float, S: Element> Reading for Floats<F, S> {
+impl<F: Float, S: Element> Interpretation for Floats<F, S> {
     type Lane = S;
 
     #[inline(always)]
@@ -79,6 +79,6 @@ pub(super) fn shaped<'a, F: Float, S: Element>(
     controls: Controls,
 ) -> Part<'a, S> {
     let ty = ty.with_scalar(F::TYPE);
-    Shaper { reading: &mut Floats::<F, S>(PhantomData), controls }.apply(shape, operands, ty, room);
+    Shaper { interpretation: &mut Floats::<F, S>(PhantomData), controls }.apply(shape, operands, ty, room);
     Part { ty, lanes: room }
 }

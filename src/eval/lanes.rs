@@ -8,7 +8,7 @@ use super::op::Shape;
 use super::shape::Part;
 use super::uses::{Function, Use};
 use crate::formula::check::MAX_OPERANDS;
-use crate::formula::form::Obedience;
+use crate::formula::form::ControlPolicy;
 use crate::number::round::Real;
 use crate::number::*;
 use crate::primitive;
@@ -44,14 +44,14 @@ pub(super) type PartFunction = fn(&[Part<u64>], &Controls, &mut [u64]) -> Option
 impl Controls {
     /// What is left of the controls for a row.
     #[inline(always)]
-    pub(crate) fn as_seen(self, obedience: Obedience) -> Self {
+    pub(crate) fn restricted_to(self, policy: ControlPolicy) -> Self {
         let nearest = |mode| Mode { rounding: Rounding::Rte, ..mode };
-        match obedience {
-            Obedience::Obeyed => self,
-            Obedience::Nearest => {
+        match policy {
+            ControlPolicy::All => self,
+            ControlPolicy::DenormOnly => {
                 Self { f16: nearest(self.f16), f32: nearest(self.f32), f64: nearest(self.f64), ..self }
             }
-            Obedience::Ignored | Obedience::Move => Self::default(),
+            ControlPolicy::Ignored | ControlPolicy::Move => Self::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A componentwise row is generated as a Rust function, and so is a row over vectors or matrices of
 //! one float type. [`typed`], [`evaluate`] and [`Evaluator`] call those. Any row is also a small
-//! program, which `walk` runs under a *reading*: on values where there is no generated code or a
+//! program, which `walk` runs under an *interpretation*: on values where there is no generated code or a
 //! component is undefined, and on registers to compile a [`Batch`].
 
 pub(crate) mod batch;

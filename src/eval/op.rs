@@ -7,8 +7,8 @@ pub(crate) use generated::{MAX_NODES, Shape};
 
 use super::Signature;
 use super::record::Recorder;
-use crate::formula::form::{Form, Obedience};
-use crate::formula::precision::Facts;
+use crate::formula::form::{ControlPolicy, Form};
+use crate::formula::precision::Accuracy;
 use crate::number::{Undefined, UnknownName};
 
 #[allow(clippy::approx_constant, reason = "the table spells its constants out")]
@@ -16,12 +16,12 @@ mod generated {
     use super::Encoding;
     use crate::formula::check::Literal::{Nearest, Saturates, WidthOf, Word};
     use crate::formula::check::{Callee, Node, Source};
-    use crate::formula::form::{Form, Obedience, Widths};
+    use crate::formula::form::{ControlPolicy, Form, Widths};
     use crate::formula::pattern::Kind::{AnyOf, Exactly};
     use crate::formula::pattern::Pattern;
     use crate::formula::pattern::Size::{Count, Varying};
     use crate::formula::precision::Tolerance::{Absolute, Ulp};
-    use crate::formula::precision::{Bound, Domain, Facts, Obligation, Precision};
+    use crate::formula::precision::{Accuracy, Bound, DenormRule, Domain, Precision};
     use crate::number::Scalar::*;
     use crate::number::Undefined;
 
@@ -80,13 +80,13 @@ impl fmt::Display for Affected {
 pub(crate) struct Row {
     name: &'static str,
     encoding: Encoding,
-    pub controls: Obedience,
+    pub controls: ControlPolicy,
     stores: bool,
     /// Whether a module may declare the second result with 16 bits.
     pub short_exponent: bool,
     definition: &'static str,
     pub forms: &'static [Form],
-    pub allowed: Facts,
+    pub allowed: Accuracy,
 }
 
 impl Op {
@@ -137,7 +137,7 @@ impl Op {
     /// Whether it only moves components, without reading them as numbers.
     #[inline]
     pub fn is_move(self) -> bool {
-        self.row().controls == Obedience::Move
+        self.row().controls == ControlPolicy::Move
     }
 
     /// Whether the instruction stores its second result through a last, pointer operand. It is
@@ -176,7 +176,7 @@ impl Op {
             return Affected::default();
         };
         let mut recorder = Recorder::default();
-        recorder.instruction(&instance, &signature.operands, Recorder::REVEALING);
+        recorder.instruction(&instance, &signature.operands, Recorder::NON_DEFAULT);
         recorder.affected()
     }
 }

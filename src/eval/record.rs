@@ -1,10 +1,10 @@
-//! The reading that records formulas as steps of primitives, to be run over slices.
+//! The interpretation that records formulas as steps of primitives, to be run over slices.
 
 use arrayvec::ArrayVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::signature::{Instance, TypeArguments};
-use super::walk::{Reading, Walk};
+use super::walk::{Interpretation, Walk};
 use super::{Affected, Op};
 use crate::formula::check::{Callee, Literal, MAX_OPERANDS, Source};
 use crate::formula::pattern::Bindings;
@@ -47,7 +47,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     /// Controls under which [`affected`](Self::affected) shows every control that matters.
-    pub const REVEALING: Controls = {
+    pub const NON_DEFAULT: Controls = {
         let mode = Mode { rounding: Rounding::Rtz, denorm: Denorm::Flush };
         Controls {
             f16: mode,
@@ -95,8 +95,10 @@ impl Recorder {
     /// An instruction on new inputs, one for each component. Gives the components of its results.
     pub fn instruction(&mut self, instance: &Instance, operands: &[Type], controls: Controls) -> Vec<Lane> {
         let mut walk = Walk::new(self, controls);
-        let operands: Vec<_> =
-            operands.iter().map(|&ty| walk.build(ty, |walk, _| walk.reading.input(ty.scalar()))).collect();
+        let operands: Vec<_> = operands
+            .iter()
+            .map(|&ty| walk.build(ty, |walk, _| walk.interpretation.input(ty.scalar())))
+            .collect();
         let mut components = Vec::new();
         for member in 0..instance.results.len() {
             let result = walk.instruction(instance, &operands, member);
@@ -204,7 +206,7 @@ impl Recorder {
         operands: &[Register],
         controls: Controls,
     ) -> (Vec<Register>, [Register; 2]) {
-        let (form, controls) = (&op.row().forms[0], controls.as_seen(op.row().controls));
+        let (form, controls) = (&op.row().forms[0], controls.restricted_to(op.row().controls));
         let mut bindings = Bindings::default();
         for (&variable, ty) in form.variables.iter().zip(types) {
             bindings.bind_kind(variable, ty);
@@ -269,7 +271,7 @@ fn commutes(primitive: Primitive) -> bool {
     )
 }
 
-impl Reading for Recorder {
+impl Interpretation for Recorder {
     type Lane = Lane;
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> Lane {

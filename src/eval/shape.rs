@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::Op;
 use super::op::Shape;
-use super::walk::Reading;
+use super::walk::Interpretation;
 use crate::number::{Controls, Scalar, Type};
 
 /// The rows or the columns that are left of a matrix, as bits.
@@ -33,13 +33,13 @@ impl<Lane: Copy> Part<'_, Lane> {
     }
 }
 
-/// Runs shape functions under a reading.
+/// Runs shape functions under an interpretation.
 pub(super) struct Shaper<'a, R> {
-    pub reading: &'a mut R,
+    pub interpretation: &'a mut R,
     pub controls: Controls,
 }
 
-impl<R: Reading> Shaper<'_, R> {
+impl<R: Interpretation> Shaper<'_, R> {
     /// Writes a shape function's result, which has type `ty`.
     #[inline(always)]
     pub fn apply(&mut self, shape: Shape, operands: &[Part<R::Lane>], ty: Type, result: &mut [R::Lane]) {
@@ -69,7 +69,7 @@ impl<R: Reading> Shaper<'_, R> {
             Shape::Sum => self.sum(scalar, first.ty.rows(), |_, term| first.lanes[term]),
             Shape::SumsBefore => match earlier.last() {
                 Some(&before) => self.same_type(Op::IAdd, scalar, &[before, first.lanes[index - 1]]),
-                None => self.reading.constant(scalar, 0),
+                None => self.interpretation.constant(scalar, 0),
             },
             Shape::Product => self.sum(
                 scalar,
@@ -100,7 +100,7 @@ impl<R: Reading> Shaper<'_, R> {
                     &[is_chosen, operands[1].lanes[within], first.lanes[index]],
                 )
             }
-            Shape::Members => self.reading.constant(scalar, members(first.ty) as u64),
+            Shape::Members => self.interpretation.constant(scalar, members(first.ty) as u64),
             Shape::Shuffle => {
                 let count = first.ty.rows() + operands[1].ty.rows();
                 self.pick(scalar, (operands[2].lanes[index], Scalar::U32), count, |member| {
@@ -115,7 +115,12 @@ impl<R: Reading> Shaper<'_, R> {
     /// A componentwise row with up to two type variables, on scalars.
     #[inline(always)]
     pub fn call(&mut self, op: Op, [first, second]: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
-        self.reading.call(op, [first.signless(), second.signless(), Scalar::Bool], operands, self.controls)[0]
+        self.interpretation.call(
+            op,
+            [first.signless(), second.signless(), Scalar::Bool],
+            operands,
+            self.controls,
+        )[0]
     }
 
     #[inline(always)]
@@ -170,9 +175,9 @@ impl<R: Reading> Shaper<'_, R> {
 
     fn equals(&mut self, (lane, ty): (R::Lane, Scalar), number: usize) -> R::Lane {
         if number as u64 > ty.mask() {
-            return self.reading.constant(Scalar::Bool, 0);
+            return self.interpretation.constant(Scalar::Bool, 0);
         }
-        let number = self.reading.constant(ty, number as u64);
+        let number = self.interpretation.constant(ty, number as u64);
         self.same_type(Op::IEqual, ty, &[lane, number])
     }
 
@@ -184,10 +189,14 @@ impl<R: Reading> Shaper<'_, R> {
         count: usize,
         option: impl Fn(usize) -> R::Lane,
     ) -> R::Lane {
-        if let Some(known) = self.reading.known(choice.0) {
-            return if known < count as u64 { option(known as usize) } else { self.reading.constant(ty, 0) };
+        if let Some(known) = self.interpretation.known(choice.0) {
+            return if known < count as u64 {
+                option(known as usize)
+            } else {
+                self.interpretation.constant(ty, 0)
+            };
         }
-        (0..count).fold(self.reading.constant(ty, 0), |otherwise, index| {
+        (0..count).fold(self.interpretation.constant(ty, 0), |otherwise, index| {
             let is_chosen = self.equals(choice, index);
             self.same_type(Op::Select, ty, &[is_chosen, option(index), otherwise])
         })
@@ -201,7 +210,7 @@ impl<R: Reading> Shaper<'_, R> {
         let source =
             |shaper: &mut Self, index| shaper.call(Op::Bitcast, [from, from_bits], &[value.lanes[index]]);
         let shift = |shaper: &mut Self, op, ty, lane, count: usize| {
-            let amount = shaper.reading.constant(ty, count as u64);
+            let amount = shaper.interpretation.constant(ty, count as u64);
             if count == 0 { lane } else { shaper.same_type(op, ty, &[lane, amount]) }
         };
         let bits = if from_width > to_width {

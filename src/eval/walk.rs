@@ -1,4 +1,4 @@
-//! Runs a row's formula under a reading.
+//! Runs a row's formula under an interpretation.
 
 use arrayvec::ArrayVec;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use crate::formula::pattern::Bindings;
 use crate::number::{Controls, Scalar, Type, Undefined};
 
 /// One meaning of formulas: what stands for a scalar, and what a componentwise row does to it.
-pub(crate) trait Reading {
+pub(crate) trait Interpretation {
     /// What stands for one scalar, defined or not.
     type Lane: Copy;
 
@@ -47,16 +47,16 @@ pub(crate) struct Lanes {
 const USUAL_LANES: usize = 256;
 
 /// The state of one instruction's evaluation.
-pub(crate) struct Walk<'a, R: Reading> {
-    pub reading: &'a mut R,
+pub(crate) struct Walk<'a, R: Interpretation> {
+    pub interpretation: &'a mut R,
     controls: Controls,
     lanes: SmallVec<[R::Lane; USUAL_LANES]>,
 }
 
-impl<'a, R: Reading> Walk<'a, R> {
+impl<'a, R: Interpretation> Walk<'a, R> {
     #[inline(always)]
-    pub fn new(reading: &'a mut R, controls: Controls) -> Self {
-        Self { reading, controls, lanes: SmallVec::new() }
+    pub fn new(interpretation: &'a mut R, controls: Controls) -> Self {
+        Self { interpretation, controls, lanes: SmallVec::new() }
     }
 
     /// A value whose lane `i` is `lane(self, i)`, which must not build another.
@@ -80,7 +80,7 @@ impl<'a, R: Reading> Walk<'a, R> {
     #[cfg(feature = "sweep")]
     #[inline]
     pub fn call(&mut self, op: Op, types: [Scalar; 2], operands: &[R::Lane]) -> R::Lane {
-        Shaper { reading: self.reading, controls: self.controls }.call(op, types, operands)
+        Shaper { interpretation: self.interpretation, controls: self.controls }.call(op, types, operands)
     }
 
     /// The result of an instruction with this index.
@@ -97,7 +97,7 @@ impl<'a, R: Reading> Walk<'a, R> {
         // The decorations are about the instruction, not about the steps of its formula.
         let undecorated =
             Controls { no_signed_wrap: false, no_unsigned_wrap: false, saturate: false, ..self.controls };
-        self.controls = undecorated.as_seen(instance.form.controls);
+        self.controls = undecorated.restricted_to(instance.form.controls);
         self.formula(instance.form, &instance.bindings, operands)
     }
 
@@ -107,7 +107,7 @@ impl<'a, R: Reading> Walk<'a, R> {
             for (lane, &operand) in lanes.iter_mut().zip(operands).skip(1) {
                 *lane = walk.lane(operand, index);
             }
-            walk.reading.call(op, types, &lanes[..operands.len()], walk.controls)[member]
+            walk.interpretation.call(op, types, &lanes[..operands.len()], walk.controls)[member]
         })
     }
 
@@ -121,7 +121,7 @@ impl<'a, R: Reading> Walk<'a, R> {
                 Source::Variable(index) => operands[usize::from(index)],
                 Source::Constant(literal) => {
                     let bits = bindings.literal(literal, ty.scalar());
-                    self.build(ty, |walk, _| walk.reading.constant(ty.scalar(), bits))
+                    self.build(ty, |walk, _| walk.interpretation.constant(ty.scalar(), bits))
                 }
                 Source::Call { callee, types, operands, arity } => {
                     let operand = |index: usize| values[usize::from(operands[index])];
@@ -138,7 +138,7 @@ impl<'a, R: Reading> Walk<'a, R> {
                 self.build(value.ty, |walk, index| {
                     let (lane, condition) =
                         (walk.lane(value, index), walk.lane(values[usize::from(condition)], index));
-                    walk.reading.undefine(lane, condition, reason)
+                    walk.interpretation.undefine(lane, condition, reason)
                 })
             },
         )
@@ -149,7 +149,8 @@ impl<'a, R: Reading> Walk<'a, R> {
         let (earlier, lanes) = self.lanes.split_at_mut(result.start as usize);
         let part = |operand: &Lanes| Part { ty: operand.ty, lanes: &earlier[operand.start as usize..] };
         let operands: ArrayVec<_, MAX_OPERANDS> = operands.iter().map(part).collect();
-        Shaper { reading: self.reading, controls: self.controls }.apply(shape, &operands, ty, lanes);
+        Shaper { interpretation: self.interpretation, controls: self.controls }
+            .apply(shape, &operands, ty, lanes);
         result
     }
 

@@ -50,21 +50,21 @@ impl Widths {
 
 /// How an opcode treats the float controls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obedience {
+pub enum ControlPolicy {
     /// It rounds and flushes as they say.
-    Obeyed,
+    All,
     /// It flushes as they say, but always rounds to nearest.
-    Nearest,
+    DenormOnly,
     /// It rounds to nearest and never flushes.
     Ignored,
     /// It only moves bits, so an operand that it does not select may be undefined.
     Move,
 }
 
-impl Obedience {
+impl ControlPolicy {
     /// Whether the denorm modes apply.
     pub fn flushes(self) -> bool {
-        matches!(self, Self::Obeyed | Self::Nearest)
+        matches!(self, Self::All | Self::DenormOnly)
     }
 }
 
@@ -82,7 +82,7 @@ pub struct Form {
     /// A further rule on the types.
     pub widths: Widths,
     /// How it treats the float controls.
-    pub controls: Obedience,
+    pub controls: ControlPolicy,
     /// Whether the formula is over scalars and applies to each component. Such a formula calls
     /// primitives and the values of other componentwise forms; any other calls whole rows and shape
     /// functions.

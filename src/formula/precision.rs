@@ -9,9 +9,9 @@ pub enum Precision {
     Exact,
     /// The exact value rounded in the declared direction, or else either neighbour.
     Rounded,
-    /// Within a distance of the exact value that [`Facts::bounds`] gives.
+    /// Within a distance of the exact value that [`Accuracy::bounds`] gives.
     Bounded,
-    /// No further from the exact value than one of [`Facts::inherits`] may be.
+    /// No further from the exact value than one of [`Accuracy::inherits`] may be.
     Inherited,
     /// Left to the implementation. The conformance tests treat it as inherited.
     Unlisted,
@@ -28,11 +28,11 @@ impl Precision {
     }
 }
 
-/// The denorm modes that Vulkan obliges an opcode to obey.
+/// The denorm modes that Vulkan requires an opcode to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obligation {
+pub enum DenormRule {
     /// It never flushes, whatever is declared.
-    Untouched,
+    NeverFlushes,
     /// Both modes.
     Both,
     /// Only DenormFlushToZero.
@@ -74,11 +74,11 @@ pub struct Bound {
 
 /// A row's keys about allowed results. Each formula calls rows only, and its `text` is the formula.
 #[derive(Clone, Copy, Debug)]
-pub struct Facts {
+pub struct Accuracy {
     /// The kind of promise.
     pub precision: Precision,
-    /// The denorm modes that it must obey.
-    pub denorm: Obligation,
+    /// The denorm modes that it must follow.
+    pub denorm: DenormRule,
     /// Whether SignedZeroInfNanPreserve covers it.
     pub preserves_specials: bool,
     /// Whether a formula may regroup and reorder a chain of it.
@@ -89,7 +89,8 @@ pub struct Facts {
     pub inherits: &'static [Form],
     /// Further values that it may give. A row with a tolerance has them only where `special` holds.
     pub choices: &'static [Form],
-    /// Where a row with a tolerance owes its own value exactly, if special values are owed.
+    /// Operands for which the result must be exact despite the error bound, such as 0 / y. Applies only if
+    /// special values are preserved.
     pub special: Option<&'static Form>,
     /// Where the specifications disagree on whether it has a value.
     pub disputed: Option<&'static Form>,

@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
         let found = match self.rest.chars().next() {
             None => "the end".to_owned(),
             Some(next) if next.is_ascii_graphic() => format!("`{next}`"),
-            // It may be invisible, or steer a terminal.
+            // It may be invisible, or a terminal control code.
             Some(next) => format!("`{}`", next.escape_debug()),
         };
         FormulaError::new(self.at(), format!("expected {what}, found {found}"))

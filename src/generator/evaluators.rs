@@ -40,7 +40,7 @@ fn lane_function(table: &Table, row: &Row) -> String {
     let conditions = form.conditions.iter().map(|(reason, node)| format!("(Undefined::{reason:?}, v{node})"));
     format!(
         "/// Row {}.\n#[inline(always)]\npub(crate) fn {}<{}>({}, controls: Controls) -> (({},), Option<Undefined>) {{\n    \
-         let controls = controls.as_seen(Obedience::{:?});\n{body}    (({},), first_reason([{}], controls))\n}}\n\n",
+         let controls = controls.restricted_to(ControlPolicy::{:?});\n{body}    (({},), first_reason([{}], controls))\n}}\n\n",
         row.name,
         snake_case(&row.name),
         generics(form.variables),

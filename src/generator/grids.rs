@@ -4,7 +4,7 @@ use super::evaluators::expression;
 use super::rust::{camel_case, dispatch_arms, list, snake_case, type_name};
 use super::table::{Row, Table};
 use crate::formula::check::{Callee, Node, Source};
-use crate::formula::form::Obedience;
+use crate::formula::form::ControlPolicy;
 use crate::formula::pattern::{Kind, Pattern, Size};
 use crate::number::Type;
 
@@ -28,7 +28,7 @@ pub fn is_straight(table: &Table, row: &Row) -> bool {
     };
     let is_float = |pattern: &Pattern| pattern.kind == Kind::AnyOf('F');
     !form.componentwise
-        && row.controls == Obedience::Obeyed
+        && row.controls == ControlPolicy::All
         && form.operands.iter().chain(form.results).all(is_float)
         && form.nodes.iter().all(step_suits)
 }

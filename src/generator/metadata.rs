@@ -5,18 +5,18 @@ use super::rust::{camel_case, list};
 use super::table::{Row, Table};
 use crate::formula::check::{Node, Source};
 use crate::formula::form::Form;
-use crate::formula::precision::Facts;
+use crate::formula::precision::Accuracy;
 
 pub fn print(table: &Table) -> String {
     let each = |print: &dyn Fn(&Row) -> String| table.rows.iter().map(print).collect::<String>();
     let variants = each(&|row| format!("    /// `{}`\n    {},\n", row.forms[0].text, row.name));
     let all = list(table.rows.iter().map(|row| format!("Self::{}", row.name)));
     let rows: String =
-        table.rows.iter().zip(&table.facts).map(|(row, facts)| print_row(row, facts)).collect();
+        table.rows.iter().zip(&table.accuracy).map(|(row, accuracy)| print_row(row, accuracy)).collect();
     let shapes = list(table.shapes.iter().map(|shape| camel_case(&shape.0)));
     let every_shape = list(table.shapes.iter().map(|shape| format!("Self::{}", camel_case(&shape.0))));
     let forms = table.rows.iter().flat_map(|row| &row.forms);
-    let forms = forms.copied().chain(table.facts.iter().flat_map(precision::forms).copied());
+    let forms = forms.copied().chain(table.accuracy.iter().flat_map(precision::forms).copied());
     let most_nodes = forms.map(|form| form.nodes.len()).max().unwrap_or(0);
     format!(
         r#"/// A pure opcode of SPIR-V or GLSL.std.450, under the specification's name.
@@ -47,12 +47,12 @@ pub(super) static ROWS: &[super::Row] = &[
     )
 }
 
-fn print_row(row: &Row, facts: &Facts) -> String {
-    let allowed = precision::print(facts);
+fn print_row(row: &Row, accuracy: &Accuracy) -> String {
+    let allowed = precision::print(accuracy);
     let Row { name, encoding, controls, stores, short_exponent, definition, .. } = row;
     let forms: String = row.forms.iter().map(print_form).collect();
     format!(
-        "    super::Row {{\n        name: {name:?}, encoding: {encoding}, controls: Obedience::{controls:?}, \
+        "    super::Row {{\n        name: {name:?}, encoding: {encoding}, controls: ControlPolicy::{controls:?}, \
          stores: {stores}, short_exponent: {short_exponent},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
          allowed: {allowed},\n    }},\n"
     )
@@ -65,7 +65,7 @@ pub fn print_form(form: &Form) -> String {
         list(form.conditions.iter().map(|(reason, node)| format!("(Undefined::{reason:?}, {node})")));
     format!(
         "            Form {{
-                text: {text:?}, widths: Widths::{widths:?}, controls: Obedience::{controls:?}, componentwise: {componentwise},
+                text: {text:?}, widths: Widths::{widths:?}, controls: ControlPolicy::{controls:?}, componentwise: {componentwise},
                 operands: &{operands:?},
                 results: &{results:?}, variables: &{variables:?},
                 nodes: &[\n{nodes}                ],

@@ -6,16 +6,16 @@ use serde::Deserialize;
 use super::metadata::print_form;
 use super::schema;
 use super::table::{Row, Table};
-use crate::formula::form::{Form, Obedience};
+use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::pattern::{Kind, Pattern};
-use crate::formula::precision::{Bound, Domain, Facts, Obligation, Precision, Tolerance};
+use crate::formula::precision::{Accuracy, Bound, DenormRule, Domain, Precision, Tolerance};
 use crate::number::Scalar;
 
-/// The keys, which [`Facts`] explains.
+/// The keys, which [`Accuracy`] explains.
 #[derive(Deserialize)]
 pub struct Keys {
     precision: Option<PrecisionName>,
-    denorm: Option<ObligationName>,
+    denorm: Option<DenormRuleKey>,
     #[serde(default)]
     preserves_specials: bool,
     #[serde(default)]
@@ -48,12 +48,12 @@ enum Precisions {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-struct ObligationName(#[serde(with = "Obligations")] Obligation);
+struct DenormRuleKey(#[serde(with = "DenormRuleName")] DenormRule);
 
 #[derive(Deserialize)]
-#[serde(remote = "Obligation", rename_all = "lowercase")]
-enum Obligations {
-    Untouched,
+#[serde(remote = "DenormRule", rename_all = "kebab-case")]
+enum DenormRuleName {
+    NeverFlushes,
     Both,
     Flush,
     Preserve,
@@ -98,16 +98,16 @@ impl BoundKeys {
 }
 
 impl Keys {
-    /// The facts of `row`, whose first form is `form`. Moves and rows without floats need no keys.
-    pub fn check(&self, table: &Table, row: &Row, form: &schema::Form) -> Result<Facts, String> {
+    /// What Vulkan allows for `row`, whose first form is `form`. Moves and rows without floats need no keys.
+    pub fn check(&self, table: &Table, row: &Row, form: &schema::Form) -> Result<Accuracy, String> {
         let signature = &row.signature;
         let mut patterns = signature.operands.iter().chain(&signature.results);
-        let is_move = row.controls == Obedience::Move;
+        let is_move = row.controls == ControlPolicy::Move;
         let is_plain = is_move || !patterns.any(|pattern| pattern.kind.members().any(Scalar::is_float));
         let missing = |key| format!("a row that reads or gives floats needs `{key}`");
         let precision = self.precision.map(|name| name.0).or(is_plain.then_some(Precision::Exact));
         let precision = precision.ok_or_else(|| missing("precision"))?;
-        let denorm = self.denorm.map(|name| name.0).or(is_plain.then_some(Obligation::Untouched));
+        let denorm = self.denorm.map(|name| name.0).or(is_plain.then_some(DenormRule::NeverFlushes));
 
         let mut bounds = [&[][..]; 3];
         for (name, list) in &self.bounds {
@@ -127,7 +127,7 @@ impl Keys {
         };
         let one =
             |text: &String, ty| table.check_over_rows(form, text, ty).map(|form| &*Box::leak(form.into()));
-        Ok(Facts {
+        Ok(Accuracy {
             precision,
             denorm: denorm.ok_or_else(|| missing("denorm"))?,
             preserves_specials: self.preserves_specials || is_move,
@@ -147,28 +147,29 @@ impl Keys {
     }
 }
 
-/// Every formula among the facts.
-pub fn forms(facts: &Facts) -> impl Iterator<Item = &'static Form> {
-    facts
+/// Every formula among these keys.
+pub fn forms(accuracy: &Accuracy) -> impl Iterator<Item = &'static Form> {
+    accuracy
         .inherits
         .iter()
-        .chain(facts.choices)
-        .chain(facts.special)
-        .chain(facts.disputed)
-        .chain(facts.maintenance8)
-        .chain(facts.fields)
+        .chain(accuracy.choices)
+        .chain(accuracy.special)
+        .chain(accuracy.disputed)
+        .chain(accuracy.maintenance8)
+        .chain(accuracy.fields)
 }
 
-pub fn print(facts: &Facts) -> String {
-    let Facts { precision, denorm, preserves_specials, associative, bounds: [f16, f32, f64], .. } = facts;
+pub fn print(accuracy: &Accuracy) -> String {
+    let Accuracy { precision, denorm, preserves_specials, associative, bounds: [f16, f32, f64], .. } =
+        accuracy;
     let [inherits, choices] =
-        [facts.inherits, facts.choices].map(|forms| String::from_iter(forms.iter().map(print_form)));
+        [accuracy.inherits, accuracy.choices].map(|forms| String::from_iter(forms.iter().map(print_form)));
     let [special, disputed, maintenance8, fields] =
-        [facts.special, facts.disputed, facts.maintenance8, facts.fields]
+        [accuracy.special, accuracy.disputed, accuracy.maintenance8, accuracy.fields]
             .map(|form| form.map_or("None".to_owned(), |form| format!("Some(&\n{})", print_form(form))));
     format!(
-        "Facts {{
-            precision: Precision::{precision:?}, denorm: Obligation::{denorm:?},
+        "Accuracy {{
+            precision: Precision::{precision:?}, denorm: DenormRule::{denorm:?},
             preserves_specials: {preserves_specials}, associative: {associative},
             bounds: [&{f16:?}, &{f32:?}, &{f64:?}],
             inherits: &[{inherits}], choices: &[{choices}],

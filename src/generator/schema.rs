@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::precision;
-use crate::formula::form::{Obedience, Widths};
+use crate::formula::form::{ControlPolicy, Widths};
 
 #[derive(Deserialize)]
 pub struct File {
@@ -60,7 +60,7 @@ pub struct Form {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub struct Controls(#[serde(with = "ObedienceName")] pub Obedience);
+pub struct Controls(#[serde(with = "ControlPolicyName")] pub ControlPolicy);
 
 #[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "a formula, or a list with one for each result")]
@@ -79,10 +79,10 @@ impl Values {
 }
 
 #[derive(Deserialize)]
-#[serde(remote = "Obedience", rename_all = "lowercase")]
-enum ObedienceName {
-    Obeyed,
-    Nearest,
+#[serde(remote = "ControlPolicy", rename_all = "kebab-case")]
+enum ControlPolicyName {
+    All,
+    DenormOnly,
     Ignored,
     Move,
 }

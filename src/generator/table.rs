@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::{precision, schema};
 use crate::formula::check::{Callee, Checker, Function, Literal, MAX_OPERANDS, MAX_VARIABLES, Scope, Source};
-use crate::formula::form::{Form, Obedience};
+use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::pattern::{self, Kind, Pattern, Size};
-use crate::formula::precision::Facts;
+use crate::formula::precision::Accuracy;
 use crate::formula::{Expr, ExprKind, FormulaError, Parser, parse};
 use crate::number::{Scalar, Undefined};
 
@@ -72,7 +72,7 @@ pub struct Row {
     pub name: String,
     /// The `Encoding`, as Rust.
     pub encoding: String,
-    pub controls: Obedience,
+    pub controls: ControlPolicy,
     pub stores: bool,
     pub short_exponent: bool,
     /// The first form's signature, by which other rows call this one.
@@ -89,7 +89,7 @@ pub struct Table {
     pub shapes: Vec<(String, Vec<Signature>)>,
     pub rows: Vec<Row>,
     /// What each row allows.
-    pub facts: Vec<Facts>,
+    pub accuracy: Vec<Accuracy>,
     definitions: HashMap<String, (Vec<String>, Expr)>,
 }
 
@@ -116,7 +116,7 @@ impl Table {
             primitives: vec![],
             shapes: vec![],
             rows: vec![],
-            facts: vec![],
+            accuracy: vec![],
             definitions: HashMap::new(),
         };
         for (rounds, group) in [(true, file.primitives.rounded), (false, file.primitives.exact)] {
@@ -151,7 +151,7 @@ impl Table {
             let checked = texts.iter().enumerate().map(|(position, text)| table.check(text, position == 0));
             table.rows[index].forms = named(&table.rows[index].name, checked.collect())?;
             let row = &table.rows[index];
-            table.facts.push(named(&row.name, allowed.check(&table, row, &texts[0]))?);
+            table.accuracy.push(named(&row.name, allowed.check(&table, row, &texts[0]))?);
         }
         match (0..table.rows.len()).find(|&row| table.calls(row, row, &mut vec![false; table.rows.len()])) {
             Some(row) => Err(format!("{}: its formulas lead back to itself", table.rows[row].name)),
@@ -184,7 +184,7 @@ impl Table {
             return Err(format!("{} has the same number", other.name));
         }
         let locals = first.locals.iter().map(|(name, text)| format!(" where {name} = {text}"));
-        let controls = first.controls.unwrap_or(schema::Controls(Obedience::Obeyed));
+        let controls = first.controls.unwrap_or(schema::Controls(ControlPolicy::All));
         let mut typed = Vec::new();
         for (form, index) in row.also.iter().zip(1..) {
             if let Some(name) = &form.typed {
@@ -238,7 +238,7 @@ impl Table {
             return Err(format!("`scalars` lists `{stray}`, which is not an operand"));
         }
         // Flushing becomes part of the formula here, so that nothing which runs one can forget it.
-        let controls = form.controls.map_or(Obedience::Obeyed, |controls| controls.0);
+        let controls = form.controls.map_or(ControlPolicy::All, |controls| controls.0);
         let flushes = |ty: &Pattern| {
             signature.componentwise && controls.flushes() && ty.kind.members().all(Scalar::is_float)
         };

@@ -3,14 +3,15 @@
 use super::grids;
 use super::rust::{array_type, assertions, list, parameters, snake_case, type_name};
 use super::table::{Row, Signature, Table};
-use crate::formula::form::Obedience;
+use crate::formula::form::ControlPolicy;
 use crate::number::{Scalar, Undefined};
 
 /// A function for each row, and for each further form that names one. Rust itself moves the
 /// components of arrays.
 pub fn print(table: &Table) -> String {
     let mut functions = String::new();
-    for row in table.rows.iter().filter(|row| row.signature.componentwise || row.controls != Obedience::Move)
+    for row in
+        table.rows.iter().filter(|row| row.signature.componentwise || row.controls != ControlPolicy::Move)
     {
         functions += &function(table, row, &snake_case(&row.name), 0, &row.signature);
         for (name, index, signature) in &row.typed {
@@ -30,9 +31,10 @@ fn function(table: &Table, row: &Row, name: &str, index: usize, signature: &Sign
         .zip(&signature.operands)
         .map(|(name, ty)| format!("{name}: {}", array_type(ty)))
         .collect();
-    let obeys = form.controls.flushes() && patterns.any(|ty| ty.kind.members().all(Scalar::is_float));
-    let controls = if obeys { "controls" } else { "Controls::default()" };
-    operands.extend(obeys.then(|| "controls: Controls".to_owned()));
+    let takes_controls =
+        form.controls.flushes() && patterns.any(|ty| ty.kind.members().all(Scalar::is_float));
+    let controls = if takes_controls { "controls" } else { "Controls::default()" };
+    operands.extend(takes_controls.then(|| "controls: Controls".to_owned()));
 
     let results = list(signature.results.iter().map(array_type));
     let results = if signature.results.len() == 1 { results } else { format!("({results})") };

@@ -11,9 +11,9 @@ use super::{Judge, format::Format};
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder, Register};
 use crate::eval::signature::TypeArguments;
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::check::{Callee, Source};
-use crate::formula::precision::{Obligation, Precision};
+use crate::formula::precision::{DenormRule, Precision};
 use crate::number::{Controls, Denorm, Rounding, Scalar, Undefined};
 use crate::primitive::Primitive;
 
@@ -60,7 +60,7 @@ impl Judge {
         let (facts, signature) = (&self.op().row().allowed, self.signature());
         let is_narrow = signature.operands.iter().chain(&signature.results).any(|ty| ty.scalar().is_narrow());
         match facts.precision {
-            _ if facts.fields.is_some() || is_narrow && facts.denorm != Obligation::Untouched => {
+            _ if facts.fields.is_some() || is_narrow && facts.denorm != DenormRule::NeverFlushes => {
                 Coverage::None
             }
             Precision::Exact | Precision::Rounded => Coverage::All,
@@ -76,7 +76,7 @@ impl Judge {
             && (own.roundings == other.roundings || !self.op().is_affected_by(self.signature()).rounding)
     }
 
-    /// The reading of its instruction in which `chooser` decides. A flushed zero keeps its sign.
+    /// The interpretation of its instruction in which `chooser` decides. A flushed zero keeps its sign.
     pub(crate) fn driver<'a>(
         &'a self,
         recorder: &'a mut Recorder,
@@ -202,7 +202,7 @@ fn rounds_tiny_values(op: Op) -> bool {
     })
 }
 
-impl Reading for Driver<'_> {
+impl Interpretation for Driver<'_> {
     type Lane = Lane;
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> Lane {

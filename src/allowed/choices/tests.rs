@@ -5,7 +5,7 @@ use crate::allowed::format::Format;
 use crate::allowed::possible::{Estimate, Possible};
 use crate::allowed::{Declared, Judge, Rules, Specials};
 use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::eval::{Batch, Column, Op, Signature};
 use crate::number::{Component, Mode, Scalar, Type, Value, environment};
 

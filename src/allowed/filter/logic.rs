@@ -4,7 +4,7 @@ use crate::allowed::format::Format;
 use crate::allowed::narrow;
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::Reading;
+use crate::eval::walk::Interpretation;
 use crate::number::{Controls, Denorm, Rounding, Scalar};
 
 /// A column of truths, which is absent if it is false everywhere.

@@ -7,7 +7,7 @@ use crate::allowed::inherited::{Pass, Span};
 use crate::allowed::terms::Flush;
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::Reading;
+use crate::eval::walk::Interpretation;
 use crate::formula::precision::{Bound, Tolerance};
 use crate::number::{Rounding, Scalar};
 

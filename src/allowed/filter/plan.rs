@@ -12,7 +12,7 @@ use crate::eval::Op;
 use crate::eval::program::Program;
 use crate::eval::record::{Lane, Recorder};
 use crate::eval::signature::Instance;
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::form::Form;
 use crate::formula::precision::Precision;
 use crate::number::{Controls, Rounding, Scalar};

@@ -1,4 +1,4 @@
-//! The checked form of formulas and rules: a list of typed terms, which runs under any reading.
+//! The checked form of formulas and rules: a list of typed terms, which runs under any interpretation.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::Names;
 use super::scope::{Opcodes, UNDEFINED, concrete, instantiate};
 use crate::eval::Op;
 use crate::eval::signature::Instance;
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::check::{Callee, Checker, Node, Source};
 use crate::formula::pattern::{Bindings, Kind};
 use crate::formula::{ExprKind, FormulaError};
@@ -137,9 +137,9 @@ impl Terms {
     }
 
     /// The components of all terms, given those of the variables. Each passes through `filter` before its uses.
-    pub fn run<R: Reading>(
+    pub fn run<R: Interpretation>(
         &self,
-        reading: &mut R,
+        interpretation: &mut R,
         inputs: &[R::Lane],
         controls: Controls,
         filter: impl Fn(&mut R, R::Lane, Scalar) -> R::Lane,
@@ -148,28 +148,28 @@ impl Terms {
         for term in self.iter() {
             let own = match &term.origin {
                 Origin::Variable => inputs[term.lanes()].to_vec(),
-                Origin::Constant(bits) => vec![reading.constant(term.ty.scalar(), *bits)],
+                Origin::Constant(bits) => vec![interpretation.constant(term.ty.scalar(), *bits)],
                 Origin::Undefined => {
                     let [zero, always] = [(term.ty.scalar(), 0), (Scalar::Bool, 1)]
-                        .map(|(ty, bits)| reading.constant(ty, bits));
-                    vec![reading.undefine(zero, always, Undefined::Operand)]
+                        .map(|(ty, bits)| interpretation.constant(ty, bits));
+                    vec![interpretation.undefine(zero, always, Undefined::Operand)]
                 }
-                Origin::Call(call) => self.call(call, reading, &lanes, controls),
+                Origin::Call(call) => self.call(call, interpretation, &lanes, controls),
             };
-            lanes.extend(own.into_iter().map(|lane| filter(reading, lane, term.ty.scalar())));
+            lanes.extend(own.into_iter().map(|lane| filter(interpretation, lane, term.ty.scalar())));
         }
         lanes
     }
 
     /// The components of a call's result, given those of the terms before it.
-    pub fn call<R: Reading>(
+    pub fn call<R: Interpretation>(
         &self,
         call: &Call,
-        reading: &mut R,
+        interpretation: &mut R,
         lanes: &[R::Lane],
         controls: Controls,
     ) -> Vec<R::Lane> {
-        let mut walk = Walk::new(reading, controls);
+        let mut walk = Walk::new(interpretation, controls);
         let load =
             |&(operand, ty): &(usize, Type)| walk.build(ty, |_, index| lanes[self[operand].lane(index)]);
         let operands = Vec::from_iter(call.operands.iter().map(load));

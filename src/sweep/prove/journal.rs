@@ -48,7 +48,7 @@ impl Units for Suite {
             self.trials.iter().filter_map(|trial| Some((trial, trial.modes.iter().find_map(uniform)?))),
         );
         trials.sort_by_cached_key(|&(trial, mode)| {
-            (trial.entry, seen(mode, self.entries[trial.entry].rule.affected(Recorder::REVEALING)))
+            (trial.entry, seen(mode, self.entries[trial.entry].rule.affected(Recorder::NON_DEFAULT)))
         });
         let mut units = Vec::new();
         for (trial, mode) in trials {

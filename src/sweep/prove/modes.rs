@@ -71,7 +71,7 @@ impl Rule {
 
     /// The widths that it has values of or whose modes it uses, each with the parts of its mode that matter.
     pub fn find_widths(&self) -> Vec<(Scalar, Affected)> {
-        let revealing = |width| with(Controls::default(), width, Recorder::REVEALING.mode(width));
+        let revealing = |width| with(Controls::default(), width, Recorder::NON_DEFAULT.mode(width));
         let fixed = self.affected(Controls::default());
         let widths = WIDTHS.into_iter().map(|width| (width, self.affected(revealing(width))));
         widths

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::rule::{Rule, with_arithmetic};
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder, Register};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::number::{Controls, Scalar};
 
 /// Builds truths about lanes, whether those are defined or not.

@@ -1,9 +1,9 @@
-//! Reads a rule, checks its types, and runs it under a reading.
+//! Reads a rule, checks its types, and runs it under an interpretation.
 
 use super::modes::{Under, WIDTHS, combinations};
 use super::{Claim, Ignored};
 use crate::eval::formula::{Names, Terms, concrete};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::eval::{Affected, Op};
 use crate::formula::check::Checker;
 use crate::formula::pattern::Kind;
@@ -206,19 +206,29 @@ impl Rule {
     }
 
     /// The components of all terms, given those of the variables.
-    pub fn run<R: Reading>(&self, reading: &mut R, inputs: &[R::Lane], controls: Controls) -> Vec<R::Lane> {
-        self.terms.run(reading, inputs, self.decorated(controls), |reading, lane, ty| {
-            self.filter(reading, lane, ty)
+    pub fn run<R: Interpretation>(
+        &self,
+        interpretation: &mut R,
+        inputs: &[R::Lane],
+        controls: Controls,
+    ) -> Vec<R::Lane> {
+        self.terms.run(interpretation, inputs, self.decorated(controls), |interpretation, lane, ty| {
+            self.filter(interpretation, lane, ty)
         })
     }
 
     /// A component, but undefined where it is a value that the rule ignores.
-    pub fn filter<R: Reading>(&self, reading: &mut R, mut lane: R::Lane, ty: Scalar) -> R::Lane {
+    pub fn filter<R: Interpretation>(
+        &self,
+        interpretation: &mut R,
+        mut lane: R::Lane,
+        ty: Scalar,
+    ) -> R::Lane {
         for (is_ignored, test) in [(self.ignored.nan, Op::IsNan), (self.ignored.inf, Op::IsInf)] {
             if is_ignored && ty.is_float() {
-                let (number, ty) = with_arithmetic(reading, lane, ty);
-                let holds = Walk::new(reading, Controls::default()).call(test, [ty; 2], &[number]);
-                lane = reading.undefine(lane, holds, Undefined::NotFinite);
+                let (number, ty) = with_arithmetic(interpretation, lane, ty);
+                let holds = Walk::new(interpretation, Controls::default()).call(test, [ty; 2], &[number]);
+                lane = interpretation.undefine(lane, holds, Undefined::NotFinite);
             }
         }
         lane
@@ -226,9 +236,16 @@ impl Rule {
 }
 
 /// The same float in a type that has comparisons, and that type.
-pub fn with_arithmetic<R: Reading>(reading: &mut R, lane: R::Lane, ty: Scalar) -> (R::Lane, Scalar) {
+pub fn with_arithmetic<R: Interpretation>(
+    interpretation: &mut R,
+    lane: R::Lane,
+    ty: Scalar,
+) -> (R::Lane, Scalar) {
     if ty.is_ieee() {
         return (lane, ty);
     }
-    (Walk::new(reading, Controls::default()).call(Op::FConvert, [ty, Scalar::F32], &[lane]), Scalar::F32)
+    (
+        Walk::new(interpretation, Controls::default()).call(Op::FConvert, [ty, Scalar::F32], &[lane]),
+        Scalar::F32,
+    )
 }

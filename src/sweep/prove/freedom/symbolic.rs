@@ -9,7 +9,7 @@ use crate::allowed::choices::{Assumption, Choice, Chooser, Coverage};
 use crate::eval::Op;
 use crate::eval::formula::{Call, Origin};
 use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::{Reading, Walk};
+use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::precision::Precision;
 use crate::number::{Scalar, Undefined};
 use crate::sweep::prove::question::{Logic, Question};

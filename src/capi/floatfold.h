@@ -993,7 +993,7 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * The version of this library, such as "0.1.0".
+ * The version of this library, such as "0.2.0".
  */
 const char *floatfold_version(void);
 

@@ -111,7 +111,7 @@ unsafe fn free<T>(pointer: *mut T) {
     }
 }
 
-/// The version of this library, such as "0.1.0".
+/// The version of this library, such as "0.2.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn floatfold_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

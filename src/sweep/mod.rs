@@ -1,6 +1,5 @@
 //! Every 16-bit input of every scalar opcode, compared with digests that only the oracle writes.
 
-mod column;
 #[cfg(feature = "oracle")]
 mod difference;
 mod digest;
@@ -10,7 +9,7 @@ pub mod prove;
 #[cfg(feature = "oracle")]
 mod regenerate;
 mod run;
-mod sample;
+mod space;
 
 #[cfg(feature = "oracle")]
 pub use difference::Difference;

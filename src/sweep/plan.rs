@@ -2,8 +2,7 @@
 
 use std::{fmt, ops::Range};
 
-use super::sample;
-use crate::eval::fill::fill;
+use super::space::{SAMPLE_BITS, Space};
 use crate::{
     eval::{Affected, Op},
     number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Value},
@@ -90,7 +89,7 @@ impl Sweep {
     /// The number of inputs.
     pub fn inputs(&self) -> u64 {
         if self.is_sampled() {
-            sample::SIZE
+            1 << SAMPLE_BITS
         } else {
             1 << self.operands.iter().map(|ty| ty.width()).sum::<u32>()
         }
@@ -109,13 +108,15 @@ impl Sweep {
         block as u32 * count..(block as u32 + 1) * count
     }
 
+    /// Its inputs.
+    pub(super) fn space(&self) -> Space {
+        if self.is_sampled() { Space::structured(&self.operands) } else { Space::whole(&self.operands) }
+    }
+
     /// The operands of one input.
     pub fn input(&self, index: u32) -> Vec<Value> {
-        let bits = |position| match self.is_sampled() {
-            true => sample::operand(&self.operands, position, index),
-            false => (index >> self.shift(position)).into(),
-        };
-        self.operands.iter().enumerate().map(|(position, &ty)| Value::from_bits(ty, bits(position))).collect()
+        let bits = self.space().input(index.into());
+        self.operands.iter().zip(bits).map(|(&ty, bits)| Value::from_bits(ty, bits)).collect()
     }
 
     /// Writes operand `position` of a segment's inputs, little-endian, into `SEGMENT` times its size in bytes.
@@ -124,31 +125,8 @@ impl Sweep {
     /// If the column has another length.
     #[inline(always)]
     pub fn fill(&self, position: usize, segment: u32, column: &mut [u8]) {
-        let (start, size) = (segment * SEGMENT as u32, self.operands[position].size());
-        assert_eq!(column.len(), SEGMENT * size, "a column holds one segment");
-        if self.is_sampled() {
-            fill(column, size, |lane| sample::operand(&self.operands, position, start + lane));
-        } else if self.shift(position) == 0 {
-            let mask = self.operands[position].mask() as u32;
-            fill(column, size, |lane| ((start + lane) & mask).into());
-        } else {
-            fill(column, size, |_| (start >> 16).into());
-        }
-    }
-
-    /// A number that two segments share if [`fill`](Self::fill) writes the same column for both.
-    #[inline]
-    pub(super) fn contents(&self, position: usize, segment: u32) -> u32 {
-        if self.is_sampled() {
-            return segment;
-        }
-        (segment * SEGMENT as u32) >> self.shift(position) & self.operands[position].mask() as u32
-    }
-
-    /// Where an operand lies in the number of an input that is not sampled.
-    #[inline]
-    fn shift(&self, position: usize) -> usize {
-        16 * (self.operands.len() - 1 - position)
+        assert_eq!(column.len(), SEGMENT * self.operands[position].size(), "a column holds one segment");
+        self.space().fill(position, u64::from(segment) * SEGMENT as u64, column);
     }
 }
 

@@ -1,14 +1,12 @@
 //! Runs sweeps through the batch path, and compares their digests with the oracle's.
 
-use arrayvec::ArrayVec;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::column::CachedColumn;
+use super::space::Segment;
 use super::{SEGMENT, Sweep, column_sum, plan, segment_digest};
 use crate::eval::program::Buffer;
 use crate::eval::{Batch, Op};
-use crate::formula::check::MAX_OPERANDS;
 use crate::job::{Journal, JournalError};
 use crate::number::cpu::on_level;
 use crate::number::{Denorm, Level, Rounding, Scalar, Type};
@@ -107,7 +105,7 @@ pub(super) struct Runner<'a> {
     pub sweep: &'a Sweep,
     level: Level,
     pub batch: Batch,
-    operands: Vec<CachedColumn>,
+    operands: Segment,
     pub results: Vec<Buffer>,
 }
 
@@ -119,7 +117,7 @@ impl<'a> Runner<'a> {
             sweep,
             level,
             batch: batch.expect("the plan comes from the opcodes' signatures").with_level(level),
-            operands: sweep.operands.iter().map(|&ty| CachedColumn::new(ty)).collect(),
+            operands: Segment::new(&sweep.space(), level),
             results: sweep.results.iter().map(|&ty| Buffer::new(ty, SEGMENT)).collect(),
         }
     }
@@ -134,16 +132,8 @@ impl<'a> Runner<'a> {
 
     /// Evaluates one segment, and gives the digest of its results.
     pub fn digest(&mut self, segment: u32) -> u64 {
-        let Self { sweep, level, batch, operands, results } = self;
-        let mut columns = ArrayVec::<_, MAX_OPERANDS>::new();
-        for (position, operand) in operands.iter_mut().enumerate() {
-            columns.push(operand.holding(
-                sweep.contents(position, segment).into(),
-                *level,
-                #[inline(always)]
-                |bytes| sweep.fill(position, segment, bytes),
-            ));
-        }
+        let Self { level, batch, operands, results, .. } = self;
+        let columns = operands.at(u64::from(segment) * SEGMENT as u64);
         let undefined = batch.run_bytes(&columns, results.iter_mut().map(Buffer::bytes_mut), SEGMENT);
         let sum = |column: &[u8]| on_level!(level, _ => column_sum(column));
         let sums = results

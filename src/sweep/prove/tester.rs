@@ -2,8 +2,6 @@
 
 use std::ops::{ControlFlow, Range};
 
-use smallvec::SmallVec;
-
 use super::question::{Comparison, Logic, Question};
 use super::rule::Rule;
 use super::space::Space;
@@ -12,7 +10,7 @@ use crate::eval::record::Lane;
 use crate::number::cpu::on_level;
 use crate::number::{Controls, Level, Scalar};
 use crate::sweep::SEGMENT;
-use crate::sweep::column::CachedColumn;
+use crate::sweep::space::Segment;
 
 /// A rule compiled for one combination of modes.
 #[derive(Clone)]
@@ -66,19 +64,11 @@ impl Tester {
         mut visit: impl FnMut(u64) -> ControlFlow<B>,
     ) -> ControlFlow<B, u64> {
         let (level, lanes) = (self.verdicts.level, (inputs.end - inputs.start).min(SEGMENT as u64) as usize);
-        let mut cached: Vec<_> = self.verdicts.inputs.iter().map(|&ty| CachedColumn::new(ty)).collect();
+        let mut segment = Segment::new(space, level);
         let mut outputs = [Scalar::U64; 2].map(|ty| Buffer::new(ty, SEGMENT));
         let mut compared = 0;
         for start in inputs.step_by(SEGMENT) {
-            let mut columns = SmallVec::<[_; 16]>::new();
-            for (variable, column) in cached.iter_mut().enumerate() {
-                columns.push(column.holding(
-                    space.contents(variable, start),
-                    level,
-                    #[inline(always)]
-                    |bytes| space.fill(variable, start, bytes),
-                ));
-            }
+            let columns = segment.at(start);
             if self
                 .sides
                 .as_mut()

@@ -3,9 +3,6 @@
 use crate::job::mix;
 use crate::number::Scalar;
 
-/// The number of inputs in a sample.
-pub(super) const SIZE: u64 = 1 << 24;
-
 /// One operand of input `index`. Bits beyond its type's width mean nothing.
 #[inline]
 pub(super) fn operand(types: &[Scalar], position: usize, index: u32) -> u64 {

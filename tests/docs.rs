@@ -1,7 +1,8 @@
 //! The commands in the README and the manual work as written, and their links lead somewhere.
 //!
-//! Every `floatfold` line of an `sh` block is run. One that is slow or needs the reader's own files
-//! stands in a `bash` block. Rust blocks run as doc tests.
+//! Every `floatfold` line of an `sh` block is run, and must print each line of a `text` block that directly
+//! follows. A command that is slow or needs the reader's own files stands in a `bash` block. Rust blocks run
+//! as doc tests.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,40 +26,50 @@ fn scratch() -> tempfile::TempDir {
     folder
 }
 
+/// What the command prints on both streams, given its arguments as a shell line.
+fn run(arguments: &str, folder: &Path) -> String {
+    let shell = ["-c", &format!("\"$0\" {arguments}"), env!("CARGO_BIN_EXE_floatfold")];
+    let output = Command::new("bash").args(shell).current_dir(folder).output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    let expected = i32::from(arguments.contains("# exits with 1"));
+    assert_eq!(output.status.code(), Some(expected), "floatfold {arguments}\n{printed}");
+    printed
+}
+
 #[test]
 fn commands_work_as_written() {
     let folder = scratch();
     let mut count = 0;
     for (path, text) in pages() {
-        let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
-        for line in blocks.flat_map(str::lines).filter(|line| line.starts_with("floatfold ")) {
-            let output = Command::new("bash")
-                .args([
-                    "-c",
-                    &format!("\"$0\"{}", &line["floatfold".len()..]),
-                    env!("CARGO_BIN_EXE_floatfold"),
-                ])
-                .current_dir(folder.path())
-                .output()
-                .unwrap();
-            let (expected, errors) =
-                (i32::from(line.contains("# exits with 1")), String::from_utf8_lossy(&output.stderr));
-            assert_eq!(output.status.code(), Some(expected), "{}: {line}\n{errors}", path.display());
-            count += 1;
+        let parts = Vec::from_iter(text.split("```"));
+        for (index, block) in parts.iter().enumerate().skip(1).step_by(2) {
+            let Some(block) = block.strip_prefix("sh\n") else { continue };
+            let block = block.replace("\\\n", "").replacen("cargo run --release -- ", "floatfold ", 1);
+            let commands = block.lines().filter_map(|line| line.strip_prefix("floatfold "));
+            let printed =
+                String::from_iter(commands.inspect(|_| count += 1).map(|line| run(line, folder.path())));
+            let shown = match parts[index + 1..] {
+                [between, next, ..] if between.trim().is_empty() => next.strip_prefix("text\n").unwrap_or(""),
+                _ => "",
+            };
+            for line in shown.lines().filter(|line| line.trim() != "...") {
+                let is_printed = printed.lines().any(|printed| printed == line);
+                assert!(is_printed, "{} shows\n{line}\nbut this is printed:\n{printed}", path.display());
+            }
         }
     }
     assert!(count > 10, "only {count} commands were found");
 }
 
 #[test]
-fn the_first_command_prints_what_the_readme_shows() {
-    let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
-    let mut blocks = readme.split("```").skip(1).step_by(2);
-    let arguments = blocks.next().unwrap().strip_prefix("sh\ncargo run --release -- ").unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_floatfold"));
-    let folder = scratch();
-    let output = command.args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
-    assert_eq!(blocks.next().unwrap(), format!("text\n{}", String::from_utf8(output.stdout).unwrap()));
+fn example_modules_are_built_from_their_sources() {
+    let examples = fs::read_dir(Path::new(ROOT).join("examples")).unwrap().map(|entry| entry.unwrap().path());
+    let is_shader = |path: &PathBuf| path.extension().is_some_and(|stage| stage == "comp" || stage == "frag");
+    for source in examples.filter(is_shader) {
+        let module = fs::read(source.with_extension("spv")).unwrap();
+        let is_embedded = String::from_utf8_lossy(&module).contains(&fs::read_to_string(&source).unwrap());
+        assert!(is_embedded, "compile {} in its folder with `glslang -V -g`", source.display());
+    }
 }
 
 #[test]

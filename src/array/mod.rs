@@ -6,13 +6,13 @@ mod file;
 mod header;
 pub(crate) mod layout;
 pub(crate) mod reader;
-mod whole;
+mod tensor;
 
 use std::io::{self, Chain, Cursor, Read};
 
 pub use file::ArrayFile;
 pub use header::Header;
-pub use whole::Tensor;
+pub use tensor::Tensor;
 
 use crate::number::{Scalar, Type};
 
@@ -99,7 +99,7 @@ impl<'a> Array<'a> {
         Some(Self { name: text.to_owned(), header, file_size: None, values })
     }
 
-    /// What messages call it.
+    /// Its name in messages.
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::options::{Judging, Modes};
 use crate::output::{JSON_VERSION, point_at, print};
 
-/// Evaluate a formula, or one opcode with the results that Vulkan allows
+/// Evaluate one instruction and show which results Vulkan allows, or evaluate a formula
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold eval FAdd f16 65504 65504 --round rtz
@@ -22,7 +22,7 @@ use crate::output::{JSON_VERSION, point_at, print};
   floatfold eval Ldexp f32 1 i16:-140 --denorm flush
   floatfold eval 'd = FSub(b, a); Fma(d, t, a)' f16 a=1 b=2 t=0.3")]
 pub struct Eval {
-    /// The specification's name of an opcode, in any letter case, or a formula such as 'FAdd(FMul(x, y), 1)'
+    /// An opcode such as FAdd, or a formula such as 'FAdd(FMul(x, y), 1)'
     op: String,
     /// The type of the first operand, or of a formula's variables: f16, f32, f64, i8 to i64, u8 to u64, bool, bf16, f8e4m3, f8e5m2,
     /// f6e2m3, f6e3m2, f4e2m1, f8e8m0 or mxint8
@@ -130,12 +130,12 @@ impl Eval {
     }
 }
 
-/// A variable's value. A prefix or a truth overrules `ty`, and a scalar type leaves the shape to the text.
+/// A variable's value. A type prefix or a boolean overrides `ty`. If `ty` is a scalar, the text gives the shape.
 fn read_value(text: &str, ty: Type) -> anyhow::Result<Value> {
-    let is_truth = |part: &str| ["true", "false"].contains(&part.trim().to_ascii_lowercase().as_str());
+    let is_boolean = |part: &str| ["true", "false"].contains(&part.trim().to_ascii_lowercase().as_str());
     let (ty, text) = match text.split_once(':') {
         Some((prefix, value)) => (prefix.trim().parse()?, value),
-        None if text.split(',').all(is_truth) => (Scalar::Bool.into(), text),
+        None if text.split(',').all(is_boolean) => (Scalar::Bool.into(), text),
         None => (ty, text),
     };
     let columns = if text.contains(',') { text.split(';').count() } else { 1 };
@@ -153,7 +153,7 @@ fn set_to_json(set: &Allowed) -> serde_json::Value {
 
 /// Puts a space before each negative operand of `eval`, such as `-inf` or `-1,2`, which the argument
 /// parser would otherwise take for options.
-pub fn shield_negative_operands(arguments: &mut [std::ffi::OsString]) {
+pub fn escape_negative_operands(arguments: &mut [std::ffi::OsString]) {
     if arguments.get(1).is_some_and(|command| command == "eval") {
         for argument in arguments {
             let rest = argument.to_str().and_then(|text| text.strip_prefix('-')).unwrap_or_default();

@@ -35,7 +35,7 @@ pub fn is_stdout(output: &Path) -> bool {
     is_standard(output)
 }
 
-/// How messages call an input.
+/// The name of an input in messages.
 pub fn name(input: &Path) -> String {
     if is_standard(input) { "standard input".to_owned() } else { input.display().to_string() }
 }
@@ -59,13 +59,13 @@ pub fn decode(source: impl Read, input: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Writes a file whole or not at all.
+/// Replaces a file atomically, or writes to standard output.
 pub fn write(output: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let written = match is_standard(output) {
         true => io::stdout().write_all(contents.as_ref()).and_then(|()| io::stdout().flush()),
         false => file::write(output, contents.as_ref()),
     };
-    // As for `print`, a reader that has gone changes no verdict.
+    // As for `print`, a closed pipe does not change the exit status.
     unless_closed(written).with_context(|| format!("cannot write {}", output.display()))
 }
 
@@ -106,7 +106,7 @@ fn resolve_parts(path: &Path) -> PathBuf {
     })
 }
 
-/// Finds, before a run, the outputs that would overwrite another of its files or have no place, and
+/// Finds, before a run, the outputs that would overwrite another of its files or have no folder, and
 /// [`reserve`]s them.
 pub fn check_outputs<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,

@@ -59,7 +59,7 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 
 fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    eval::shield_negative_operands(&mut arguments);
+    eval::escape_negative_operands(&mut arguments);
     let command = match Command::try_parse_from(arguments) {
         Ok(command) => command,
         // The message may quote an argument, such as a file's name.

@@ -12,7 +12,7 @@ use crate::output::{JSON_VERSION, print};
 #[derive(Args)]
 #[command(after_help = "Examples:\n  floatfold ops\n  floatfold ops NClamp")]
 pub struct Ops {
-    /// The specification's name, in any letter case
+    /// An opcode such as FAdd
     op: Option<Op>,
     /// Print JSON
     #[arg(long)]

@@ -11,10 +11,10 @@ use floatfold::{Denorm, Rounding, Scalar};
 /// Float controls, the same for every width.
 #[derive(Args, Clone, Copy)]
 pub struct Modes {
-    /// The rounding direction: rte, rtz, rtp or rtn
+    /// The rounding mode: rte, rtz, rtp or rtn
     #[arg(long, value_name = "MODE")]
     pub round: Option<Rounding>,
-    /// What becomes of subnormals: preserve or flush
+    /// The denorm mode: preserve or flush
     #[arg(long, value_name = "MODE")]
     pub denorm: Option<Denorm>,
 }
@@ -22,16 +22,17 @@ pub struct Modes {
 /// What decides the allowed results, besides the rounding and denorm modes.
 #[derive(Args, Clone, Copy)]
 pub struct Judging {
-    /// What NaN, infinity and -0 are owed: any, preserve or strict
+    /// Which instructions must preserve NaN, infinity and -0: none (any), those that SignedZeroInfNanPreserve
+    /// covers (preserve), or all (strict)
     #[arg(long, value_name = "LEVEL", default_value_t)]
     specials: Specials,
     /// Round the ends of allowed ranges outward, as the Vulkan CTS does
     #[arg(long)]
     cts: bool,
-    /// Take SRem and SMod of negative operands as defined
+    /// Assume VK_KHR_maintenance8, which defines SRem and SMod of negative operands
     #[arg(long)]
     maintenance8: bool,
-    /// Take conversions to f8e4m3 and f8e5m2 as decorated to saturate
+    /// Make conversions to f8e4m3 and f8e5m2 saturate
     #[arg(long)]
     saturate: bool,
 }
@@ -72,7 +73,7 @@ pub fn declarations(
     let denorm =
         denorm.iter().map(|&ForType(ty, mode)| Declaration { ty, rounding: None, denorm: Some(mode) });
     let mut all = Vec::from_iter(round.chain(denorm));
-    // A mode for one type overrides one for all, wherever it stands.
+    // A mode for one type overrides one for all types, whichever comes first.
     all.sort_by_key(|declaration| declaration.ty.is_some());
     Ok(all)
 }

@@ -20,13 +20,13 @@ pub struct ReportOptions {
     /// Write JUnit XML
     #[arg(long, value_name = "FILE.xml")]
     junit: Option<PathBuf>,
-    /// Write a page with tables and plots
+    /// Write an HTML page with tables and plots
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Fail only on failures that this file does not list
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// List this run's failures in the baseline, creating it if need be
+    /// Write this run's failures to the baseline, which may be a new file
     #[arg(long, requires = "baseline")]
     pub update_baseline: bool,
 }

@@ -15,13 +15,13 @@ use crate::output::say;
 #[derive(Args)]
 #[command(next_help_heading = "Long runs")]
 pub struct Sharding {
-    /// Run only part I of N even parts, counted from 1
+    /// Split the work into N shards, and run shard I, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Keep finished work in FILE, and resume from it
+    /// Record finished work in FILE, and resume from it
     #[arg(long, value_name = "FILE")]
     pub journal: Option<PathBuf>,
-    /// Run nothing, and give the verdict of the journals of all shards
+    /// Report on the journals of all shards, without running anything
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["shard", "journal"])]
     pub merge: Vec<PathBuf>,
 }

@@ -10,10 +10,10 @@ use floatfold::{Level, Op, Scalar};
 use serde_json::json;
 
 use crate::options::Modes;
-use crate::output::{JSON_VERSION, finding, print, say};
+use crate::output::{JSON_VERSION, counted, finding, print, say};
 use crate::sharding::{Sharding, attribution, label, producers, progress_bar};
 
-/// Run every 16-bit input through the evaluators and compare with the oracle's digests
+/// Test this build of floatfold on every 16-bit input
 #[derive(Args)]
 #[command(mut_arg("merge", |merge| merge.conflicts_with_all(["round", "denorm"])))]
 #[command(after_help = "Examples:
@@ -99,7 +99,8 @@ impl SweepCommand {
             attribution(&producers, Some(self.level)).into_iter().try_for_each(print)?;
             let inputs: u64 = outcomes.iter().map(|outcome| outcome.inputs).sum();
             let part = label(shard);
-            print(format!("{part}{} sweeps, {inputs} inputs, {wrong} with a mismatch", outcomes.len()))?;
+            let count = counted(outcomes.len() as u64, "sweep");
+            print(format!("{part}{count}, {inputs} inputs, {wrong} with a mismatch"))?;
             if !pending.is_empty() {
                 let (count, seconds) = (pending.len(), start.elapsed().as_secs_f64());
                 say(format_args!("ran {count} block(s) in {seconds:.2} s on {}", self.level));

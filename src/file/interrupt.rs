@@ -1,14 +1,14 @@
-//! Holds back a signal that ends the process until no temporary file is left.
+//! Defers a fatal signal until all temporary files are removed.
 
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
 
 /// The number of [`Cleanup`]s that are alive.
 static ALIVE: AtomicUsize = AtomicUsize::new(0);
-/// The signal that is held back, or 0.
+/// The deferred signal, or 0.
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
-/// Lives a little longer than a temporary file. After a signal, neither making nor dropping one returns, so
-/// a thread may hold only one at a time.
+/// A guard that defers fatal signals, and must outlive its temporary file. After a signal, creating or
+/// dropping one blocks forever, so a thread may hold only one at a time.
 pub(crate) struct Cleanup(());
 
 impl Cleanup {
@@ -27,7 +27,7 @@ impl Drop for Cleanup {
     }
 }
 
-/// Whether a signal waits for the temporary files to go. Whatever holds one for long should ask.
+/// Whether a signal is being deferred. Code that holds a [`Cleanup`] for long should poll this.
 pub(crate) fn is_interrupted() -> bool {
     SIGNAL.load(SeqCst) != 0
 }

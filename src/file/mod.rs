@@ -1,4 +1,4 @@
-//! Writing a file so that nothing is lost, and reading one of commented lines.
+//! Replacing files atomically, and reading files of lines with comments.
 
 mod interrupt;
 mod write;
@@ -11,15 +11,15 @@ pub use write::{check_writable, update, write};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// The lines that hold more than blanks and a comment from `#` on, without that and with their numbers.
+/// The lines that are not blank, with their numbers. A comment, from `#` to the end of its line, is removed.
 pub fn statements(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
     let bare = lines.map(|line| line.split('#').next().unwrap_or(line).trim_end());
     (1..).zip(bare).filter(|(_, line)| !line.is_empty())
 }
 
-/// Refuses a pipe, a device or a folder without opening it, which could wait for ever. A path at which
-/// there is nothing yet passes.
+/// Refuses a pipe, a device or a folder without opening it, which could block forever. A path that does
+/// not exist is accepted.
 ///
 /// # Errors
 /// If the path leads to something other than a regular file.

@@ -1,4 +1,4 @@
-//! Replacing a file whole or not at all.
+//! Replacing a file atomically: a reader sees the old contents or the new, and never a part.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -10,9 +10,9 @@ use tempfile::NamedTempFile;
 use super::interrupt::Cleanup;
 use super::{is_descriptor, links};
 
-/// How a path takes what is written to it.
+/// What a path leads to.
 enum Destination {
-    /// A regular file, with its permissions if it exists. A draft beside it takes its place.
+    /// A regular file, with its permissions if it exists. A temporary file in its folder replaces it.
     File(PathBuf, Option<Permissions>),
     /// A device, a pipe or an open descriptor, which is appended to.
     Stream,
@@ -39,7 +39,7 @@ impl Destination {
                 Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"))
             }
             Some(found) => {
-                // Renaming asks only for the folder's permission, so the file's is tried here.
+                // Renaming needs only the folder's permission, so the file's is checked here.
                 File::options().append(true).open(&target)?;
                 Ok(Self::File(target, Some(found.permissions())))
             }
@@ -55,7 +55,7 @@ fn draft(target: &Path, bytes: &[u8], _: &Cleanup) -> io::Result<NamedTempFile> 
     Ok(draft)
 }
 
-/// Writes a file whole or not at all. It keeps its permissions, and a link to it stays a link.
+/// Replaces a file atomically. It keeps its permissions, and a link to it stays a link.
 ///
 /// # Errors
 /// If the file is read-only, or it or its folder cannot be written.

@@ -22,7 +22,7 @@ use notes::Explained;
 /// The most bytes of folded modules that wait in memory while a constant or uniform is looked for.
 const MAX_HELD: usize = 256 << 20;
 
-/// Fold the constants in SPIR-V modules, under each entry point's float controls
+/// Specialize SPIR-V modules, fold their constants and remove dead code
 #[derive(Args)]
 #[command(after_help = "Examples:
   floatfold fold shader.spv -o folded.spv --spec 0=64 --spec USE_FOG=false --freeze
@@ -33,10 +33,10 @@ pub struct Fold {
     /// Modules, folders to search for .spv files, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Where to write the one module; - is standard output
+    /// The output file for a single module, or - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "out_dir")]
     output: Option<PathBuf>,
-    /// Where to write many modules, under their own names
+    /// The output folder for several modules, which keep their names
     #[arg(long, value_name = "FOLDER")]
     out_dir: Option<PathBuf>,
     /// Fix a specialization constant, given by its SpecId or its debug name
@@ -48,10 +48,10 @@ pub struct Fold {
     /// Fix a member of a uniform or push-constant block. PLACE is BLOCK.MEMBER, push+OFFSET or SET:BINDING+OFFSET
     #[arg(long, value_name = "PLACE=VALUE")]
     uniform: Vec<Uniform>,
-    /// Pass over a constant or uniform that the modules lack, as Vulkan does
+    /// Ignore a constant or uniform that no module has, as Vulkan does
     #[arg(long)]
     ignore_absent: bool,
-    /// Unroll loops also where the code grows: those with an Unroll hint, and small ones
+    /// Unroll small loops, and those with an Unroll hint, even if the code grows
     #[arg(long)]
     unroll: bool,
     /// Apply the inexact rewrites that an instruction's fast-math flags permit
@@ -66,12 +66,12 @@ pub struct Fold {
     /// Declare a denorm mode, preserve or flush, for one float type or for all in the module
     #[arg(long, value_name = "[TYPE=]MODE", value_delimiter = ',')]
     denorm: Vec<ForType<Denorm>>,
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Leave passes out", &Pass::ALL))]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help = listing("Skip passes", &Pass::ALL))]
     skip: Vec<Pass>,
-    /// List each change, and say why other things stayed; without an output, write nothing else
+    /// List what was folded, and why the rest was not. No output file is needed
     #[arg(long)]
     explain: bool,
-    /// Explain as JSON
+    /// Print the explanation as JSON
     #[arg(long)]
     json: bool,
 }
@@ -90,7 +90,9 @@ impl Fold {
                 vec![Ok(Job { input: input.clone(), output: Some(output.clone()) })]
             }
             (Some(_), ..) => bail!("-o takes one module; use --out-dir for several or for a folder"),
-            (None, None, _) if !options.explain => bail!("give -o FILE, --out-dir FOLDER or --explain"),
+            (None, None, _) if !options.explain => {
+                bail!("nothing to do: give -o FILE, --out-dir FOLDER or --explain")
+            }
             (None, folder, inputs) => jobs::plan(inputs, folder.as_deref())?,
         };
         let is_one = jobs.len() == 1;

@@ -15,7 +15,7 @@ use crate::output::{JSON_VERSION, print};
 /// The most bytes of a source file's name that each note repeats. No real path is longer.
 const MAX_FILE_NAME: usize = 4096;
 
-/// What there is to say of one folded module.
+/// The notes and device requirements of one folded module.
 pub struct Explained {
     pub input: PathBuf,
     pub notes: Vec<Note>,

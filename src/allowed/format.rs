@@ -56,6 +56,10 @@ impl Format {
     /// f32's precision and least exponent, without its overflow: the least that f64 must offer.
     pub const LIKE_F32: Self = Self { exponents: [-126, 1023], ..Self::new(Scalar::F32).unwrap() };
 
+    /// The least that RelaxedPrecision must offer: f16's precision and error bounds, below 2^14.
+    pub const RELAXED: Self =
+        Self { ty: Scalar::F32, exponents: [-14, 13], ..Self::new(Scalar::F16).unwrap() };
+
     const fn new(ty: Scalar) -> Option<Self> {
         let descriptor = match ty.format() {
             Some(descriptor) if descriptor.is_sign_magnitude() => descriptor,

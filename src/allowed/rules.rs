@@ -89,6 +89,8 @@ pub struct Rules {
     pub no_unsigned_wrap: bool,
     /// The SaturatedToLargestFloat8NormalConversionEXT decoration.
     pub saturate: bool,
+    /// The RelaxedPrecision decoration.
+    pub relaxed: bool,
 }
 
 impl Rules {

@@ -28,6 +28,9 @@ pub enum Freedom {
     /// The specification does not say.
     #[error("the specification leaves it open")]
     Open,
+    /// A value is larger than RelaxedPrecision must hold.
+    #[error("RelaxedPrecision need not hold a value this large")]
+    RelaxedRange,
 }
 
 /// The values that one component of a result may have. All NaNs count as one value.

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use arrayvec::ArrayVec;
+use spirv::FPFastMathMode as FastMath;
 
 use super::format::{Ends, Format, INWARD, OUTWARD};
 use super::{Declared, Rules, Specials, Standard};
 use crate::eval::signature::Instance;
 use crate::eval::{Op, Signature};
 use crate::formula::form::ControlPolicy;
-use crate::formula::precision::DenormRule;
+use crate::formula::precision::{DenormRule, Precision};
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar};
 
 /// What becomes of subnormals of one width.
@@ -39,8 +40,21 @@ pub struct Terms {
     pub keeps_flushed_sign: bool,
     /// Whether to allow whatever is in doubt, where otherwise only what is certain is allowed.
     pub lenient: bool,
+    /// Whether a formula's products may be multiplied out or factored anew. That bound is not sharp, so it counts
+    /// only among the results that are in doubt.
+    pub distributes: bool,
     pub standard: Standard,
     pub maintenance8: bool,
+    /// The RelaxedPrecision decoration.
+    pub relaxed: bool,
+    /// Whether the operands are ranges from earlier instructions, and not one case.
+    pub in_shader: bool,
+    /// The instruction's own fast-math flags, if it has a mask.
+    pub fast_math: Option<FastMath>,
+    /// Whether a quotient may be a product with a reciprocal.
+    pub allows_reciprocal: bool,
+    /// Whether a result may also stay unrounded.
+    pub unrounded: bool,
     /// The no-wrap and saturation decorations, with the default float controls.
     decorations: Controls,
 }
@@ -65,8 +79,17 @@ pub fn denorm_widths(instance: &Instance, signature: &Signature) -> Vec<Scalar> 
 }
 
 impl Terms {
-    pub fn new(instance: &Instance, signature: &Signature, rules: Rules) -> Self {
+    pub fn new(instance: &Instance, signature: &Signature, mut rules: Rules) -> Self {
         let row = instance.op.row();
+        // A row that rounds in a way of its own, whatever the controls say, is not relaxed either.
+        let relaxed = rules.relaxed
+            && (row.controls, row.allowed.precision) != (ControlPolicy::Ignored, Precision::Rounded);
+        if relaxed {
+            // No execution mode applies, but a fast-math mask does.
+            let specials =
+                if rules.f32.specials == Specials::Strict { Specials::Strict } else { Specials::Any };
+            rules.f32 = Declared { specials, ..Declared::default() };
+        }
         let types = signature.operands.iter().chain(&signature.results).map(|ty| ty.scalar());
         let declared = || types.clone().filter(|ty| ty.is_ieee()).map(|ty| rules.declared(ty));
         let is_narrow = types.clone().any(Scalar::is_narrow);
@@ -83,6 +106,9 @@ impl Terms {
             (DenormRule::Both | DenormRule::Preserve, Some(Denorm::Preserve)) => Flush::Never,
             _ => Flush::May,
         });
+        if relaxed {
+            flush[1] = Flush::May;
+        }
         // Vulkan keeps a float8's subnormals on the way to f16, but also has declared flushing win.
         if signature.operands[0].scalar().can_saturate() && signature.results[0].scalar() == Scalar::F16 {
             flush[Format::UNCONTROLLED] = Flush::Never;
@@ -115,15 +141,21 @@ impl Terms {
             voids_special_results: !owes_specials && row.allowed.fields.is_none(),
             keeps_flushed_sign: false,
             lenient: false,
+            distributes: false,
             standard: rules.standard,
             maintenance8: rules.maintenance8,
+            relaxed,
+            in_shader: false,
+            fast_math: None,
+            allows_reciprocal: false,
+            unrounded: false,
             decorations: Controls { no_signed_wrap, no_unsigned_wrap, saturate, ..Controls::default() },
         }
     }
 
     /// The same, but allowing whatever is in doubt.
     pub fn lenient(&self) -> Self {
-        Self { lenient: true, ..self.clone() }
+        Self { lenient: true, distributes: true, ..self.clone() }
     }
 
     /// The same, but keeping every subnormal.
@@ -139,6 +171,22 @@ impl Terms {
     /// Whether to allow what the letter leaves open and the conformance tests do not.
     pub fn follows_loose_letter(&self) -> bool {
         self.lenient && self.standard == Standard::Letter
+    }
+
+    /// Which of NaN, infinity and the sign of zero are assumed not to matter.
+    pub fn assumed(&self) -> FastMath {
+        let all = FastMath::NOT_NAN | FastMath::NOT_INF | FastMath::NSZ;
+        self.fast_math.map_or(if self.owes_specials { FastMath::empty() } else { all }, |mask| mask & all)
+    }
+
+    /// The least that values of a type must offer, if it is a float with a sign and a magnitude.
+    pub fn format(&self, ty: Scalar) -> Option<&'static Format> {
+        if self.relaxed && ty == Scalar::F32 { Some(&Format::RELAXED) } else { Format::of(ty) }
+    }
+
+    /// Whether the ends of an error bound round outward to floats.
+    pub fn rounds_bounds_outward(&self) -> bool {
+        self.standard == Standard::Cts || self.unrounded || self.relaxed
     }
 
     pub fn flush(&self, ty: Scalar) -> Flush {

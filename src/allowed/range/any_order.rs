@@ -1,0 +1,161 @@
+//! Sums and products of any number of terms, in any order and grouping.
+//!
+//! A chain is two columns: its true value, and a weight from which the error of every order follows. The low end of
+//! a weight is the number of terms, negated so that a hull keeps the greater. For a sum, the high end is the sum of
+//! their magnitudes, and the marks bound the binary places that they have after the point. For a product, it is the
+//! product of the magnitudes above 1.
+
+use std::hint::select_unpredictable as pick;
+
+use super::column::{Ranges, lane};
+use super::directed::{DOWN, UP, max, min, product, sum};
+use super::error::Floats;
+use super::operation::{Latitude, Scratch};
+use super::real::Function;
+use super::value::{Cause, Range};
+use crate::allowed::format::Format;
+use crate::allowed::terms::Terms;
+use crate::eval::{Op, Signature};
+use crate::number::{Rounding, Scalar};
+use crate::primitive::Primitive;
+
+/// The marks of a weight whose terms may have any number of places.
+const ANY_PLACES: u8 = 0x7f;
+
+/// A sum or product whose terms a driver may combine in any order.
+#[derive(Clone)]
+pub struct AnyOrder {
+    pub(super) function: Function,
+    floats: Floats,
+    /// The relative error of one step.
+    unit: f64,
+    marks: u8,
+}
+
+impl AnyOrder {
+    /// For `FAdd` or `FMul` on a type that they take.
+    pub fn new(op: Op, ty: Scalar, latitude: Latitude) -> Self {
+        let signature = Signature { operands: vec![ty.into(); 2], results: vec![ty.into()] };
+        let instance = op.instantiate(signature.operands.iter().copied(), None).expect("it takes the type");
+        let terms = latitude.terms(&instance, &signature);
+        Self { marks: latitude.marks, ..Self::under(op, terms.format(ty).expect("it is a float"), &terms) }
+    }
+
+    pub(super) fn under(op: Op, format: &Format, terms: &Terms) -> Self {
+        let primitive = if op == Op::FAdd { Primitive::Add } else { Primitive::Multiply };
+        let function = Function { primitive, from: format.ty, to: format.ty };
+        let steps = match terms.declared_rounding {
+            // The true value is itself known only to an f64's last place, and a formula's range is mirrored about it.
+            _ if format.ty == Scalar::F64 => 4.0,
+            Some(Rounding::Rte) => 0.5,
+            _ => 1.0,
+        };
+        Self { function, floats: Floats::new(format, terms), unit: steps * format.epsilon(), marks: 0 }
+    }
+
+    fn is_sum(&self) -> bool {
+        self.function.primitive == Primitive::Add
+    }
+
+    /// The chain of one term.
+    pub fn start(&self, term: &Ranges, [exact, weight]: &mut [Ranges; 2]) {
+        exact.clone_from(term);
+        if !self.floats.are_settled(term) {
+            self.floats.settle(exact, false);
+        }
+        self.weigh(exact, weight);
+    }
+
+    pub(super) fn weigh(&self, term: &Ranges, weight: &mut Ranges) {
+        if self.is_sum() {
+            let of_sum = lane!(|[term]: [Range; 1]| {
+                Range::between(pick(term.magnitude() == 0.0, 0.0, -1.0), term.magnitude().abs())
+                    .marked(places(term))
+            });
+            weight.zip([term], of_sum);
+        } else {
+            weight.zip([term], lane!(|[term]: [Range; 1]| Range::between(-1.0, max(term.magnitude(), 1.0))));
+        }
+    }
+
+    /// The chain with the terms of two others.
+    pub fn join(&self, a: [&Ranges; 2], b: [&Ranges; 2], [exact, weight]: &mut [Ranges; 2], _: &mut Scratch) {
+        self.function.apply(&[a[0], b[0]], exact);
+        self.join_weights([a[1], b[1]], weight);
+    }
+
+    pub(super) fn join_weights(&self, weights: [&Ranges; 2], out: &mut Ranges) {
+        let is_sum = self.is_sum();
+        let joined = lane!(|[a, b]: [Range; 2]| {
+            let high = pick(is_sum, sum(a.high, b.high, UP), product(a.high, b.high, UP));
+            Range { low: a.low + b.low, high, notes: a.notes | b.notes }
+        });
+        out.zip(weights, joined);
+    }
+
+    /// Makes `result` all that any order may give, rounded or not.
+    pub fn bound(&self, [exact, weight]: [&Ranges; 2], result: &mut Ranges, tag: u32) {
+        result.clone_from(exact);
+        self.widen(result, weight);
+        let (grid, floats) = (self.floats.grid, self.floats);
+        let outward = lane!(|x: Range, []: [Range; 0]| x.with_ends(grid.outward(x.ends())));
+        if !result.update_testing([], outward, lane!(|x| floats.is_ordinary(x))) {
+            floats.settle(result, false);
+        }
+        result.stamp(tag, self.marks);
+    }
+
+    /// Widens the true values by the error of any order, equally to both sides.
+    pub(super) fn widen(&self, exact: &mut Ranges, weight: &Ranges) {
+        let Floats { grid, may_flush, rounding, .. } = self.floats;
+        let unit = self.unit;
+        let underflow = grid.least_normal * if may_flush { 1.0 } else { grid.epsilon };
+        let is_sum = self.is_sum();
+        let widened = lane!(|x: Range, [weight]: [Range; 1]| {
+            let steps = max(-weight.low - 1.0, 0.0);
+            // Up to 1.75, t + t^2 is no less than e^t - 1. The slack covers the roundings here.
+            let first_order = steps * unit * (1.0 + 4.0 * grid.epsilon);
+            let relative = first_order.mul_add(first_order, first_order);
+
+            // A subnormal sum is exact, and a lone one flushes with the result.
+            let flushed = pick(may_flush & (steps > 1.0), min(steps * underflow, weight.high), 0.0);
+            let of_sum =
+                relative.mul_add(pick(steps > 1.0, weight.high, x.magnitude()), flushed * (1.0 + relative));
+            let quantum = f64::from_bits((1023 - u64::from(weight.marks())) << 52);
+            let sum_is_exact = (weight.marks() < ANY_PLACES)
+                & (quantum >= underflow)
+                & (weight.high * grid.epsilon <= 2.0 * quantum);
+
+            let may_underflow =
+                (x.least_magnitude() < 2.0 * grid.least_normal * weight.high) & (x.magnitude() > 0.0);
+            let lost = pick(may_underflow, steps * underflow * pick(steps > 1.0, weight.high, 1.0), 0.0);
+            let of_product = relative.mul_add(x.magnitude(), lost * (1.0 + relative));
+            let product_is_exact = (grid.toward(x.low, DOWN) == grid.toward(x.high, UP)) & !may_underflow;
+
+            let is_exact = pick(is_sum, sum_is_exact, product_is_exact) | (steps == 0.0);
+            let error = pick(is_sum, of_sum, of_product);
+            let reach = pick(steps > 1.0, weight.high, x.magnitude()) * (1.0 + pick(is_exact, 0.0, relative));
+            let wide = x.with_ends([sum(x.low, -error, DOWN), sum(x.high, error, UP)]);
+            let may_cancel = (rounding == Some(Rounding::Rtn)) & (x.low == 0.0);
+            let exact = Range { low: pick(may_cancel, -0.0, x.low), ..x };
+            let is_open = (steps > 0.0) & !x.is_lost();
+            Range::select(is_exact | !x.is_finite(), exact, wide)
+                .lost_if(is_open & !is_exact & (first_order > 1.75), Cause::UNDECIDED)
+                .lost_if(
+                    is_open & (reach > grid.greatest) & ((steps > 1.0) | x.is_finite()),
+                    Cause::UNBOUNDED_STEP,
+                )
+        });
+        exact.update([weight], widened);
+    }
+}
+
+/// The binary places that a term has after the point.
+#[inline(always)]
+fn places(term: Range) -> u8 {
+    let (magnitude, bits) = (term.low.abs(), term.low.abs().to_bits());
+    let lowest_bit =
+        pick(bits << 12 == 0, magnitude, magnitude - f64::from_bits(bits & bits.wrapping_sub(1)));
+    let places = (1023 - (lowest_bit.to_bits() >> 52) as i64).clamp(0, ANY_PLACES.into());
+    pick(term.low == term.high, pick(magnitude == 0.0, 0, places), ANY_PLACES.into()) as u8
+}

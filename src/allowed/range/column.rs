@@ -1,0 +1,242 @@
+//! A column of ranges, and the loop that runs a function of one lane over columns in SIMD.
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
+use super::value::{Range, stamped};
+use crate::number::cpu::{on_level, portable};
+use crate::number::{Level, Scalar, Widen, f16};
+
+/// A closure that is always inlined and owns what it captures, as a function of one lane must be.
+macro_rules! lane {
+    ($($closure:tt)*) => {{
+        #[inline(always)]
+        move $($closure)*
+    }};
+}
+
+pub(crate) use lane;
+
+/// The lanes in a cache line.
+const LINE: usize = 8;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u64; LINE]);
+
+/// One [`Range`] for each lane. The low ends, the high ends and the notes are each stored together.
+#[derive(Debug, Default)]
+pub struct Ranges {
+    lines: Vec<Line>,
+    lanes: usize,
+}
+
+impl Clone for Ranges {
+    fn clone(&self) -> Self {
+        Self { lines: self.lines.clone(), lanes: self.lanes }
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.lines.clone_from(&other.lines);
+        self.lanes = other.lanes;
+    }
+}
+
+/// Runs `work`, which must be `#[inline(always)]`, compiled for the best instruction set.
+#[inline(always)]
+pub(super) fn in_simd<T>(work: impl FnOnce() -> T) -> T {
+    on_level!(Level::default(), _ => work())
+}
+
+/// A column as three slices of one length.
+#[derive(Clone, Copy)]
+struct View<'a>(&'a [f64], &'a [f64], &'a [u64]);
+
+impl<'a> View<'a> {
+    #[inline(always)]
+    fn of<const K: usize>(columns: [&'a Ranges; K], lanes: usize) -> [Self; K] {
+        let mut views = [Self(&[], &[], &[]); K];
+        for (view, column) in views.iter_mut().zip(columns) {
+            let (low, high, notes) = column.parts();
+            *view = Self(&low[..lanes], &high[..lanes], &notes[..lanes]);
+        }
+        views
+    }
+
+    /// # Safety
+    /// `lane` is below the length that the views were made with.
+    #[inline(always)]
+    unsafe fn at<const K: usize>(views: &[Self; K], lane: usize) -> [Range; K] {
+        let (mut ranges, mut index) = ([Range::EMPTY; K], 0);
+        while index < K {
+            let Self(low, high, notes) = views[index];
+            // SAFETY: the caller's promise. A check would keep the loop from being vectorised.
+            ranges[index] = unsafe {
+                Range {
+                    low: *low.get_unchecked(lane),
+                    high: *high.get_unchecked(lane),
+                    notes: *notes.get_unchecked(lane),
+                }
+            };
+            index += 1;
+        }
+        ranges
+    }
+}
+
+impl Ranges {
+    pub fn filled(range: Range, lanes: usize) -> Self {
+        let mut column = Self::default();
+        column.fill(range, lanes);
+        column
+    }
+
+    /// Makes it `lanes` copies of one range.
+    pub fn fill(&mut self, range: Range, lanes: usize) {
+        self.resize(lanes);
+        self.update([], lane!(|_, []| range));
+    }
+
+    /// Sets the number of lanes. If that changes, what they hold means nothing.
+    pub fn resize(&mut self, lanes: usize) {
+        self.lanes = lanes;
+        self.lines.resize(3 * lanes.div_ceil(LINE), Line::zeroed());
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.lanes
+    }
+
+    /// The low ends, the high ends and the notes.
+    #[inline(always)]
+    pub fn parts(&self) -> (&[f64], &[f64], &[u64]) {
+        let (low, rest) = self.lines.split_at(self.lanes.div_ceil(LINE));
+        let (high, notes) = rest.split_at(low.len());
+        (&cast_slice(low)[..self.lanes], &cast_slice(high)[..self.lanes], &cast_slice(notes)[..self.lanes])
+    }
+
+    #[inline(always)]
+    pub fn parts_mut(&mut self) -> (&mut [f64], &mut [f64], &mut [u64]) {
+        let (lanes, (low, rest)) = (self.lanes, self.lines.split_at_mut(self.lanes.div_ceil(LINE)));
+        let (high, notes) = rest.split_at_mut(low.len());
+        (
+            &mut cast_slice_mut(low)[..lanes],
+            &mut cast_slice_mut(high)[..lanes],
+            &mut cast_slice_mut(notes)[..lanes],
+        )
+    }
+
+    #[inline]
+    pub fn get(&self, lane: usize) -> Range {
+        let (low, high, notes) = self.parts();
+        Range { low: low[lane], high: high[lane], notes: notes[lane] }
+    }
+
+    #[inline]
+    pub fn set(&mut self, lane: usize, range: Range) {
+        let (low, high, notes) = self.parts_mut();
+        (low[lane], high[lane], notes[lane]) = (range.low, range.high, range.notes);
+    }
+
+    /// Makes it the values in `bytes`, which are aligned for their type.
+    pub fn load(&mut self, ty: Scalar, bytes: &[u8]) {
+        let spare = 32 - ty.width().min(32);
+        let short = move |bits: u32| {
+            let value = f64::from((bits << spare) as i32 >> spare);
+            Range::between(value, value)
+        };
+        match ty.signless() {
+            Scalar::F64 => self.load_with(bytes, Range::point),
+            Scalar::F32 => self.load_with(bytes, |value: f32| Range::point(value.into())),
+            Scalar::F16 => self
+                .load_with(bytes, |bits: u16| Range::point(portable::widen(f16::FORMAT, bits.into()).into())),
+            Scalar::Bool => self.load_with(bytes, |bits: u8| Range::truth(bits != 0, bits == 0)),
+            Scalar::U64 => self.load_with(bytes, Range::integer),
+            Scalar::U32 => self.load_with(bytes, short),
+            Scalar::U16 => self.load_with(bytes, |bits: u16| short(bits.into())),
+            Scalar::U8 => self.load_with(bytes, |bits: u8| short(bits.into())),
+            _ if ty.size() == 2 => self.load_with(bytes, |bits: u16| Range::of_bits(ty, bits.into())),
+            _ => self.load_with(bytes, |bits: u8| Range::of_bits(ty, bits.into())),
+        }
+    }
+
+    fn load_with<B: Pod>(&mut self, bytes: &[u8], range: impl Fn(B) -> Range) {
+        let values: &[B] = cast_slice(bytes);
+        self.resize(values.len());
+        let (low, high, notes) = self.parts_mut();
+        in_simd(
+            #[inline(always)]
+            move || {
+                for (((low, high), notes), &value) in low.iter_mut().zip(high).zip(notes).zip(values) {
+                    Range { low: *low, high: *high, notes: *notes } = range(value);
+                }
+            },
+        );
+    }
+
+    /// Widens each lane to hold the same lane of `other` too.
+    pub fn hull_with(&mut self, other: &Self) {
+        self.update([other], lane!(|own, [other]| own.hull(other)));
+    }
+
+    /// Blames the instruction with `tag` for each new loss, and adds its marks.
+    pub(super) fn stamp(&mut self, tag: u32, marks: u8) {
+        let notes = self.parts_mut().2;
+        in_simd(lane!(|| notes.iter_mut().for_each(|notes| *notes = stamped(*notes, tag, marks))));
+    }
+
+    /// Makes each lane a function of the same lane of one or more operands. To run in SIMD, the function must be
+    /// `#[inline(always)]` and have no branches.
+    pub fn zip<const K: usize>(&mut self, operands: [&Self; K], lane: impl Fn([Range; K]) -> Range) {
+        self.resize(operands[0].lanes);
+        self.update(operands, lane!(|_, ranges| lane(ranges)));
+    }
+
+    /// Like [`zip`](Self::zip), for a function that also takes the lane's own range.
+    pub fn update<const K: usize>(
+        &mut self,
+        operands: [&Self; K],
+        lane: impl Fn(Range, [Range; K]) -> Range,
+    ) {
+        self.update_testing(operands, lane, lane!(|_| true));
+    }
+
+    /// Like [`update`](Self::update), and says whether every result passes a test.
+    pub(super) fn update_testing<const K: usize>(
+        &mut self,
+        operands: [&Self; K],
+        lane: impl Fn(Range, [Range; K]) -> Range,
+        test: impl Fn(Range) -> bool,
+    ) -> bool {
+        in_simd(
+            #[inline(always)]
+            move || {
+                let (views, (low, high, notes)) = (View::of(operands, self.lanes), self.parts_mut());
+                let mut passes = true;
+                for index in 0..low.len() {
+                    let own = Range { low: low[index], high: high[index], notes: notes[index] };
+                    // SAFETY: `low` is as long as the views.
+                    let range = lane(own, unsafe { View::at(&views, index) });
+                    (low[index], high[index], notes[index]) = (range.low, range.high, range.notes);
+                    passes &= test(range);
+                }
+                passes
+            },
+        )
+    }
+
+    /// Whether a test holds in every lane of one or more columns.
+    pub fn all<const K: usize>(operands: [&Self; K], test: impl Fn([Range; K]) -> bool) -> bool {
+        in_simd(
+            #[inline(always)]
+            move || {
+                let (views, mut passes) = (View::of(operands, operands[0].lanes), true);
+                for index in 0..operands[0].lanes {
+                    // SAFETY: the views have this many lanes.
+                    passes &= test(unsafe { View::at(&views, index) });
+                }
+                passes
+            },
+        )
+    }
+}

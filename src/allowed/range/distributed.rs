@@ -1,0 +1,126 @@
+//! An error bound that holds however a formula's products are multiplied out or factored.
+//!
+//! Associativity, commutativity and distributivity keep a polynomial's monomials. In any arrangement,
+//! a monomial passes through one rounding for each of its factors and at most one for each other
+//! monomial. So the error is at most that many roundings of the sum of their magnitudes.
+
+use super::graph::MAX_TERMS;
+use super::value::{Cause, Range};
+use crate::allowed::format::{Ends, Format, magnitude, power_of_two};
+use crate::allowed::terms::{Flush, Terms};
+
+/// A quotient may be a reciprocal, which is good to 2.5 ULP, and then a product.
+const RECIPROCAL_ROUNDINGS: f64 = 2.5;
+
+/// What the bound needs to know of a polynomial, none of which takes multiplying it out.
+#[derive(Clone, Copy)]
+pub struct Polynomial {
+    /// Its value at the middle of each variable's range.
+    centre: f64,
+    /// How far the variables' ranges may move it from there.
+    radius: f64,
+    /// The sum of the monomials' magnitudes.
+    magnitude: f64,
+    /// The same with each factor counted as at least 1, which bounds every intermediate value.
+    reach: f64,
+    monomials: f64,
+    /// The most roundings in the products of one monomial.
+    roundings: f64,
+    /// A power of two that divides every monomial, or 0 if none is known.
+    quantum: f64,
+    /// One that also divides every intermediate value.
+    inner_quantum: f64,
+    /// Whether a sum is multiplied or divided by something other than a power of two.
+    distributes: bool,
+}
+
+/// The value of the lowest set bit. Any power of two divides zero.
+fn lowest_bit(value: f64) -> f64 {
+    if value == 0.0 {
+        return f64::INFINITY;
+    }
+    let (fraction, exponent) = libm::frexp(value.abs());
+    let significand = (fraction * power_of_two(53)) as u64;
+    power_of_two(exponent - 53 + significand.trailing_zeros() as i32)
+}
+
+impl Polynomial {
+    /// A variable with a finite range.
+    pub fn of(ends @ [low, high]: Ends) -> Self {
+        let quantum = if low == high { lowest_bit(low) } else { 0.0 };
+        Self {
+            centre: low.midpoint(high),
+            radius: high.midpoint(-low),
+            magnitude: magnitude(ends),
+            reach: magnitude(ends).max(1.0),
+            monomials: 1.0,
+            roundings: 0.0,
+            quantum,
+            inner_quantum: quantum.min(1.0),
+            distributes: false,
+        }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { centre: -self.centre, ..self }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            centre: self.centre + other.centre,
+            radius: self.radius + other.radius,
+            magnitude: self.magnitude + other.magnitude,
+            reach: self.reach + other.reach,
+            monomials: self.monomials + other.monomials,
+            roundings: self.roundings.max(other.roundings),
+            quantum: self.quantum.min(other.quantum),
+            inner_quantum: self.inner_quantum.min(other.inner_quantum),
+            distributes: self.distributes || other.distributes,
+        }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        let spreads = |sum: Self, factor: Self| {
+            sum.distributes || sum.monomials > 1.0 && factor.magnitude != factor.quantum
+        };
+        let is_zero = self.magnitude == 0.0 || other.magnitude == 0.0;
+        Self {
+            centre: self.centre * other.centre,
+            radius: self.magnitude * other.radius + other.magnitude * self.radius,
+            magnitude: self.magnitude * other.magnitude,
+            reach: self.reach * other.reach,
+            monomials: self.monomials * other.monomials,
+            roundings: self.roundings + other.roundings + 1.0,
+            quantum: if is_zero { f64::INFINITY } else { self.quantum * other.quantum },
+            inner_quantum: self.inner_quantum * other.inner_quantum,
+            distributes: spreads(self, other) || spreads(other, self),
+        }
+    }
+
+    /// The quotient, unless the divisor's range holds zero.
+    pub fn over(self, [low, high]: Ends) -> Option<Self> {
+        let reciprocal = Self::of([1.0 / high, 1.0 / low]);
+        let reciprocal = Self { roundings: RECIPROCAL_ROUNDINGS, quantum: 0.0, ..reciprocal };
+        (low > 0.0 || high < 0.0).then(|| self.times(reciprocal))
+    }
+
+    /// What any arrangement may give, unless regrouping short sums and products is all that can be done.
+    pub fn range(self, format: &Format, terms: &Terms) -> Option<Range> {
+        if !self.distributes && self.monomials <= MAX_TERMS as f64 {
+            return None;
+        }
+        let may_flush = terms.flush(format.ty) != Flush::Never;
+        let underflow = if may_flush { format.least_normal() } else { format.ulp(0.0) };
+        let is_exact =
+            self.magnitude * format.epsilon() < 2.0 * self.quantum && self.inner_quantum >= underflow;
+        let steps = if is_exact { 0.0 } else { self.roundings + self.monomials - 1.0 };
+        // The second term covers the roundings of this calculation itself.
+        let relative = libm::expm1(steps * (format.epsilon() + f64::EPSILON));
+        let error = self.radius + relative * self.magnitude + steps * underflow * self.reach;
+        let may_overflow = self.reach * (1.0 + relative) > format.greatest() || error.is_nan();
+        Some(
+            Range::between(self.centre - error, self.centre + error)
+                .lost_if(may_overflow, Cause::UNBOUNDED_STEP),
+        )
+    }
+}

@@ -11,7 +11,7 @@ for pair in cc:gcc c++:g++ make:make m4:m4 cmake:cmake pkg-config:pkg-config chr
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
-PATH=$PATH:/sbin ldconfig -p | grep 'libvulkan\.so\.1' >/dev/null || missing+=(libvulkan1)
+pkg-config --exists vulkan 2>/dev/null || missing+=(libvulkan-dev)
 if ((${#missing[@]})); then
   command -v apt-get >/dev/null || { echo "Install these, then run this again: ${missing[*]}" >&2; exit 2; }
   as_root=()
@@ -35,45 +35,33 @@ provide() {
 provide spirv spirv-tools=2026.4
 provide vulkan glslang=16.6 mesa-lavapipe=26.2
 provide layer vulkan-validation-layers=1.4.341
+from_pypi() {
+  local prefix=$tools/$1
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) == "$*" ]] && return
+  step python3 -m pip install --quiet --upgrade --target "$prefix" "$@"
+  echo "$*" >"$prefix/.packages"
+}
 # Distributions' SMT solvers are old. Z3's makers publish its program on PyPI.
-[[ -d $tools/z3/z3_solver-5.4.0.0.dist-info ]] ||
-  step python3 -m pip install --quiet --upgrade --target "$tools/z3" z3-solver==5.4.0.0
-export PATH=$tools/spirv/bin:$tools/vulkan/bin:$tools/z3/bin:$PATH
+from_pypi z3 z3-solver==5.4.0.0
+from_pypi python maturin==1.17.3 ml_dtypes==0.7.0 mypy==2.5.0 numpy==2.4.6 pytest==9.2.0 ruff==0.17.8
+export PATH=$tools/spirv/bin:$tools/vulkan/bin:$tools/z3/bin:$tools/python/bin:$PATH PYTHONPATH=$tools/python
 export VK_DRIVER_FILES=$tools/vulkan/share/vulkan/icd.d/lvp_icd.x86_64.json
 export VK_ICD_FILENAMES=$VK_DRIVER_FILES
 # CMake 4 refuses the old build files that come with SoftFloat's bindings.
 export CMAKE_POLICY_VERSION_MINIMUM=3.5
 
-step cargo fmt --all --check
-step cargo clippy --locked --all-features --all-targets -- -D warnings
-for features in '' serde threads sweep check validate cli capi oracle; do
-  step cargo clippy --locked --no-default-features --features "$features" -- -D warnings
-done
-# The libFuzzer wrappers are a package of their own, which starts from the same versions.
-fuzz=tests/fuzz/libfuzzer
-cp Cargo.lock "$fuzz"
-step cargo fmt --manifest-path "$fuzz/Cargo.toml" --check
-step cargo clippy --manifest-path "$fuzz/Cargo.toml" --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
-# Without features, the library needs no C, no LGPL code and no threads.
-bare=$(cargo tree --locked --no-default-features --edges normal,build --prefix none --format '{p} {l}')
-if grep -E '^(cc|cmake|libc|rayon[a-z-]*|[a-z0-9_-]+-sys) |GPL' <<<"$bare"; then
-  echo "The library without features must not depend on these." >&2
-  exit 1
-fi
-RUSTDOCFLAGS='-D warnings' step cargo doc --locked --all-features --no-deps
-# Optimised, since SIMD code exists only then, and the exhaustive tests need it.
+# Each of these leaves a core idle much of the time, so they run side by side. The tests are optimised, since
+# SIMD code exists only then, and the exhaustive tests need it.
+step cargo fetch --locked
+log=$(mktemp)
+cargo test --locked --release --all-features --no-run >"$log" 2>&1 &
+build=$!
+trap 'kill "$build" 2>/dev/null || true; rm -f "$log"' EXIT
+scripts/lint.sh
+scripts/test-packages.sh
+wait "$build" || { cat "$log"; exit 1; }
 step cargo test --locked --release --all-features
-
-# The C API, as its users get it: installed, found by pkg-config, and linked in both ways.
-c=$PWD/target/c
-step scripts/install-c.sh "$c"
-export PKG_CONFIG_PATH=$c/lib/pkgconfig
-read -ra shared < <(pkg-config --cflags --libs floatfold)
-read -ra static < <(pkg-config --cflags --libs --static floatfold | sed 's/-lfloatfold/-l:libfloatfold.a/')
-step cc -std=c11 -Wall -Wextra -Werror examples/c/evaluate.c "${static[@]}" -lm -o "$c/evaluate"
-step c++ -std=c++17 -Wall -Wextra -Werror -pthread examples/c/fold.cpp "${shared[@]}" -o "$c/fold"
-step "$c/evaluate"
-LD_LIBRARY_PATH=$c/lib step "$c/fold" examples/fade.spv
 
 # The tests have built the command.
 floatfold=${CARGO_TARGET_DIR:-target}/release/floatfold

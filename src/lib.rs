@@ -27,6 +27,7 @@
 //! | `validate` | The modules `validate` and `device`, and all of the above: judging a Vulkan device |
 //! | `cli` (default) | The `floatfold` command, and all of the above |
 //! | `capi` | The C API |
+//! | `python` | The Python module, which maturin builds |
 //! | `oracle` | The reference for the tests, which builds C code and links LGPL libraries |
 
 pub mod allowed;
@@ -51,6 +52,8 @@ pub mod number;
 pub mod oracle;
 pub mod passes;
 mod primitive;
+#[cfg(feature = "python")]
+mod python;
 #[cfg(any(feature = "check", feature = "sweep"))]
 #[cfg_attr(not(feature = "validate"), allow(dead_code, unused_imports, reason = "only `validate` plots"))]
 pub mod report;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 
 use super::Failure;
+use crate::run;
 use crate::spirv::Error;
 
 /// An argument is null, out of range or misspelt, or does not fit the opcode.
@@ -26,11 +27,15 @@ pub const FLOATFOLD_ABSENT_UNIFORM: i32 = 8;
 pub const FLOATFOLD_BAD_VALUE: i32 = 9;
 /// A setting is malformed, contradicts another, or does not fit the module.
 pub const FLOATFOLD_BAD_SETTING: i32 = 10;
-/// A fault in floatfold.
+/// A bug in floatfold.
 pub const FLOATFOLD_INTERNAL: i32 = 11;
+/// The shader has an instruction that cannot be run, such as one on an image.
+pub const FLOATFOLD_UNSUPPORTED: i32 = 12;
+/// The shader has undefined behaviour on this input, or a loop that does not end.
+pub const FLOATFOLD_UNDEFINED_BEHAVIOUR: i32 = 13;
 
 #[derive(Debug, thiserror::Error)]
-#[error("a fault in floatfold")]
+#[error("a bug in floatfold")]
 pub(super) struct Panicked;
 
 #[derive(Default)]
@@ -46,7 +51,10 @@ thread_local! {
 
 #[cold]
 pub(super) fn record(failure: Failure) {
-    let code = match failure.downcast_ref() {
+    let running = failure.downcast_ref();
+    let cause =
+        if let Some(run::Error::Module(cause)) = running { Some(cause) } else { failure.downcast_ref() };
+    let code = match cause {
         Some(Error::NotSpirv(_)) => FLOATFOLD_NOT_SPIRV,
         Some(Error::Truncated(_)) => FLOATFOLD_TRUNCATED,
         Some(Error::Invalid { .. }) => FLOATFOLD_INVALID_MODULE,
@@ -56,10 +64,12 @@ pub(super) fn record(failure: Failure) {
         Some(Error::AbsentUniform { .. }) => FLOATFOLD_ABSENT_UNIFORM,
         Some(Error::Value { .. }) => FLOATFOLD_BAD_VALUE,
         Some(Error::Option(_)) => FLOATFOLD_BAD_SETTING,
+        None if matches!(running, Some(run::Error::Unsupported { .. })) => FLOATFOLD_UNSUPPORTED,
+        None if matches!(running, Some(run::Error::Finding(_))) => FLOATFOLD_UNDEFINED_BEHAVIOUR,
         None if failure.is::<Panicked>() => FLOATFOLD_INTERNAL,
         None => FLOATFOLD_BAD_ARGUMENT,
     };
-    let word = if let Some(&Error::Invalid { word, .. }) = failure.downcast_ref() { word } else { 0 };
+    let word = if let Some(&Error::Invalid { word, .. }) = cause { word } else { 0 };
     let message = CString::new(failure.to_string().replace('\0', " ")).unwrap_or_default();
     // A thread that is ending has nowhere to keep it.
     _ = LAST_ERROR.try_with(|last| last.replace(LastError { message, code, word }));

@@ -67,9 +67,19 @@
 #define FLOATFOLD_BAD_SETTING 10
 
 /**
- * A fault in floatfold.
+ * A bug in floatfold.
  */
 #define FLOATFOLD_INTERNAL 11
+
+/**
+ * The shader has an instruction that cannot be run, such as one on an image.
+ */
+#define FLOATFOLD_UNSUPPORTED 12
+
+/**
+ * The shader has undefined behaviour on this input, or a loop that does not end.
+ */
+#define FLOATFOLD_UNDEFINED_BEHAVIOUR 13
 
 /**
  * No rounding or denorm mode is declared.
@@ -77,7 +87,7 @@
 #define FLOATFOLD_UNDECLARED 255
 
 /**
- * NaN, infinity and -0 are owed nothing, which is Vulkan's default.
+ * NaN, infinity and -0 need not be preserved, which is Vulkan's default.
  */
 #define FLOATFOLD_SPECIALS_ANY 0
 
@@ -298,6 +308,11 @@
 typedef struct FloatfoldEvaluator FloatfoldEvaluator;
 
 /**
+ * A compute entry point, specialized and compiled. Any number of threads may dispatch it at once.
+ */
+typedef struct FloatfoldKernel FloatfoldKernel;
+
+/**
  * Choices for `floatfold_prepare`. Many threads may read them at once, while none changes them.
  */
 typedef struct FloatfoldSettings FloatfoldSettings;
@@ -476,6 +491,72 @@ typedef struct FloatfoldRules {
    */
   uint8_t maintenance8;
 } FloatfoldRules;
+
+/**
+ * The same as `VkSpecializationMapEntry`.
+ */
+typedef struct FloatfoldMapEntry {
+  /**
+   * The SpecId.
+   */
+  uint32_t constant_id;
+  /**
+   * Where the value starts in the data.
+   */
+  uint32_t offset;
+  /**
+   * The number of its bytes: those of its type, or 4 for a boolean.
+   */
+  size_t size;
+} FloatfoldMapEntry;
+
+/**
+ * The same as `VkSpecializationInfo`, so a pointer to one can be cast.
+ */
+typedef struct FloatfoldSpecializationInfo {
+  /**
+   * The number of entries.
+   */
+  uint32_t entry_count;
+  /**
+   * Where each constant's value is.
+   */
+  const struct FloatfoldMapEntry *entries;
+  /**
+   * The number of bytes of data.
+   */
+  size_t data_size;
+  /**
+   * The values.
+   */
+  const void *data;
+} FloatfoldSpecializationInfo;
+
+/**
+ * A storage or uniform buffer, and where it is bound.
+ */
+typedef struct FloatfoldBuffer {
+  /**
+   * The descriptor set.
+   */
+  uint32_t set;
+  /**
+   * The binding, or `FLOATFOLD_NONE` if the shader reaches it only by its address.
+   */
+  uint32_t binding;
+  /**
+   * Its index in an array of buffers, and otherwise 0.
+   */
+  uint32_t element;
+  /**
+   * Its content, which the shader may change.
+   */
+  void *data;
+  /**
+   * The number of its bytes.
+   */
+  size_t size;
+} FloatfoldBuffer;
 
 /**
  * An execution mode.
@@ -927,46 +1008,6 @@ typedef struct FloatfoldReport {
 } FloatfoldReport;
 
 /**
- * The same as `VkSpecializationMapEntry`.
- */
-typedef struct FloatfoldMapEntry {
-  /**
-   * The SpecId.
-   */
-  uint32_t constant_id;
-  /**
-   * Where the value starts in the data.
-   */
-  uint32_t offset;
-  /**
-   * The number of its bytes: those of its type, or 4 for a boolean.
-   */
-  size_t size;
-} FloatfoldMapEntry;
-
-/**
- * The same as `VkSpecializationInfo`, so a pointer to one can be cast.
- */
-typedef struct FloatfoldSpecializationInfo {
-  /**
-   * The number of entries.
-   */
-  uint32_t entry_count;
-  /**
-   * Where each constant's value is.
-   */
-  const struct FloatfoldMapEntry *entries;
-  /**
-   * The number of bytes of data.
-   */
-  size_t data_size;
-  /**
-   * The values.
-   */
-  const void *data;
-} FloatfoldSpecializationInfo;
-
-/**
  * A value for a specialization constant, with a type that is checked against the constant's.
  */
 typedef struct FloatfoldTypedSpec {
@@ -1136,6 +1177,53 @@ int32_t floatfold_judge(uint32_t opcode,
                         const struct FloatfoldValue *results,
                         size_t result_count,
                         struct FloatfoldRules rules);
+
+/**
+ * Compiles a compute entry point of the module of `count` words, for `floatfold_dispatch`. `entry` may be null if
+ * the module has only one. `info` is as for `floatfold_specialize_vulkan`, and ids that the module lacks are
+ * ignored. `subgroup_size` is a power of two up to 128, or 0 for 32.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`. Free the kernel with `floatfold_free_kernel`.
+ *
+ * # Safety
+ * `words` points to `count` words, `entry` is null or a string, the pointers in `info` are as their descriptions
+ * say, and `kernel` points to room for a pointer.
+ */
+int32_t floatfold_new_kernel(const uint32_t *words,
+                             size_t count,
+                             const char *entry,
+                             const struct FloatfoldSpecializationInfo *info,
+                             uint32_t subgroup_size,
+                             struct FloatfoldKernel **kernel);
+
+/**
+ * Runs `x` by `y` by `z` workgroups on `count` buffers, bit for bit and on this thread, as the command
+ * `floatfold run` does. Two buffers may have the same memory, but may not overlap in part. The buffer with index
+ * `i` has the device address `(i + 1) << 40`; where several have the same memory, use the first one's.
+ *
+ * Returns `FLOATFOLD_OK` or `FLOATFOLD_ERROR`. If the error's code is `FLOATFOLD_UNDEFINED_BEHAVIOUR`, the buffers
+ * hold a part of the results.
+ *
+ * # Safety
+ * `kernel` comes from `floatfold_new_kernel`, `push` points to `push_size` bytes, and `buffers` to `count` buffers,
+ * whose memory no other thread is using.
+ */
+int32_t floatfold_dispatch(const struct FloatfoldKernel *kernel,
+                           uint32_t x,
+                           uint32_t y,
+                           uint32_t z,
+                           const void *push,
+                           size_t push_size,
+                           const struct FloatfoldBuffer *buffers,
+                           size_t count);
+
+/**
+ * Frees a kernel. Null is ignored.
+ *
+ * # Safety
+ * `kernel` is null, or comes from `floatfold_new_kernel` and is not used again.
+ */
+void floatfold_free_kernel(struct FloatfoldKernel *kernel);
 
 /**
  * Lists the entry points, specialization constants, bindings and functions of the module of `count` words.

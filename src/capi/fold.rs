@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::{FLOATFOLD_OK, Failure, array, check_pointer, guarded, names, text};
+use super::{FLOATFOLD_OK, Failure, array, check_pointer, guarded, names, optional, text};
 use crate::passes::{Options, Spec, SpecKey, SpecValue, fold};
 
 /// A value for a specialization constant.
@@ -83,8 +83,9 @@ pub unsafe extern "C" fn floatfold_fold(
 ) -> i32 {
     guarded(|| {
         // SAFETY: the caller vouches for the words and the options.
-        let (words, options) =
-            unsafe { (array(words, count, "words")?, options.as_ref().map(|options| options.read())) };
+        let (words, options) = unsafe {
+            (array(words, count, "words")?, optional(options, "options")?.map(|options| options.read()))
+        };
         check_pointer(folded, "folded")?;
         let words = fold(words, &options.transpose()?.unwrap_or_default())?.words;
         // SAFETY: the caller vouches for the room.

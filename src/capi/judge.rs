@@ -9,7 +9,7 @@ use crate::number::{Denorm, Rounding, Value};
 /// No rounding or denorm mode is declared.
 pub const FLOATFOLD_UNDECLARED: u8 = 255;
 
-/// NaN, infinity and -0 are owed nothing, which is Vulkan's default.
+/// NaN, infinity and -0 need not be preserved, which is Vulkan's default.
 pub const FLOATFOLD_SPECIALS_ANY: u8 = 0;
 /// SignedZeroInfNanPreserve.
 pub const FLOATFOLD_SPECIALS_PRESERVE: u8 = 1;

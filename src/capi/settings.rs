@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::types::{numbered, scalar};
+use super::types::{Unknown, numbered, scalar};
 use super::{FLOATFOLD_OK, Failure, check_pointer, free, guarded, names, text};
 use crate::number::{Denorm, Rounding};
 use crate::passes::{Declaration, Options, Uniform};
@@ -160,10 +160,16 @@ pub unsafe extern "C" fn floatfold_skip_passes(
     }
 }
 
-fn declare(options: &mut Options, ty: u8, modes: Declaration) -> Result<(), Failure> {
-    let ty = (ty != FLOATFOLD_ALL_FLOATS).then(|| scalar(ty)).transpose()?;
-    options.declare.push(Declaration { ty, ..modes });
-    Ok(())
+/// # Safety
+/// As for [`change`].
+unsafe fn declare(settings: *mut FloatfoldSettings, ty: u8, modes: Result<Declaration, Unknown>) -> i32 {
+    let add = |options: &mut Options| {
+        let ty = (ty != FLOATFOLD_ALL_FLOATS).then(|| scalar(ty)).transpose()?;
+        options.declare.push(Declaration { ty, ..modes? });
+        Ok(())
+    };
+    // SAFETY: the caller vouches for the settings.
+    unsafe { change(settings, add) }
 }
 
 /// Declares `FLOATFOLD_RTE` or `FLOATFOLD_RTZ` for every entry point. `ty` is `FLOATFOLD_F16`, `FLOATFOLD_F32`,
@@ -177,12 +183,11 @@ pub unsafe extern "C" fn floatfold_declare_rounding(
     ty: u8,
     rounding: u8,
 ) -> i32 {
-    let add = |options: &mut Options| {
-        let rounding = Some(numbered(&Rounding::ALL, rounding, "a rounding mode")?);
-        declare(options, ty, Declaration { rounding, ..Declaration::default() })
-    };
+    let mode = numbered(&Rounding::ALL, rounding, "a rounding mode");
     // SAFETY: the caller vouches for the settings.
-    unsafe { change(settings, add) }
+    unsafe {
+        declare(settings, ty, mode.map(|mode| Declaration { rounding: Some(mode), ..Declaration::default() }))
+    }
 }
 
 /// Declares `FLOATFOLD_PRESERVE` or `FLOATFOLD_FLUSH` in the same way.
@@ -195,10 +200,9 @@ pub unsafe extern "C" fn floatfold_declare_denorm(
     ty: u8,
     denorm: u8,
 ) -> i32 {
-    let add = |options: &mut Options| {
-        let denorm = Some(numbered(&Denorm::ALL, denorm, "a denorm mode")?);
-        declare(options, ty, Declaration { denorm, ..Declaration::default() })
-    };
+    let mode = numbered(&Denorm::ALL, denorm, "a denorm mode");
     // SAFETY: the caller vouches for the settings.
-    unsafe { change(settings, add) }
+    unsafe {
+        declare(settings, ty, mode.map(|mode| Declaration { denorm: Some(mode), ..Declaration::default() }))
+    }
 }

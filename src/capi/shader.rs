@@ -55,6 +55,19 @@ pub struct FloatfoldTypedSpec {
     pub value: *const c_void,
 }
 
+impl FloatfoldSpecializationInfo {
+    /// # Safety
+    /// `info` is null, or its pointers are as their descriptions say.
+    pub(super) unsafe fn read(info: *const Self) -> Result<Vec<Spec>, Failure> {
+        // SAFETY: the caller vouches for the pointers, and both kinds of entry are `repr(C)` with the same fields.
+        unsafe {
+            let Some(info) = optional(info, "info")? else { return Ok(Vec::new()) };
+            let entries = array(info.entries.cast::<MapEntry>(), info.entry_count as usize, "entries")?;
+            Ok(Spec::from_vulkan(entries, array(info.data.cast(), info.data_size, "data")?)?)
+        }
+    }
+}
+
 impl FloatfoldTypedSpec {
     /// # Safety
     /// Its pointers are as their descriptions say.
@@ -171,15 +184,8 @@ pub unsafe extern "C" fn floatfold_specialize_vulkan(
     folded: *mut FloatfoldModule,
     report: *mut *mut FloatfoldReport,
 ) -> i32 {
-    // SAFETY: the caller vouches for the pointers, and both kinds of entry are `repr(C)` with the same fields.
-    unsafe {
-        let specs = || {
-            let Some(info) = optional(info, "info")? else { return Ok(Vec::new()) };
-            let entries = array(info.entries.cast::<MapEntry>(), info.entry_count as usize, "entries")?;
-            Ok(Spec::from_vulkan(entries, array(info.data.cast(), info.data_size, "data")?)?)
-        };
-        specialize(shader, specs, folded, report)
-    }
+    // SAFETY: the caller vouches for the pointers.
+    unsafe { specialize(shader, || FloatfoldSpecializationInfo::read(info), folded, report) }
 }
 
 /// The same with `count` typed values.

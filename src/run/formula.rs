@@ -3,16 +3,16 @@
 #[cfg(feature = "threads")]
 use rayon::prelude::*;
 
-use super::{Cause, Error, Finding, Instruction};
-use crate::eval::program::Buffer;
-use crate::eval::{Batch, Formula};
+use super::strided::{BLOCK, Reader, Strided, is_aligned};
+use super::{Cause, Error, Finding, Instruction, Observer};
+use crate::eval::program::{Buffer, ColumnList};
+use crate::eval::{Batch, Formula, UndefinedLanes};
+use crate::number::cpu::LANES;
 use crate::number::{Controls, Type, Undefined, Value};
 use crate::passes::Term;
 
-/// The elements that are evaluated at once.
-const BLOCK: usize = 2048;
 /// The elements that a thread takes at once.
-const SHARE: usize = 64 * BLOCK;
+pub(crate) const SHARE: usize = 32 * BLOCK;
 
 fn size(ty: Type) -> usize {
     ty.components() * ty.scalar().size()
@@ -32,90 +32,120 @@ pub(super) fn element_count<'a>(arrays: impl Iterator<Item = (Type, &'a [u8])>) 
         .map_err(Error::Input)
 }
 
-/// Copies scalars of `size` bytes. Each side has its distance from one to the next.
-fn copy((from, apart): (&[u8], usize), (to, stride): (&mut [u8], usize), size: usize, count: usize) {
-    fn each<const SIZE: usize>(
-        (from, apart): (&[u8], usize),
-        (to, stride): (&mut [u8], usize),
-        count: usize,
-    ) {
-        (0..count)
-            .for_each(|index| to[index * stride..][..SIZE].copy_from_slice(&from[index * apart..][..SIZE]));
-    }
-    match size {
-        _ if [apart, stride] == [size; 2] => to[..count * size].copy_from_slice(&from[..count * size]),
-        1 => each::<1>((from, apart), (to, stride), count),
-        2 => each::<2>((from, apart), (to, stride), count),
-        4 => each::<4>((from, apart), (to, stride), count),
-        _ => each::<8>((from, apart), (to, stride), count),
+/// Refuses more elements than a [`Finding`] can number.
+pub(crate) fn check_count(count: usize) -> Result<(), Error> {
+    match count as u64 <= 1 << 32 {
+        true => Ok(()),
+        false => Err(Error::Input("an array is past the limit of 2^32 values".to_owned())),
     }
 }
 
-struct Mapping<'a> {
-    formula: &'a Formula,
-    operands: &'a [&'a [u8]],
+/// Room for the values of one result.
+pub(crate) struct Output<'a> {
+    pub bytes: &'a mut [u8],
+    /// A zero for each scalar, which becomes 1 if that is undefined. Without it, such a scalar is a finding.
+    pub undefined: Option<&'a mut [u8]>,
+}
+
+/// Copies a column of scalars of `size` bytes to every `stride`th byte.
+fn scatter(column: &[u8], to: &mut [u8], size: usize, stride: usize) {
+    fn each<const SIZE: usize>(column: &[u8], to: &mut [u8], stride: usize) {
+        let pairs = to.chunks_mut(stride).zip(column.as_chunks::<SIZE>().0);
+        pairs.for_each(|(place, scalar)| place[..SIZE].copy_from_slice(scalar));
+    }
+    match size {
+        1 => each::<1>(column, to, stride),
+        2 => each::<2>(column, to, stride),
+        4 => each::<4>(column, to, stride),
+        _ => each::<8>(column, to, stride),
+    }
+}
+
+/// A formula with a column for each component of its operands.
+pub(crate) struct Mapping<'a> {
+    pub formula: &'a Formula,
+    pub controls: Controls,
+    pub operands: &'a [Strided<'a>],
 }
 
 impl Mapping<'_> {
-    /// An operand from an element on, and the distance to the next.
-    fn operand(&self, operand: usize, element: usize) -> (&[u8], usize) {
-        let (bytes, size) = (self.operands[operand], size(self.formula.signature().operands[operand]));
-        if bytes.len() == size { (bytes, 0) } else { (&bytes[element * size..], size) }
+    /// Fills the results, on all cores if they are long.
+    pub fn run(&self, results: Vec<Output<'_>>, observer: &dyn Observer) -> Result<(), Error> {
+        let types = &self.formula.signature().results;
+        let count = results[0].bytes.len() / size(types[0]);
+        let mut shares = Vec::from_iter((0..count.div_ceil(SHARE)).map(|_| Vec::new()));
+        for (Output { bytes, undefined }, &ty) in results.into_iter().zip(types) {
+            let mut flags = undefined.into_iter().flat_map(|flags| flags.chunks_mut(SHARE * ty.components()));
+            for (share, bytes) in shares.iter_mut().zip(bytes.chunks_mut(SHARE * size(ty))) {
+                share.push(Output { bytes, undefined: flags.next() });
+            }
+        }
+        let mut batch = self.formula.batch(self.controls);
+        let undefined = match &mut shares[..] {
+            [only] => self.share(&mut batch, 0, only),
+            _ => {
+                let run = |(index, mut share): (usize, Vec<_>)| {
+                    observer.poll();
+                    self.share(&mut batch.clone(), index * SHARE, &mut share)
+                };
+                #[cfg(feature = "threads")]
+                let first = shares.into_par_iter().enumerate().find_map_first(run);
+                #[cfg(not(feature = "threads"))]
+                let first = shares.into_iter().enumerate().find_map(run);
+                first
+            }
+        };
+        undefined.map_or(Ok(()), |(element, reason)| Err(Box::new(self.finding(element, reason)).into()))
     }
 
-    /// Fills the results from the element `first` on. Gives the first element that is undefined.
+    /// Fills the results from the element `first` on. Gives the first undefined element that it cannot flag.
     fn share(
         &self,
         batch: &mut Batch,
         first: usize,
-        results: &mut [&mut [u8]],
+        results: &mut [Output<'_>],
     ) -> Option<(usize, Undefined)> {
-        let signature = self.formula.signature();
-        let columns = |types: &[Type]| {
-            let each = types
-                .iter()
-                .enumerate()
-                .flat_map(|(value, &ty)| (0..ty.components()).map(move |at| (value, at, ty)));
-            Vec::from_iter(
-                each.map(|(value, at, ty)| (value, at, ty.scalar().size(), Buffer::new(ty.scalar(), BLOCK))),
-            )
+        let types = &self.formula.signature().results;
+        let count = results[0].bytes.len() / size(types[0]);
+        let mut readers = Vec::from_iter(self.operands.iter().map(Reader::new));
+        // A result that is a column already has no buffers, and is written where it is.
+        let buffers = |(result, &ty): (&Output<'_>, &Type)| {
+            let is_column = ty.components() == 1 && is_aligned(result.bytes, ty.scalar());
+            let buffer = |_| Buffer::new(ty.scalar(), count.min(BLOCK).next_multiple_of(LANES));
+            Vec::from_iter((0..if is_column { 0 } else { ty.components() }).map(buffer))
         };
-        let (mut inputs, mut outputs) = (columns(&signature.operands), columns(&signature.results));
-        let count = results[0].len() / size(signature.results[0]);
+        let mut buffers = Vec::from_iter(results.iter().zip(types).map(buffers));
+        let (width, flags) = (batch.column_types().1.len(), results[0].undefined.is_some());
         for start in (0..count).step_by(BLOCK) {
             let lanes = BLOCK.min(count - start);
-            for (operand, component, size, column) in &mut inputs {
-                let (bytes, apart) = self.operand(*operand, first + start);
-                if apart != 0 || start == 0 {
-                    copy((&bytes[*component * *size..], apart), (column.bytes_mut(), *size), *size, lanes);
-                }
-            }
-            let operands = Vec::from_iter(inputs.iter().map(|input| input.3.bytes()));
-            let width = outputs.len();
-            let undefined =
-                batch.run_bytes(&operands, outputs.iter_mut().map(|output| output.3.bytes_mut()), lanes);
-            if !undefined.is_empty() {
+            let mut operands = ColumnList::new();
+            operands.extend(readers.iter_mut().map(|reader| reader.column(first + start, lanes).bytes()));
+            let columns = results.iter_mut().zip(&mut buffers).zip(types).flat_map(|((result, own), &ty)| {
+                let in_place = own.is_empty().then(|| &mut result.bytes[start * size(ty)..]);
+                in_place.into_iter().chain(own.iter_mut().map(Buffer::bytes_mut))
+            });
+            let undefined = batch.run_bytes(&operands, columns, lanes);
+            if flags {
+                flag(results, types, undefined, start);
+            } else if !undefined.is_empty() {
                 let reason = |lane| (0..width).find_map(|column| undefined.get(column, lane));
                 return (0..lanes).find_map(|lane| Some((first + start + lane, reason(lane)?)));
             }
-            for (result, component, scalar, column) in &outputs {
-                let stride = size(signature.results[*result]);
-                let to = &mut results[*result][start * stride + component * scalar..];
-                copy((column.bytes(), *scalar), (to, stride), *scalar, lanes);
+            for ((result, own), &ty) in results.iter_mut().zip(&buffers).zip(types) {
+                for (offset, column) in (start * size(ty)..).step_by(ty.scalar().size()).zip(own) {
+                    let column = &column.bytes()[..lanes * ty.scalar().size()];
+                    scatter(column, &mut result.bytes[offset..], ty.scalar().size(), size(ty));
+                }
             }
         }
         None
     }
 
-    fn finding(&self, controls: Controls, element: usize, reason: Undefined) -> Finding {
-        let value = |(operand, &ty): (usize, &Type)| {
-            let (bytes, size) = (self.operand(operand, element).0, ty.scalar().size());
-            Value::from_fn(ty, |at| {
-                Ok(bytes[at * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-            })
-        };
-        let values = Vec::from_iter(self.formula.signature().operands.iter().enumerate().map(value));
-        let steps = self.formula.steps(&values, controls);
+    fn finding(&self, element: usize, reason: Undefined) -> Finding {
+        let mut words = self.operands.iter().map(|column| column.word(element));
+        let value = |&ty: &Type| Value::from_fn(ty, |_| Ok(words.next().unwrap_or(0)));
+        let values = Vec::from_iter(self.formula.signature().operands.iter().map(value));
+        let steps = self.formula.steps(&values, self.controls);
         let step = steps.into_iter().find(|step| step.1.components().any(|bits| bits == Err(reason)));
         let operands = values.into_iter().map(|value| Term::Value(Box::new(value)).to_string());
         let name = format!("{} on ", step.map_or("the formula".to_owned(), |step| step.0));
@@ -126,6 +156,20 @@ impl Mapping<'_> {
             instruction,
             invocation: [element as u32, 0, 0],
             workgroup: None,
+        }
+    }
+}
+
+/// Flags the undefined scalars of a block that starts at the element `start`.
+fn flag(results: &mut [Output<'_>], types: &[Type], undefined: &UndefinedLanes, start: usize) {
+    let mut columns = (0..).map(|column| undefined.codes(column).unwrap_or_default());
+    for (flags, ty) in results.iter_mut().filter_map(|result| result.undefined.as_deref_mut()).zip(types) {
+        for (component, codes) in (0..ty.components()).zip(&mut columns) {
+            let own = flags[start * ty.components() + component..].iter_mut();
+            match ty.components() {
+                1 => own.zip(codes).for_each(|(flag, &code)| *flag = code.min(1)),
+                step => own.step_by(step).zip(codes).for_each(|(flag, &code)| *flag = code.min(1)),
+            }
         }
     }
 }
@@ -141,22 +185,11 @@ pub fn map_formula(formula: &Formula, controls: Controls, operands: &[&[u8]]) ->
         return Err(Error::Input(format!("the formula takes {} operands", signature.operands.len())));
     }
     let count = element_count(signature.operands.iter().copied().zip(operands.iter().copied()))?;
-    if count > u32::MAX as usize {
-        return Err(Error::Input(format!("an array is past the limit of {} values", u32::MAX)));
-    }
+    check_count(count)?;
+    let columns =
+        signature.operands.iter().zip(operands).flat_map(|(&ty, bytes)| Strided::packed(ty, bytes, count));
     let mut results = Vec::from_iter(signature.results.iter().map(|&ty| vec![0; count * size(ty)]));
-    let mut shares = Vec::from_iter((0..count.div_ceil(SHARE)).map(|_| Vec::new()));
-    for (result, &ty) in results.iter_mut().zip(&signature.results) {
-        shares.iter_mut().zip(result.chunks_mut(SHARE * size(ty))).for_each(|(share, part)| share.push(part));
-    }
-    let (mapping, batch) = (Mapping { formula, operands }, formula.batch(controls));
-    let run =
-        |(index, mut share): (usize, Vec<_>)| mapping.share(&mut batch.clone(), index * SHARE, &mut share);
-    #[cfg(feature = "threads")]
-    let undefined = shares.into_par_iter().enumerate().find_map_first(run);
-    #[cfg(not(feature = "threads"))]
-    let undefined = shares.into_iter().enumerate().find_map(run);
-    undefined.map_or(Ok(results), |(element, reason)| {
-        Err(Box::new(mapping.finding(controls, element, reason)).into())
-    })
+    let outputs = results.iter_mut().map(|bytes| Output { bytes, undefined: None }).collect();
+    Mapping { formula, controls, operands: &Vec::from_iter(columns) }.run(outputs, &())?;
+    Ok(results)
 }

@@ -46,6 +46,7 @@ struct Descriptor {
     variables: Vec<Variable>,
     /// The bytes that its buffers need at least, if the code uses it.
     needed: Option<u64>,
+    is_written: bool,
 }
 
 #[derive(Debug)]
@@ -132,6 +133,7 @@ impl Interface {
                     count: at.count,
                     variables: vec![variable.clone()],
                     needed: None,
+                    is_written: false,
                 }),
             }
             by_variable.insert(variable.id, descriptors.len() - 1);
@@ -145,9 +147,10 @@ impl Interface {
 
     /// Notes which buffers a program uses, and how far into them it reaches whatever its indices are.
     pub fn note_uses(&mut self, program: &Program) {
-        for (access, ..) in program.steps.iter().filter_map(|step| step.access()) {
+        for (access, _, writes) in program.steps.iter().filter_map(|step| step.access()) {
             if let Space::Descriptor(descriptor, _) = access.space {
-                let Descriptor { variables, needed, .. } = &mut self.descriptors[descriptor];
+                let Descriptor { variables, needed, is_written, .. } = &mut self.descriptors[descriptor];
+                *is_written |= writes;
                 let fixed = variables.iter().map(|variable| variable.size).max().unwrap_or(0);
                 let is_sized = access.indices.iter().all(|index| index.length.is_some());
                 let reach = if is_sized { access.offset + u64::from(access.extent) } else { access.offset };
@@ -200,6 +203,10 @@ impl Interface {
     pub fn scalar(&self, binding: Binding) -> Option<Scalar> {
         let scalars = self.descriptors[self.find(binding).ok()?].scalars();
         scalars.first().copied().filter(|_| scalars.len() == 1)
+    }
+
+    pub fn is_written(&self, binding: Binding) -> bool {
+        self.find(binding).is_ok_and(|index| self.descriptors[index].is_written)
     }
 
     /// The buffers of each descriptor, which count from 1.

@@ -4,7 +4,7 @@ use super::compile::compile_kernel;
 use super::interface::{Interface, list};
 use super::layout::Layouts;
 use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region};
-use super::program::Program;
+use super::program::{Program, Space};
 use super::push::PushConstants;
 use super::schedule::{Job, Memory};
 use super::{Binding, Error, Observer, Options};
@@ -105,6 +105,13 @@ impl Kernel {
     /// The type of the scalars in a buffer, if all have the same.
     pub fn scalar(&self, binding: Binding) -> Option<Scalar> {
         self.interface.scalar(binding)
+    }
+
+    /// Whether it may write a buffer that has these bindings, through one of them or through an address.
+    pub fn writes(&self, bindings: &[Binding]) -> bool {
+        let mut accesses = self.program.steps.iter().filter_map(|step| step.access());
+        bindings.iter().any(|&binding| self.interface.is_written(binding))
+            || accesses.any(|(access, _, writes)| writes && matches!(access.space, Space::Address(_)))
     }
 
     /// Push constants: `bytes`, and over them a value for each member that is named. A member is a debug name or

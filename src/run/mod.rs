@@ -15,15 +15,18 @@
 
 mod compile;
 mod finding;
-mod formula;
+pub(crate) mod formula;
 mod function;
 mod interface;
 mod kernel;
 mod layout;
 mod machine;
+mod names;
+mod operand;
 mod program;
 mod push;
 mod schedule;
+pub(crate) mod strided;
 #[cfg(feature = "threads")]
 mod threads;
 
@@ -32,6 +35,8 @@ pub use formula::map_formula;
 pub use function::{Function, Parameter};
 pub use interface::Binding;
 pub use kernel::{Buffer, Kernel};
+pub use names::BufferNames;
+pub use operand::{Operand, infer_types};
 
 use crate::ir::{Code, Module};
 use crate::number::{Controls, Level, Scalar};
@@ -112,6 +117,9 @@ pub trait Observer: Sync {
 
     /// The invocation in [`Options::trace`] has executed an instruction.
     fn trace(&self, _instruction: &Instruction) {}
+
+    /// The run is still going, perhaps in a long loop. An observer may stop it by unwinding from here.
+    fn poll(&self) {}
 }
 
 impl Observer for () {}

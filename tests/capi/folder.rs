@@ -10,7 +10,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Operand::LiteralBit32};
 use rspirv::spirv::*;
 
-fn fade() -> Vec<u32> {
+pub fn fade() -> Vec<u32> {
     floatfold::spirv::words_from_bytes(include_bytes!("../../examples/fade.spv")).unwrap()
 }
 
@@ -63,9 +63,9 @@ fn slice<'a, T>(pointer: *const T, count: usize) -> &'a [T] {
 }
 
 /// The code and the message of a failure.
-type Failure = (i32, String);
+pub type Failure = (i32, String);
 
-fn checked(status: i32) -> Result<(), Failure> {
+pub fn checked(status: i32) -> Result<(), Failure> {
     match status {
         FLOATFOLD_OK => Ok(()),
         FLOATFOLD_ERROR => Err((floatfold_last_error_code(), text(floatfold_last_error()).to_owned())),

@@ -1,6 +1,7 @@
 //! The C API's header and its checks of what comes in. `examples/c` uses it from C and C++.
 
 mod folder;
+mod kernel;
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};

@@ -2,52 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use floatfold::array::Tensor;
-use floatfold::run::{Binding, Buffer, Kernel, Options};
+use floatfold::run::{Buffer, BufferNames, Kernel, Options};
 
 use super::{Finished, Keyed, Run, Watcher, load, read_module};
 use crate::output::counted;
-
-/// What a `--buffer` gives.
-struct Given<'a> {
-    bindings: Vec<Binding>,
-    /// The names after `@`.
-    labels: Vec<&'a str>,
-    tensor: Tensor,
-}
 
 /// The size in `zero:BYTES`.
 fn zeros(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix("zero:")
 }
 
-impl<'a> Given<'a> {
-    fn new(kernel: &Kernel, Keyed(keys, path): &'a Keyed) -> Result<Self> {
-        let keys = keys.split(',').map(str::trim);
-        let bindings = keys.clone().filter(|key| !key.starts_with('@')).map(|key| kernel.binding(key));
-        let (bindings, labels) =
-            (bindings.collect::<Result<_, _>>()?, keys.filter_map(|key| key.strip_prefix('@')));
-        let tensor = match zeros(path).map(|size| size.trim().parse::<u32>()) {
-            Some(Ok(size)) => Tensor { scalar: None, shape: None, bytes: vec![0; size as usize] },
-            Some(Err(_)) => bail!("`{}` does not give a number of bytes up to {}", path.display(), u32::MAX),
-            None => load(path)?,
-        };
-        Ok(Self { bindings, labels: labels.collect(), tensor })
+/// What a `--buffer` gives.
+fn content(path: &Path) -> Result<Tensor> {
+    match zeros(path).map(|size| size.trim().parse::<u32>()) {
+        Some(Ok(size)) => Ok(Tensor { scalar: None, shape: None, bytes: vec![0; size as usize] }),
+        Some(Err(_)) => bail!("`{}` does not give a number of bytes up to {}", path.display(), u32::MAX),
+        None => load(path),
     }
-}
-
-/// The index of the buffer that a label or a binding names.
-fn find(kernel: &Kernel, given: &[Given<'_>], key: &str) -> Result<usize> {
-    let key = key.trim().trim_start_matches('@');
-    if let Some(index) = given.iter().position(|buffer| buffer.labels.contains(&key)) {
-        return Ok(index);
-    }
-    let binding = kernel.binding(key)?;
-    let index = given.iter().position(|buffer| buffer.bindings.contains(&binding));
-    index.with_context(|| {
-        format!("no buffer is bound to {binding}; add --buffer {key}=FILE or --buffer {key}=zero:BYTES")
-    })
 }
 
 impl Run {
@@ -61,44 +34,32 @@ impl Run {
         )
     }
 
-    fn push_constants(&self, kernel: &Kernel, given: &[Given<'_>]) -> Result<Vec<u8>> {
+    fn push_constants(&self, names: &BufferNames<'_>) -> Result<Vec<u8>> {
         let (files, members) = self.push_arguments();
         ensure!(files.len() < 2, "--push takes one file");
         let start = files.first().map(|path| load(path)).transpose()?.map(|tensor| tensor.bytes);
-        let scalar = |text: &str| match text.trim().starts_with('@') {
-            true => find(kernel, given, text).map(|index| Buffer::address(index).to_string()),
-            false => Ok(text.to_owned()),
-        };
-        let values = members
-            .iter()
-            .map(|member| Ok(member.1.split(',').map(scalar).collect::<Result<Vec<_>>>()?.join(",")));
-        let values = values.collect::<Result<Vec<_>>>()?;
-        let members = Vec::from_iter(members.iter().zip(&values).map(|(member, value)| (member.0, &**value)));
-        Ok(kernel.push_constants(&start.unwrap_or_default(), &members)?)
+        Ok(names.push_constants(&start.unwrap_or_default(), &members)?)
     }
 
     pub(super) fn kernel(&self, module: &Path, options: &Options, watcher: &Watcher) -> Result<Finished> {
         let files = self.buffer.iter().map(|buffer| buffer.1.clone()).filter(|path| zeros(path).is_none());
         self.check_files(files.chain(self.push_arguments().0))?;
         let kernel = Kernel::new(&read_module(module)?, options)?;
-        let mut given =
-            self.buffer.iter().map(|buffer| Given::new(&kernel, buffer)).collect::<Result<Vec<_>>>()?;
-        let saved =
-            self.save.iter().map(|save| find(&kernel, &given, &save.0)).collect::<Result<Vec<_>>>()?;
-        let (push, groups) = (
-            self.push_constants(&kernel, &given)?,
-            self.groups.as_ref().map_or([1; 3], |groups| groups.or(1)),
-        );
+        let names = BufferNames::new(&kernel, self.buffer.iter().map(|buffer| &*buffer.0))?;
+        let mut given = self.buffer.iter().map(|buffer| content(&buffer.1)).collect::<Result<Vec<_>>>()?;
+        let saved = self.save.iter().map(|save| names.find(&save.0)).collect::<Result<Vec<_>, _>>()?;
+        let (push, groups) =
+            (self.push_constants(&names)?, self.groups.as_ref().map_or([1; 3], |groups| groups.or(1)));
 
-        let buffers = given.iter_mut().map(|Given { bindings, tensor, .. }| Buffer {
-            bindings: bindings.clone(),
+        let buffers = given.iter_mut().enumerate().map(|(index, tensor)| Buffer {
+            bindings: names.bindings(index).to_vec(),
             ty: tensor.scalar,
             bytes: &mut tensor.bytes,
         });
         kernel.dispatch(groups, &push, &mut Vec::from_iter(buffers), watcher)?;
 
         let output = |(position, save): (usize, &Keyed)| {
-            let Given { bindings, tensor, .. } = &mut given[saved[position]];
+            let (bindings, tensor) = (names.bindings(saved[position]), &mut given[saved[position]]);
             let declared = bindings.first().and_then(|&binding| kernel.scalar(binding));
             let declared =
                 declared.filter(|ty| tensor.shape.is_none() && tensor.bytes.len().is_multiple_of(ty.size()));

@@ -90,6 +90,11 @@ impl ParsedFormula {
         &self.names.variables
     }
 
+    /// The opcode, if the text was only its name.
+    pub fn op(&self) -> Option<Op> {
+        self.op
+    }
+
     /// Puts operands in the order of the variables. Those without a name fill the variables that none names.
     ///
     /// # Errors

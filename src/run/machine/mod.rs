@@ -193,6 +193,7 @@ impl<'a> Machine<'a> {
                 Step::Repeat { place, start } => {
                     if self.resume(place) {
                         next = step_of(start) + 1;
+                        self.job.observer.poll();
                         if taken > self.job.options.max_steps {
                             return Err(self.finding_here(Cause::StepLimit(self.job.options.max_steps)));
                         }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::question::Question;
@@ -74,11 +75,20 @@ pub(super) enum Patience {
 pub(super) struct Session {
     solver: Solver,
     tested: OnceLock<Result<(), String>>,
+    /// Another thread sets this to stop the suite.
+    pub stop: Arc<AtomicBool>,
 }
 
 impl Session {
     pub fn new(solver: Solver) -> Self {
-        Self { solver, tested: OnceLock::new() }
+        Self { solver, tested: OnceLock::new(), stop: Arc::default() }
+    }
+
+    /// Unwinds if the suite is to stop, so that no partial result counts.
+    pub fn poll(&self) {
+        if self.stop.load(Relaxed) {
+            std::panic::resume_unwind(Box::new(()));
+        }
     }
 
     /// The program's name, without its folder.
@@ -153,6 +163,7 @@ impl Session {
         let failed = |error: io::Error| format!("cannot run `{program}`: {error}");
         let mut process = Process::start(command, text).map_err(failed)?;
         let status = loop {
+            self.poll();
             let elapsed = start.elapsed();
             match process.child.try_wait().map_err(failed)? {
                 Some(status) => break status,

@@ -93,6 +93,12 @@ impl Suite {
         Self { session: Session::new(solver), ..self }
     }
 
+    /// Makes [`run`](Self::run) unwind soon after `stop` is set.
+    #[cfg(feature = "python")]
+    pub(crate) fn stop_at(&mut self, stop: std::sync::Arc<std::sync::atomic::AtomicBool>) {
+        self.session.stop = stop;
+    }
+
     /// Adds a claim.
     ///
     /// # Errors
@@ -265,9 +271,14 @@ impl Suite {
         let (Entry { claim, rule, spaces, is_exhaustive }, controls) =
             (self.entry(unit.trial), self.trials[unit.trial].modes[0]);
         match &unit.work {
-            Work::Inputs { space, inputs } => Tester::new(rule, controls, self.level)
-                .search(&spaces[*space], inputs.clone())
-                .map_or_else(Finding::BrokenBy, Finding::Compared),
+            Work::Inputs { space, inputs } => {
+                let mut tester = Tester::new(rule, controls, self.level);
+                let parts = inputs.clone().step_by(1 << UNIT_BITS).map(|start| {
+                    self.session.poll();
+                    tester.search(&spaces[*space], start..inputs.end.min(start + (1 << UNIT_BITS)))
+                });
+                parts.sum::<Result<u64, _>>().map_or_else(Finding::BrokenBy, Finding::Compared)
+            }
             Work::Values => {
                 let patience = if *is_exhaustive { Patience::Short } else { Patience::Full };
                 values::settle(

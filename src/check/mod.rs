@@ -6,11 +6,13 @@ mod foreign;
 mod group;
 pub(crate) mod lanes;
 mod lines;
+mod shader;
 mod table;
 mod testfloat;
 
 pub use arrays::check_arrays;
 pub use error::{Cause, FileError};
+pub use shader::{Dispatch, check_dispatch, check_mapping};
 pub use table::{Numbers, check_table};
 pub use testfloat::check_testfloat;
 

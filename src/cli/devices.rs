@@ -22,7 +22,7 @@ pub fn list(timeout: Duration, as_json: bool) -> anyhow::Result<()> {
             serde_json::json!({ "version": JSON_VERSION, "default": default, "devices": devices }),
         )?);
     }
-    for PhysicalDevice { number, identity, offer, lacks } in &devices {
+    for PhysicalDevice { number, identity, offer, lacks, .. } in &devices {
         let remark = match lacks {
             Some(lacks) => format!(" (cannot be tested: it lacks {lacks})"),
             None if default == Some(*number) => " (default)".to_owned(),

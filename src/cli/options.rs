@@ -9,7 +9,7 @@ use floatfold::passes::Declaration;
 use floatfold::{Denorm, Rounding, Scalar};
 
 /// Float controls, the same for every width.
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Modes {
     /// The rounding mode: rte, rtz, rtp or rtn
     #[arg(long, value_name = "MODE")]

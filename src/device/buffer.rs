@@ -1,4 +1,4 @@
-//! Storage buffers that stay mapped.
+//! Buffers that stay mapped.
 
 use std::{ptr, rc::Rc, slice};
 
@@ -20,8 +20,8 @@ impl Buffer {
         let device = &context.device;
         let (handle, memory) = Default::default();
         let mut buffer = Self { context: context.clone(), handle, memory, mapped: ptr::null_mut(), capacity };
-        let info =
-            vk::BufferCreateInfo::default().size(capacity as u64).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+        let info = vk::BufferCreateInfo::default().size(capacity as u64).usage(usage);
         // SAFETY: each handle is used after its creation, and the memory meets the buffer's needs.
         unsafe {
             buffer.handle = device.create_buffer(&info, None).map_err(failed("vkCreateBuffer"))?;

@@ -20,6 +20,9 @@ pub struct PhysicalDevice {
     /// Its name and numeric features.
     #[serde(flatten)]
     pub offer: Offer,
+    /// The invocations in one of its subgroups, unless a pipeline asks for another number.
+    #[serde(default)]
+    pub subgroup_size: u32,
     /// What it lacks that every shader needs.
     pub lacks: Option<String>,
 }
@@ -40,7 +43,10 @@ impl PhysicalDevice {
                 // SAFETY: it also has Vulkan 1.2.
                 None => unsafe { offer::with_features(&instance.handle, physical, |offer, _, _| offer) }?,
             };
-            Ok(Self { number, identity, offer, lacks })
+            // SAFETY: as above.
+            let subgroups =
+                lacks.is_none().then(|| unsafe { offer::Subgroups::of(&instance.handle, physical, &offer) });
+            Ok(Self { number, identity, offer, subgroup_size: subgroups.map_or(0, |own| own.default), lacks })
         };
         instance.physical_devices()?.into_iter().enumerate().map(describe).collect()
     }

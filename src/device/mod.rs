@@ -1,12 +1,14 @@
 //! A small Vulkan compute runner. The loader is opened at run time, so nothing links against it.
 //!
-//! A shader's entry point is `main`. It reads the storage buffer at binding 0 of set 0 and writes
-//! the one at binding 1.
+//! A generated shader's entry point is `main`. It reads the storage buffer at binding 0 of set 0 and writes
+//! the one at binding 1. A [`Launch`] runs any other.
 
+mod bindings;
 mod buffer;
 mod context;
 mod identity;
 mod instance;
+mod launch;
 mod offer;
 mod pipeline;
 
@@ -14,9 +16,11 @@ use std::rc::Rc;
 
 use ash::vk;
 
+use bindings::{Bindings, Slot};
 use buffer::Buffer;
 use context::Context;
 pub use instance::PhysicalDevice;
+pub use launch::Launch;
 pub use offer::{Independence, Offer};
 pub use pipeline::Pipeline;
 
@@ -42,7 +46,7 @@ pub enum DeviceError {
         /// The numbers and names that there are.
         devices: String,
     },
-    /// The device lacks something that every shader needs.
+    /// The device lacks something that the shader needs.
     #[error("the device lacks {0}")]
     Lacks(String),
     /// A Vulkan command failed.
@@ -80,9 +84,10 @@ fn failed(command: &'static str) -> impl FnOnce(vk::Result) -> DeviceError {
     move |result| DeviceError::Failed { command, code: result.as_raw() }
 }
 
-/// An open device, with every numeric feature that it offers turned on. It stays on its thread.
+/// An open device, with every feature for compute shaders that it offers turned on. It stays on its thread.
 pub struct Device {
     context: Rc<Context>,
+    bindings: Bindings,
     input: Buffer,
     output: Buffer,
 }
@@ -103,7 +108,15 @@ impl Device {
     /// If there is no loader or no such device, or the device lacks Vulkan 1.2 or a compute queue.
     pub fn open(index: usize) -> Result<Self, DeviceError> {
         let context = Rc::new(Context::open(index)?);
-        Ok(Self { input: Buffer::new(&context, 0)?, output: Buffer::new(&context, 0)?, context })
+        let slots = [0, 1].map(|binding| Slot {
+            set: 0,
+            binding,
+            kind: vk::DescriptorType::STORAGE_BUFFER,
+            count: 1,
+        });
+        // SAFETY: every device takes two storage buffers.
+        let bindings = unsafe { Bindings::new(&context, slots.into(), 0) }?;
+        Ok(Self { bindings, input: Buffer::new(&context, 0)?, output: Buffer::new(&context, 0)?, context })
     }
 
     /// Its name and features.
@@ -124,8 +137,9 @@ impl Device {
         module: &[u32],
         specializations: &[(u32, Vec<u8>)],
     ) -> Result<Pipeline, DeviceError> {
+        let stage = pipeline::Stage { module, entry: c"main", specializations, subgroup_size: None };
         // SAFETY: the caller's promise is the one that `Pipeline::new` asks for.
-        unsafe { Pipeline::new(&self.context, module, specializations) }
+        unsafe { Pipeline::new(&self.context, self.bindings.layout, &stage) }
     }
 
     /// Runs `groups` workgroups and returns the output buffer, which is aligned for any scalar.
@@ -148,8 +162,10 @@ impl Device {
         assert!(Rc::ptr_eq(&self.context, &pipeline.context), "the pipeline belongs to another device");
         self.input.resized(input.len())?.copy_from_slice(input);
         self.output.resized(output_size)?.fill(Self::UNWRITTEN);
+        let [input, output] = [&self.input, &self.output]
+            .map(|own| [vk::DescriptorBufferInfo { buffer: own.handle, offset: 0, range: vk::WHOLE_SIZE }]);
         // SAFETY: the handles are this context's, and the caller vouches for the shader's accesses.
-        unsafe { self.context.dispatch(pipeline.handle, groups, [self.input.handle, self.output.handle])? };
+        unsafe { self.bindings.dispatch(pipeline.handle, ([groups, 1, 1], &[]), &[&input, &output])? };
         Ok(self.output.resized(output_size)?)
     }
 }

@@ -59,8 +59,9 @@ impl Independence {
 /// The minor version of Vulkan 1 for a feature that is in no core version yet.
 const NOT_CORE: u32 = u32::MAX;
 
-/// Feature structures: the extension; the minor version that made it core; the `sType`; the leading members.
-const STRUCTURES: [(&CStr, u32, i32, &[&str]); 12] = [
+/// Feature structures: the extension; the minor version that made it core; the `sType`; the leading members, of
+/// which those without a name are turned on but not listed.
+const STRUCTURES: [(&CStr, u32, i32, &[&str]); 29] = [
     (c"VK_KHR_shader_float16_int8", 2, 1_000_082_000, &["shaderFloat16", "shaderInt8"]),
     (c"VK_KHR_16bit_storage", 1, 1_000_083_000, &["storageBuffer16BitAccess"]),
     (c"VK_KHR_8bit_storage", 2, 1_000_177_000, &["storageBuffer8BitAccess"]),
@@ -93,14 +94,40 @@ const STRUCTURES: [(&CStr, u32, i32, &[&str]); 12] = [
             "shaderMixedFloatDotProductFloat8AccFloat32",
         ],
     ),
+    // Only users' own shaders need the rest.
+    (c"VK_KHR_variable_pointers", 1, 1_000_120_000, &["variablePointersStorageBuffer"]),
+    (c"VK_KHR_shader_subgroup_extended_types", 2, 1_000_175_000, &[]),
+    (c"VK_EXT_scalar_block_layout", 2, 1_000_221_000, &[]),
+    (c"VK_KHR_uniform_buffer_standard_layout", 2, 1_000_253_000, &[]),
+    (c"VK_KHR_vulkan_memory_model", 2, 1_000_211_000, &["vulkanMemoryModel"]),
+    (c"VK_KHR_shader_atomic_int64", 2, 1_000_180_000, &["shaderBufferInt64Atomics"]),
+    (c"VK_EXT_descriptor_indexing", 2, 1_000_161_001, &[]),
+    (c"VK_EXT_subgroup_size_control", 3, 1_000_225_002, &["subgroupSizeControl"]),
+    (c"VK_KHR_maintenance4", 3, 1_000_413_000, &[]),
+    (c"VK_KHR_zero_initialize_workgroup_memory", 3, 1_000_325_000, &[]),
+    (c"VK_KHR_shader_subgroup_rotate", 4, 1_000_416_000, &["shaderSubgroupRotate"]),
+    (c"VK_KHR_shader_expect_assume", 4, 1_000_544_000, &[]),
+    (c"VK_EXT_shader_atomic_float", NOT_CORE, 1_000_260_000, &["", "shaderBufferFloat32AtomicAdd"]),
+    (
+        c"VK_EXT_shader_atomic_float2",
+        NOT_CORE,
+        1_000_273_000,
+        &["", "", "", "shaderBufferFloat32AtomicMinMax"],
+    ),
+    (c"VK_KHR_shader_maximal_reconvergence", NOT_CORE, 1_000_434_000, &[]),
+    (c"VK_KHR_shader_subgroup_uniform_control_flow", NOT_CORE, 1_000_323_000, &[]),
+    (c"VK_EXT_shader_replicated_composites", NOT_CORE, 1_000_564_000, &[]),
 ];
+
+/// The most members in one of them.
+const MEMBERS: usize = 20;
 
 /// The layout that all of those share. The newest are not in ash.
 #[repr(C)]
 struct Structure {
     kind: vk::StructureType,
     next: *mut c_void,
-    members: [vk::Bool32; 4],
+    members: [vk::Bool32; MEMBERS],
 }
 
 /// Creates a device with one queue of this family and every numeric feature on.
@@ -142,7 +169,7 @@ pub(super) unsafe fn with_features<T>(
     // A driver need not list an extension that its version of Vulkan has absorbed.
     let present: Vec<_> = STRUCTURES.iter().filter(|row| row.1 <= minor || is_known(row.0)).collect();
 
-    let structure = |kind| Structure { kind, next: ptr::null_mut(), members: [vk::FALSE; 4] };
+    let structure = |kind| Structure { kind, next: ptr::null_mut(), members: [vk::FALSE; MEMBERS] };
     let mut chain: Vec<_> = present.iter().map(|row| structure(vk::StructureType::from_raw(row.2))).collect();
     let mut features = vk::PhysicalDeviceFeatures2::default();
     for link in &mut chain {
@@ -152,19 +179,32 @@ pub(super) unsafe fn with_features<T>(
     // SAFETY: the chain holds only structures that the device knows, each with room for its members.
     unsafe { instance.get_physical_device_features2(physical, &mut features) };
     // The other core features stay off: robust buffer access would slow every shader down.
-    let vk::PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64, .. } = features.features;
-    features.features =
-        vk::PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64, ..Default::default() };
+    let all @ vk::PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64, .. } =
+        features.features;
+    features.features = vk::PhysicalDeviceFeatures {
+        shader_float64,
+        shader_int16,
+        shader_int64,
+        shader_uniform_buffer_array_dynamic_indexing: all.shader_uniform_buffer_array_dynamic_indexing,
+        shader_storage_buffer_array_dynamic_indexing: all.shader_storage_buffer_array_dynamic_indexing,
+        ..Default::default()
+    };
 
     // A device that offers the portability subset must have it turned on.
-    let subset = Some(vk::KHR_PORTABILITY_SUBSET_NAME).filter(|&name| is_known(name));
+    let plain = [vk::KHR_PORTABILITY_SUBSET_NAME, vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME];
+    let plain = plain.into_iter().filter(|&name| is_known(name));
     let extensions = present.iter().filter(|row| row.1 > minor).map(|row| row.0);
-    let extensions: Vec<_> = extensions.chain(subset).map(CStr::as_ptr).collect();
+    let extensions: Vec<_> = extensions.chain(plain).map(CStr::as_ptr).collect();
 
     let chained = present.iter().zip(&chain).flat_map(|(row, link)| row.3.iter().copied().zip(link.members));
     let core =
         [("shaderFloat64", shader_float64), ("shaderInt16", shader_int16), ("shaderInt64", shader_int64)];
-    offer.features.extend(chained.chain(core).filter(|&(_, on)| on == vk::TRUE).map(|(name, _)| name.into()));
+    offer.features.extend(
+        chained
+            .chain(core)
+            .filter(|&(name, on)| on == vk::TRUE && !name.is_empty())
+            .map(|(name, _)| name.into()),
+    );
     Ok(then(offer, &features, &extensions))
 }
 
@@ -201,6 +241,39 @@ unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> 
         denorm_independence: Independence::of(all.denorm_behavior_independence),
     };
     (offer, minor)
+}
+
+/// The sizes that a device's subgroups have.
+pub(super) struct Subgroups {
+    pub default: u32,
+    /// The least and the greatest that a compute pipeline may require, if it may.
+    required: Option<[u32; 2]>,
+}
+
+impl Subgroups {
+    /// # Safety
+    /// `physical` must belong to `instance`, support Vulkan 1.2, and have this offer.
+    pub unsafe fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, offer: &Offer) -> Self {
+        let (mut own, mut control) = (
+            vk::PhysicalDeviceSubgroupProperties::default(),
+            vk::PhysicalDeviceSubgroupSizeControlProperties::default(),
+        );
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut own);
+        if offer.features.contains("subgroupSizeControl") {
+            all = all.push_next(&mut control);
+        }
+        // SAFETY: the chain holds only structures that the device knows.
+        unsafe { instance.get_physical_device_properties2(physical, &mut all) };
+        let may_require = control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        Self {
+            default: own.subgroup_size,
+            required: may_require.then_some([control.min_subgroup_size, control.max_subgroup_size]),
+        }
+    }
+
+    pub fn can_require(&self, size: u32) -> bool {
+        self.required.is_some_and(|[least, greatest]| (least..=greatest).contains(&size))
+    }
 }
 
 pub(super) fn is_listed(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {

@@ -1,6 +1,6 @@
 //! Compiled compute shaders.
 
-use std::rc::Rc;
+use std::{ffi::CStr, rc::Rc};
 
 use ash::vk;
 
@@ -12,13 +12,22 @@ pub struct Pipeline {
     pub(super) handle: vk::Pipeline,
 }
 
+/// What a pipeline is made from.
+pub(super) struct Stage<'a> {
+    pub module: &'a [u32],
+    pub entry: &'a CStr,
+    pub specializations: &'a [(u32, Vec<u8>)],
+    /// One that the device lets a pipeline require.
+    pub subgroup_size: Option<u32>,
+}
+
 impl Pipeline {
     /// # Safety
     /// As for [`Device::compile`](super::Device::compile).
     pub(super) unsafe fn new(
         context: &Rc<Context>,
-        module: &[u32],
-        specializations: &[(u32, Vec<u8>)],
+        layout: vk::PipelineLayout,
+        &Stage { module, entry, specializations, subgroup_size }: &Stage<'_>,
     ) -> Result<Self, DeviceError> {
         let (mut entries, mut data) = (Vec::new(), Vec::new());
         for &(constant_id, ref value) in specializations {
@@ -39,9 +48,12 @@ impl Pipeline {
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(vk::ShaderStageFlags::COMPUTE)
                 .module(module)
-                .name(c"main")
+                .name(entry)
                 .specialization_info(&specialization);
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(context.pipeline_layout);
+            let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+                .required_subgroup_size(subgroup_size.unwrap_or(0));
+            let stage = if subgroup_size.is_some() { stage.push_next(&mut required) } else { stage };
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
             let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
             device.destroy_shader_module(module, None);
             pipelines

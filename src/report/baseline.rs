@@ -13,6 +13,7 @@ const HEADER: &str = "floatfold baseline 1";
 /// floatfold baseline 1
 /// Log f32 -> f32 source=buffer: rejected 3   # up to 3 results
 /// Exp f32 -> f32 source=buffer: rejected     # any number
+/// gelu.spv buffer 0:1: suspect 12
 /// Ldexp f32 u16 -> f32 source=buffer: crash
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,7 @@ pub struct Baseline {
 struct Failure {
     fault: Option<FaultKind>,
     most_rejected: u64,
+    most_suspect: u64,
 }
 
 /// Why text is not a baseline.
@@ -36,7 +38,7 @@ pub enum BaselineError {
     /// A line has the wrong form.
     #[error(
         "line {0}: expected a test's name, a colon, \
-         and `rejected`, `rejected COUNT`, `crash`, `hang` or `invalid`"
+         and `rejected`, `rejected COUNT`, `suspect`, `suspect COUNT`, `crash`, `hang` or `invalid`"
     )]
     Line(usize),
     /// Two lines name one test.
@@ -51,15 +53,18 @@ fn key(text: &str) -> String {
 
 impl Failure {
     fn of(outcome: &Outcome) -> Self {
-        Self { fault: outcome.fault.as_ref().map(|fault| fault.kind), most_rejected: outcome.tally.rejected }
+        let fault = outcome.fault.as_ref().map(|fault| fault.kind);
+        Self { fault, most_rejected: outcome.tally.rejected, most_suspect: outcome.tally.suspect }
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let mut failure = Self { fault: None, most_rejected: 0 };
+        let mut failure = Self { fault: None, most_rejected: 0, most_suspect: 0 };
         for part in text.split(',').map(key) {
             let mut kinds = [FaultKind::Crash, FaultKind::Hang, FaultKind::Invalid].into_iter();
             match part.split_once(' ') {
                 Some(("rejected", count)) => failure.most_rejected = count.parse().ok()?,
+                Some(("suspect", count)) => failure.most_suspect = count.parse().ok()?,
+                _ if part == "suspect" => failure.most_suspect = u64::MAX,
                 _ if part == "rejected" => failure.most_rejected = u64::MAX,
                 _ => failure.fault = Some(kinds.find(|kind| kind.to_string() == part)?),
             }
@@ -68,7 +73,9 @@ impl Failure {
     }
 
     fn covers(self, other: Self) -> bool {
-        other.most_rejected <= self.most_rejected && other.fault.is_none_or(|kind| Some(kind) == self.fault)
+        other.most_rejected <= self.most_rejected
+            && other.most_suspect <= self.most_suspect
+            && other.fault.is_none_or(|kind| Some(kind) == self.fault)
     }
 }
 
@@ -121,13 +128,19 @@ impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{HEADER}")?;
         for (name, failure) in self.failures.values() {
-            let rejected = match failure.most_rejected {
-                0 if failure.fault.is_some() => None,
-                u64::MAX => Some("rejected".into()),
-                count => Some(format!("rejected {count}")),
-            };
-            let parts: Vec<_> =
-                failure.fault.map(|kind| kind.to_string()).into_iter().chain(rejected).collect();
+            let counted =
+                |word: &str, most| if most == u64::MAX { word.to_owned() } else { format!("{word} {most}") };
+            let suspect = (failure.most_suspect > 0).then(|| counted("suspect", failure.most_suspect));
+            let is_alone = failure.fault.is_none() && suspect.is_none();
+            let rejected =
+                (failure.most_rejected > 0 || is_alone).then(|| counted("rejected", failure.most_rejected));
+            let parts: Vec<_> = failure
+                .fault
+                .map(|kind| kind.to_string())
+                .into_iter()
+                .chain(rejected)
+                .chain(suspect)
+                .collect();
             writeln!(f, "{name}: {}", parts.join(", "))?;
         }
         Ok(())

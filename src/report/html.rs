@@ -41,7 +41,7 @@ impl fmt::Display for Page<'_> {
         writeln!(f, r#"<h1>{subject}</h1><dl id="run">"#)?;
         report.facts().try_for_each(|(label, fact)| writeln!(f, "<dt>{label}<dd>{}", Escaped(&fact)))?;
         writeln!(f, r#"</dl><p id="conclusion" class="{overall}">{}</p><dl>"#, report.conclusion())?;
-        for (name, number) in verdicts(report.tally()) {
+        for (name, number) in verdicts(report.tally(), report.tally().suspect > 0) {
             writeln!(f, r#"<div><dt>{name}</dt><dd id="{name}">{}</dd></div>"#, count(number))?;
         }
         writeln!(f, "</dl><nav>")?;
@@ -103,10 +103,11 @@ fn findings(outcome: &Outcome) -> String {
         let each = outcome.deviations.iter().map(|finding| format!("\n{finding}"));
         outcome.deviation_headline() + &String::from_iter(each)
     });
+    let unbounded = outcome.unbounded_outputs().map(ToString::to_string);
     let worst = outcome.worst.as_ref().map(|worst| {
         format!("worst error: {worst}\n  result   {}\nreproduce: {}", worst.result, worst.reproduce)
     });
-    Vec::from_iter([failure, deviations, worst].into_iter().flatten()).join("\n\n")
+    Vec::from_iter([failure, deviations, worst].into_iter().flatten().chain(unbounded)).join("\n\n")
 }
 
 fn plots(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
@@ -126,7 +127,7 @@ fn table(f: &mut Formatter<'_>, entries: &[Entry]) -> fmt::Result {
     let has_unfolded = entries.iter().any(|entry| entry.outcome.unfolded > 0);
     let columns = |entry: &Entry| {
         let unfolded = has_unfolded.then_some(("not folded", entry.outcome.unfolded));
-        verdicts(entry.outcome.tally).into_iter().chain(unfolded)
+        verdicts(entry.outcome.tally, total(entries).suspect > 0).chain(unfolded)
     };
     write!(f, "<table><thead><tr><th>test<th>status")?;
     columns(&entries[0]).try_for_each(|(name, _)| write!(f, "<th>{name}"))?;

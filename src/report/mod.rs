@@ -24,10 +24,15 @@ pub use rejection::Rejection;
 pub use tally::Tally;
 pub use worst::WorstError;
 
+use crate::run::{Judgement, Output, Verdict};
 use junit::{Status, Suite, TestCase};
 
 /// The most rejections, and the most deviations, that one entry describes by default.
 pub const EXAMPLES: usize = 3;
+
+const SUSPECT: &str = "A suspect result is outside its range, but the flags on its path let a driver rearrange further.
+To settle it, declare it `precise`, and also the floats that decide a branch or an index (NoContraction in SPIR-V,
+--precise for a formula). Then compute it again: a result that is still outside is rejected.";
 
 /// The results of a run. `Display` writes the summary for a terminal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -86,6 +91,9 @@ pub struct Outcome {
     pub rejections: Vec<Finding>,
     /// The first results that are legal only for want of strict float controls.
     pub deviations: Vec<Finding>,
+    /// For a shader or a formula: the first scalars that fail, and some that have no bound.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Output>,
     /// What kept the test from ending.
     pub fault: Option<Fault>,
     /// The largest error of a float result.
@@ -139,9 +147,9 @@ impl fmt::Display for FaultKind {
 }
 
 impl Outcome {
-    /// Whether it has a rejection or a fault.
+    /// Whether it has a rejection, a suspect result or a fault.
     pub fn failed(&self) -> bool {
-        self.tally.rejected > 0 || self.fault.is_some()
+        self.tally.rejected + self.tally.suspect > 0 || self.fault.is_some()
     }
 
     /// Adds the outcome of a later part of the same test.
@@ -150,6 +158,7 @@ impl Outcome {
         self.unfolded += later.unfolded;
         self.rejections.extend(later.rejections);
         self.deviations.extend(later.deviations);
+        self.outputs.extend(later.outputs);
         self.fault = self.fault.take().or(later.fault);
         self.worst = [self.worst.take(), later.worst].into_iter().flatten().reduce(WorstError::worse);
         self.refusal = self.refusal.take().or(later.refusal);
@@ -160,7 +169,13 @@ impl Outcome {
     fn headline(&self) -> String {
         match &self.fault {
             Some(fault) => format!("{}: {}", fault.kind, fault.message),
-            None => self.share(self.tally.rejected) + " rejected",
+            None => match self.tally {
+                Tally { suspect: 0, rejected, .. } => self.share(rejected) + " rejected",
+                Tally { rejected: 0, suspect, .. } => self.share(suspect) + " suspect",
+                Tally { rejected, suspect, .. } => {
+                    format!("{} rejected, and {} suspect", self.share(rejected), text::count(suspect))
+                }
+            },
         }
     }
 
@@ -176,7 +191,19 @@ impl Outcome {
     /// How to reproduce its fault, and its first `examples` rejections in full.
     fn details(&self, examples: usize) -> String {
         let fault = self.fault.iter().map(|fault| format!("reproduce: {}", fault.reproduce));
-        Vec::from_iter(fault.chain(self.rejections.iter().take(examples).map(Finding::to_string))).join("\n")
+        let rejections = self.rejections.iter().take(examples).map(Finding::to_string);
+        Vec::from_iter(fault.chain(rejections).chain(self.failed_outputs())).join("\n")
+    }
+
+    /// The scalars of a shader that fail, and what would settle the suspect ones.
+    fn failed_outputs(&self) -> impl Iterator<Item = String> {
+        let failed = self.outputs.iter().filter(|output| output.verdict.fails()).map(Output::to_string);
+        failed.chain((self.tally.suspect > 0).then(|| SUSPECT.to_owned()))
+    }
+
+    /// The scalars of a shader that have no bound, one for each cause.
+    fn unbounded_outputs(&self) -> impl Iterator<Item = &Output> {
+        self.outputs.iter().filter(|output| !output.verdict.fails())
     }
 }
 
@@ -188,6 +215,23 @@ impl fmt::Display for Finding {
 }
 
 impl Entry {
+    /// The verdicts on one buffer or result of a shader, a function or a formula.
+    pub fn of_shader(shader: &str, place: &str, judgement: Judgement) -> Self {
+        let tally = Tally {
+            allowed: judgement.count(Verdict::Allowed),
+            rejected: judgement.count(Verdict::Rejected),
+            deviations: 0,
+            unconstrained: judgement.count(Verdict::Unconstrained),
+            undecided: judgement.count(Verdict::Undecided),
+            suspect: judgement.count(Verdict::Suspect),
+        };
+        // A name is one line of a baseline, where `#` starts a comment.
+        let op = shader.replace(|character: char| character == '#' || character.is_control(), " ");
+        let (name, outcome) =
+            (format!("{op} {place}"), Outcome { tally, outputs: judgement.outputs, ..Outcome::default() });
+        Self { op, name, known: false, outcome }
+    }
+
     /// Whether it failed in a way that no baseline lists.
     pub fn is_new_failure(&self) -> bool {
         self.outcome.failed() && !self.known

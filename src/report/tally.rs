@@ -21,6 +21,13 @@ pub struct Tally {
     pub unconstrained: u64,
     /// Neither shown legal nor shown wrong.
     pub undecided: u64,
+    /// Outside the range of a shader or a formula whose flags allow more than that range covers.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub suspect: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Tally {
@@ -36,7 +43,7 @@ impl Tally {
                 left -= found;
                 found
             });
-        Self { allowed, rejected: left, deviations, unconstrained, undecided }
+        Self { allowed, rejected: left, deviations, unconstrained, undecided, suspect: 0 }
     }
 
     /// The number of cases.
@@ -46,7 +53,7 @@ impl Tally {
 
     /// The number of cases that were held to some rule.
     pub fn judged(&self) -> u64 {
-        self.allowed + self.rejected + self.deviations
+        self.allowed + self.rejected + self.suspect + self.deviations
     }
 }
 
@@ -77,6 +84,7 @@ impl Add for Tally {
             deviations: self.deviations + other.deviations,
             unconstrained: self.unconstrained + other.unconstrained,
             undecided: self.undecided + other.undecided,
+            suspect: self.suspect + other.suspect,
         }
     }
 }

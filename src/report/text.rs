@@ -13,14 +13,16 @@ pub(super) fn count(number: u64) -> String {
 }
 
 /// The verdicts with their names, in the order of every table.
-pub(super) fn verdicts(tally: Tally) -> [(&'static str, u64); 5] {
-    [
+pub(super) fn verdicts(tally: Tally, has_suspect: bool) -> impl Iterator<Item = (&'static str, u64)> {
+    let all = [
         ("allowed", tally.allowed),
         ("rejected", tally.rejected),
+        ("suspect", tally.suspect),
         ("deviations", tally.deviations),
         ("unconstrained", tally.unconstrained),
         ("undecided", tally.undecided),
-    ]
+    ];
+    all.into_iter().filter(move |verdict| has_suspect || verdict.0 != "suspect")
 }
 
 pub(super) fn tests(number: usize) -> String {
@@ -127,6 +129,16 @@ impl Report {
     }
 }
 
+fn section(
+    f: &mut fmt::Formatter<'_>,
+    heading: &str,
+    mut texts: impl Iterator<Item = String>,
+) -> fmt::Result {
+    writeln!(f, "{heading}")?;
+    texts.try_for_each(|text| text.lines().try_for_each(|line| writeln!(f, "  {line}")))?;
+    writeln!(f)
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.subject)?;
@@ -139,7 +151,22 @@ impl fmt::Display for Report {
         }
         for entries in self.by_opcode() {
             let failures = entries.iter().filter(|entry| entry.is_new_failure());
-            self.list(f, "FAILED", failures, Outcome::failure_section)?;
+            let (shaders, opcodes): (Vec<_>, Vec<_>) =
+                failures.partition(|entry| entry.outcome.failed_outputs().next().is_some());
+            self.list(f, "FAILED", opcodes.into_iter(), Outcome::failure_section)?;
+            for Entry { name, outcome, .. } in shaders {
+                section(f, &format!("FAILED {name}: {}", outcome.headline()), outcome.failed_outputs())?;
+            }
+        }
+        for Entry { name, outcome, .. } in
+            self.entries.iter().filter(|entry| entry.outcome.unbounded_outputs().next().is_some())
+        {
+            let share = outcome.share(outcome.tally.unconstrained + outcome.tally.undecided);
+            section(
+                f,
+                &format!("no bound in {name}: {share}"),
+                outcome.unbounded_outputs().map(ToString::to_string),
+            )?;
         }
         for entries in self.by_opcode() {
             let deviating = entries.iter().filter(|entry| entry.outcome.tally.deviations > 0);
@@ -148,8 +175,10 @@ impl fmt::Display for Report {
         self.skipped.iter().try_for_each(|skipped| writeln!(f, "skipped {skipped}"))?;
         self.unfinished.iter().try_for_each(|unfinished| writeln!(f, "UNFINISHED {unfinished}"))?;
 
-        let mut counts =
-            verdicts(self.tally()).map(|(name, number)| format!("{} {name}", count(number))).to_vec();
+        let mut counts = Vec::from_iter(
+            verdicts(self.tally(), self.tally().suspect > 0)
+                .map(|(name, number)| format!("{} {name}", count(number))),
+        );
         let unfolded: u64 = self.entries.iter().map(|entry| entry.outcome.unfolded).sum();
         counts.extend((unfolded > 0).then(|| format!("{} not folded", count(unfolded))));
         writeln!(f, "results: {}\n{}", counts.join(", "), self.conclusion())

@@ -103,8 +103,8 @@ pub enum Use {
 pub enum Reason {
     #[error("{0}")]
     Undefined(Undefined),
-    #[error("the variable is uninitialised")]
-    Uninitialised,
+    #[error("the variable is uninitialized")]
+    Uninitialized,
     #[error("the invocation that it reads is inactive or outside the subgroup")]
     InactiveInvocation,
 }

@@ -2,15 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::compile::{Arguments, compile_function, plain};
+use super::compile::{Arguments, compile_function, compile_mapping, plain};
 use super::formula::element_count;
 use super::interface::list;
 use super::layout::{Layout, Layouts, Placed};
 use super::machine::Region;
+use super::ranges::Ranging;
 use super::schedule::{Job, Memory};
-use super::{Error, Observer, Options};
+use super::{Assumptions, Error, Mapping, Observer, Options};
 use crate::ir::{Code, Kind, Module, Operand};
 use crate::number::{Controls, Scalar, Type};
+use crate::passes::reflection::EntryPoint;
 use crate::spirv::{Id, Opcode};
 
 /// The elements that make one workgroup.
@@ -36,9 +38,13 @@ pub struct Function {
     code: Code,
     options: Options,
     controls: Controls,
+    /// The entry points whose modes it runs under.
+    entries: Vec<EntryPoint>,
     index: usize,
     parameters: Vec<Parameter>,
     result: Option<Type>,
+    /// Whether one of those counts as bytes.
+    mixes_types: bool,
 }
 
 fn type_of(module: &Module, layouts: &Layouts<'_>, ty: Id) -> Result<Type, Error> {
@@ -81,8 +87,11 @@ impl Function {
         let index_of = |id| module.input.function(Operand::global(id)).expect("reflection lists functions");
         let (id, entries) = (id.map_err(Error::Input)?, || reflection.entry_points.iter());
         let chosen = entries().filter(|entry| options.entry.as_ref().is_none_or(|name| entry.name == *name));
+        let chosen = Vec::from_iter(chosen.cloned());
         let mut modes = Vec::from_iter(
-            chosen.map(|entry| options.controls(module.input.functions[index_of(entry.function)].entries[0])),
+            chosen
+                .iter()
+                .map(|entry| options.controls(module.input.functions[index_of(entry.function)].entries[0])),
         );
         modes.dedup();
         let controls = match (&modes[..], &options.entry) {
@@ -114,8 +123,24 @@ impl Function {
         let parameters = code.parameters(index).map(parameter).collect::<Result<_, Error>>()?;
         let result = Some(module.input.binary.definition(id).ty());
         let result = result.filter(|&ty| module.input.binary.definition(ty).opcode() != Opcode::TypeVoid);
+        let types = code.parameters(index).map(|position| code[position].ty).chain(result);
+        let mixes_types =
+            types.map(|ty| module.types.pointer(ty).map_or(ty, |pointer| pointer.1)).any(|ty| {
+                let scalars = layouts.scalars(Placed::new(ty, Layout::Packed)).unwrap_or_default();
+                scalars.windows(2).any(|pair| pair[0].0 != pair[1].0)
+            });
         let result = result.map(|ty| type_of(&module, &layouts, ty)).transpose()?;
-        Ok(Self { module, code, options: options.clone(), controls, index, parameters, result })
+        Ok(Self {
+            module,
+            code,
+            options: options.clone(),
+            controls,
+            entries: chosen,
+            index,
+            parameters,
+            result,
+            mixes_types,
+        })
     }
 
     /// Its parameters.
@@ -176,7 +201,7 @@ impl Function {
             workgroup_size: GROUP,
         };
         let shader = (&self.module, &self.code, &Layouts::new(&self.module));
-        let program = compile_function(shader, (&self.options, self.controls), self.index, &arguments)?;
+        let program = compile_function(shader, (&self.options, self.controls, None), self.index, &arguments)?;
 
         let mut outputs = Vec::from_iter(results.iter().map(|ty| vec![0; count * ty.map_or(0, size)]));
         let inputs = operands.iter().map(|bytes| Region::read_only(bytes.unwrap_or_default()));
@@ -184,8 +209,45 @@ impl Function {
         let descriptors = (1..=buffers.len()).map(|buffer| vec![buffer]).collect();
         let memory = Memory { buffers, descriptors, push: &(count as u32).to_le_bytes() };
         let sizes = [[GROUP, 1, 1], [(count as u32).div_ceil(GROUP), 1, 1]];
-        let job = Job::new((&self.module, &program, &self.options), sizes, memory, observer)?;
-        Job { has_workgroups: false, ..job }.run()?;
+        let mut job = Job::new((Some(&self.module), &program, &self.options), sizes, memory, observer)?;
+        job.has_workgroups = false;
+        job.run()?;
         Ok(outputs)
+    }
+
+    /// Compiles it to give every result that a driver may give. The operands are its parameters, without those that
+    /// it only writes. The results are its own, and then the last value of each parameter that it writes.
+    ///
+    /// # Errors
+    /// If it cannot be run on its own, or a struct among its parameters or its result mixes types.
+    pub fn ranges(&self, assumptions: Assumptions) -> Result<Mapping, Error> {
+        let ranging = |modes: &[_]| Ranging::of_entry(modes, &self.options, assumptions);
+        let mut all = Vec::from_iter(self.entries.iter().map(|entry| ranging(&entry.modes)));
+        all.dedup();
+        match all[..] {
+            [] => self.mapping(ranging(&[])),
+            [only] => self.mapping(only),
+            _ => Err(Error::Input("the entry points have different float controls, so name one".to_owned())),
+        }
+    }
+
+    /// The same in real arithmetic: each range encloses the true value.
+    #[cfg(feature = "sweep")]
+    #[allow(dead_code, reason = "for `audit`")]
+    pub(crate) fn real_ranges(&self) -> Result<Mapping, Error> {
+        self.mapping(Ranging::real())
+    }
+
+    fn mapping(&self, ranging: Ranging) -> Result<Mapping, Error> {
+        if self.mixes_types {
+            return Err(Error::Input(
+                "a function is judged only if no parameter or result mixes types".to_owned(),
+            ));
+        }
+        let kept = Vec::from_iter((0..self.parameters.len()).filter(|&at| self.parameters[at].is_written));
+        let shader = (&self.module, &self.code, &Layouts::new(&self.module));
+        let options = Options { trace: None, ..self.options.clone() };
+        let program = compile_mapping(shader, (&options, self.controls, Some(ranging)), self.index, &kept)?;
+        Mapping::of_function((self.module.clone(), program, options), &self.parameters, self.result)
     }
 }

@@ -3,13 +3,15 @@
 use super::compile::compile_kernel;
 use super::interface::{Interface, list};
 use super::layout::Layouts;
-use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region};
+use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region, Tracker};
 use super::program::{Program, Space};
 use super::push::PushConstants;
+use super::ranges::Ranging;
 use super::schedule::{Job, Memory};
-use super::{Binding, Error, Observer, Options};
-use crate::ir::{Module, Operand};
-use crate::number::Scalar;
+use super::{Assumptions, Binding, Error, Expected, Observer, Options};
+use crate::ir::{Code, Module, Operand};
+use crate::number::{Controls, Scalar};
+use crate::passes::reflection::{EntryPoint, Reflection};
 
 /// The most workgroups in a dispatch: 65,536 along each axis.
 const MAX_GROUPS: u128 = 1 << 48;
@@ -41,6 +43,15 @@ impl<'a> Buffer<'a> {
 #[derive(Debug)]
 pub struct Kernel {
     module: Module,
+    code: Code,
+    #[cfg_attr(not(feature = "validate"), expect(dead_code, reason = "only a device needs it"))]
+    reflection: Reflection,
+    #[cfg(feature = "validate")]
+    words: Vec<u32>,
+    entry: EntryPoint,
+    /// The index of the entry point's function.
+    function: usize,
+    controls: Controls,
     program: Program,
     options: Options,
     size: [u32; 3],
@@ -81,12 +92,28 @@ impl Kernel {
         let controls = options.controls(module.input.functions[function].entries[0]);
         let mut interface = Interface::new(&reflection);
         let shader = (&module, &code, &Layouts::new(&module));
-        let (program, block) = compile_kernel(shader, (options, controls), function, (&interface, size))?;
+        let (program, block) =
+            compile_kernel(shader, (options, controls, None), function, (&interface, size))?;
         interface.note_uses(&program);
         let blocks = &reflection.push_constants;
         let push =
             PushConstants::new(blocks.iter().find(|found| found.id == block).or(blocks.first()), &program)?;
-        Ok(Self { module, program, options: options.clone(), size, interface, push })
+        let (entry, options) = (entry.clone(), options.clone());
+        Ok(Self {
+            #[cfg(feature = "validate")]
+            words: words.to_vec(),
+            module,
+            code,
+            reflection,
+            entry,
+            function,
+            controls,
+            program,
+            options,
+            size,
+            interface,
+            push,
+        })
     }
 
     /// The size of its workgroups.
@@ -135,6 +162,41 @@ impl Kernel {
         buffers: &mut [Buffer<'_>],
         observer: &dyn Observer,
     ) -> Result<(), Error> {
+        let memory = self.bind(groups, push, buffers)?;
+        Job::new((Some(&self.module), &self.program, &self.options), [self.size, groups], memory, observer)?
+            .run()
+    }
+
+    /// Runs workgroups as [`dispatch`](Self::dispatch) does, and also works out what else a driver may leave in the
+    /// buffers. An undefined value that is stored is no finding here, but unconstrained.
+    ///
+    /// # Errors
+    /// As for [`dispatch`](Self::dispatch).
+    pub fn expect<'a>(
+        &'a self,
+        (groups, push): ([u32; 3], &[u8]),
+        buffers: &'a mut [Buffer<'_>],
+        assumptions: Assumptions,
+        observer: &dyn Observer,
+    ) -> Result<Expected<'a>, Error> {
+        let ranging = Ranging::of_entry(&self.entry.modes, &self.options, assumptions);
+        let (shader, kernel) =
+            ((&self.module, &self.code, &Layouts::new(&self.module)), (&self.interface, self.size));
+        let program =
+            compile_kernel(shader, (&self.options, self.controls, Some(ranging)), self.function, kernel)?.0;
+        let (memory, sizes) = (self.bind(groups, push, buffers)?, [self.size, groups]);
+        let job = Job::new((Some(&self.module), &program, &self.options), sizes, memory, observer)?;
+        let (cells, is_rearranged) = Tracker::dispatch(&job)?;
+        let buffers = cells.into_iter().zip(buffers.iter().map(|buffer| &*buffer.bytes)).collect();
+        Ok(Expected { module: &self.module, program, sizes, buffers, is_rearranged })
+    }
+
+    fn bind<'a>(
+        &self,
+        groups: [u32; 3],
+        push: &'a [u8],
+        buffers: &'a mut [Buffer<'_>],
+    ) -> Result<Memory<'a>, Error> {
         let descriptors = self.interface.bind(buffers)?;
         self.push.check(push)?;
         let lengths: [u64; 3] =
@@ -155,7 +217,54 @@ impl Kernel {
             )));
         }
         let buffers = buffers.iter_mut().map(|buffer| Region::new(buffer.bytes)).collect();
-        let memory = Memory { buffers, descriptors, push };
-        Job::new((&self.module, &self.program, &self.options), [self.size, groups], memory, observer)?.run()
+        Ok(Memory { buffers, descriptors, push })
+    }
+}
+
+/// What a device needs in order to run it.
+#[cfg(feature = "validate")]
+impl Kernel {
+    pub(crate) fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    pub(crate) fn reflection(&self) -> (&Reflection, &EntryPoint) {
+        (&self.reflection, &self.entry)
+    }
+
+    pub(crate) fn subgroup_size(&self) -> u32 {
+        self.options.subgroup_size
+    }
+
+    pub(crate) fn shared_bytes(&self) -> u64 {
+        self.program.shared.iter().map(|variable| u64::from(variable.size)).sum()
+    }
+
+    /// The SpecId of each constant that it was given, and the bytes of the value.
+    pub(crate) fn specializations(&self) -> Vec<(u32, Vec<u8>)> {
+        use crate::passes::SpecKey;
+        let (module, mut all) = (&self.module, std::collections::BTreeMap::new());
+        let is_given = |spec_id: u32| {
+            self.options.spec.iter().any(|spec| match &spec.key {
+                SpecKey::Id(given) => *given == spec_id,
+                SpecKey::Name(name) => self
+                    .reflection
+                    .constants
+                    .iter()
+                    .any(|own| own.spec_id == spec_id && own.name.as_ref() == Some(name)),
+            })
+        };
+        for (id, spec_id) in
+            module.input.binary.decorated(::spirv::Decoration::SpecId).filter(|found| is_given(found.1))
+        {
+            let ty = module.types.scalar(module.input.binary.definition(id).ty());
+            if let Some((ty, bits)) = ty.zip(module.constants.bits(module.resolve(id))) {
+                all.insert(
+                    spec_id,
+                    bits.to_le_bytes()[..if ty == Scalar::Bool { 4 } else { ty.size() }].to_vec(),
+                );
+            }
+        }
+        all.into_iter().collect()
     }
 }

@@ -95,6 +95,11 @@ impl<'a> Layouts<'a> {
         Some(Placed { ty: self.module.types.member(whole.ty, index)?, matrix, ..whole })
     }
 
+    /// Whether a member of a struct has `RelaxedPrecision`.
+    pub fn is_relaxed(&self, ty: Id, member: u32) -> bool {
+        self.decoration(ty, member, Decoration::RelaxedPrecision).is_some()
+    }
+
     /// The `ArrayStride` of an array or pointer type.
     pub fn stride(&self, ty: Id) -> Option<u32> {
         self.strides.get(&ty).copied()

@@ -1,6 +1,6 @@
 //! The bit-exact reference for a whole shader: a compute [`Kernel`] on buffers, or a [`Function`] or a
 //! [formula](map_formula) over arrays. `docs/run.md` says in which order things happen, and what counts as a
-//! [`Finding`].
+//! [`Finding`]. [`Kernel::expect`] and [`Mapping`] also give all that a driver may compute instead.
 //!
 //! ```
 //! use floatfold::run::{Buffer, Kernel, Options};
@@ -25,6 +25,7 @@ mod names;
 mod operand;
 mod program;
 mod push;
+mod ranges;
 mod schedule;
 pub(crate) mod strided;
 #[cfg(feature = "threads")]
@@ -37,7 +38,12 @@ pub use interface::Binding;
 pub use kernel::{Buffer, Kernel};
 pub use names::BufferNames;
 pub use operand::{Operand, infer_types};
+#[cfg(feature = "sweep")]
+#[allow(unused_imports, reason = "for `audit`")]
+pub(crate) use ranges::Worker;
+pub use ranges::{Assumptions, Blame, Expected, Judgement, Mapping, Output, Verdict};
 
+use crate::allowed::Rules;
 use crate::ir::{Code, Module};
 use crate::number::{Controls, Level, Scalar};
 use crate::passes::reflection::{Reflection, specialized};
@@ -92,6 +98,19 @@ impl Options {
             }
         }
         controls
+    }
+
+    /// Rules with the modes that [`declare`](Self::declare) has.
+    pub fn rules(&self, mut rules: Rules) -> Rules {
+        for declaration in &self.declare {
+            for ty in Scalar::ALL.into_iter().filter(|&ty| declaration.ty.is_none_or(|only| only == ty)) {
+                if let Some(declared) = rules.declared_mut(ty) {
+                    declared.rounding = declaration.rounding.or(declared.rounding);
+                    declared.denorm = declaration.denorm.or(declared.denorm);
+                }
+            }
+        }
+        rules
     }
 
     fn load(&self, words: &[u32]) -> Result<(Module, Code, Reflection), Error> {

@@ -4,10 +4,12 @@
 //! the active mask and *places*, where they wait. Neither it nor memory knows what the bits of a register mean.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::eval::Evaluator;
+use super::ranges::{Description, Rule};
+use crate::eval::{Evaluator, Op};
 use crate::ir::Inst;
-use crate::number::Rounding;
+use crate::number::{Rounding, Scalar};
 use crate::primitive::{Kernel, Primitive};
 use crate::spirv::Id;
 
@@ -28,6 +30,8 @@ pub(super) enum Input {
     Group(usize),
     Groups(usize),
     LocalIndex,
+    /// One scalar of the operands of a [`Mapping`](super::Mapping).
+    Operand(usize),
 }
 
 /// The memory that an access goes to.
@@ -67,13 +71,35 @@ pub(super) struct Access {
     pub extent: u32,
 }
 
+/// The opcode that a reduction or an atomic instruction repeats.
+#[derive(Clone, Debug)]
+pub(super) struct Combine {
+    pub op: Op,
+    pub evaluator: Evaluator,
+    /// For floats, in a program with ranges.
+    pub rule: Option<Arc<Rule>>,
+}
+
+/// What a driver may give for one instruction with floats.
+#[derive(Clone, Debug)]
+pub(super) struct Bound {
+    pub description: Description,
+    /// It also depends on how the results are used, so it is made last.
+    pub rule: Option<Arc<Rule>>,
+    pub operands: Vec<Reg>,
+    /// The reference's results, unless the arithmetic is real.
+    pub values: Vec<Reg>,
+    /// Copies of those, with their ranges.
+    pub results: Vec<Reg>,
+}
+
 /// How an atomic instruction makes the new value from the old one and its operand.
 #[derive(Clone, Debug)]
 pub(super) enum Update {
     Exchange,
     /// Exchanges if the old value equals this register.
     Compare(Reg),
-    Combine(Box<Evaluator>),
+    Combine(Box<Combine>),
 }
 
 /// Which active lanes of a cluster contribute to a lane's result.
@@ -102,7 +128,10 @@ pub(super) enum Step {
         rounding: Rounding,
         operands: [Reg; 3],
         result: Reg,
+        /// Whether a later [`Step::Bound`] accounts for the ranges of its operands.
+        is_bounded: bool,
     },
+    Bound(Box<Bound>),
     Copy {
         value: Reg,
         result: Reg,
@@ -120,7 +149,7 @@ pub(super) enum Step {
     Check {
         reasons: Reg,
     },
-    /// Makes all of one of [`Program::arrays`] uninitialised.
+    /// Makes all of one of [`Program::arrays`] uninitialized.
     Declare(usize),
     Load(Box<Access>),
     Store(Box<Access>),
@@ -142,7 +171,7 @@ pub(super) enum Step {
     },
     /// Combines the active lanes of each cluster, from the lowest to the highest.
     Scan {
-        combine: Box<Evaluator>,
+        combine: Box<Combine>,
         extent: Extent,
         cluster: u32,
         value: Reg,
@@ -173,7 +202,12 @@ pub(super) enum Step {
         place: Place,
         start: Place,
     },
-    Unreachable,
+    /// If the run goes on without the active lanes, it does so at `skip`.
+    Unreachable {
+        skip: Place,
+    },
+    /// Holds the results of a [`Mapping`](super::Mapping) until the end.
+    Results(Vec<Reg>),
     /// Only shows its site.
     Trace,
 }
@@ -219,16 +253,17 @@ pub(super) struct Program {
     pub sites: Vec<Site>,
     /// The step at which the lanes at each place go on.
     pub places: Vec<u32>,
-    /// The bytes in a scalar of each register.
-    pub sizes: Vec<u8>,
+    /// The type of each register, without a sign. In a program without ranges only its size is certain.
+    pub types: Vec<Scalar>,
     pub inputs: Vec<(Reg, Input)>,
-    /// The Function and Private variables that are indexed at run time, with the bytes in each of their scalars.
-    pub arrays: Vec<Vec<u8>>,
+    /// The Function and Private variables that are indexed at run time, with the types of their scalars.
+    pub arrays: Vec<Vec<Scalar>>,
     pub tables: Vec<Vec<u8>>,
     pub shared: Vec<Shared>,
     /// Whether workgroups may talk to each other, through atomics or coherent buffers.
     pub is_ordered: bool,
     pub has_subgroups: bool,
+    pub has_ranges: bool,
 }
 
 /// Whether a step reads or writes a register.
@@ -288,6 +323,11 @@ impl Step {
             Self::Copy { value, result } | Self::Scan { value, result, .. } => {
                 each(&mut [value], Some(result))
             }
+            Self::Bound(bound) => {
+                bound.operands.iter_mut().chain(&mut bound.values).for_each(|reg| visit(reg, Role::Read));
+                bound.results.iter_mut().for_each(|reg| visit(reg, Role::Written));
+            }
+            Self::Results(regs) => regs.iter_mut().for_each(|reg| visit(reg, Role::Read)),
             Self::Undefined { result } => each(&mut [], Some(result)),
             Self::Undefine { value, reasons: other, result }
             | Self::Shuffle { value, lane: other, result } => {
@@ -312,7 +352,7 @@ impl Step {
                 moves.iter_mut().for_each(|Move { from, to, .. }| each(&mut [from], Some(to)));
             }
             Self::Declare(_) | Self::Barrier | Self::Resume { .. } | Self::Repeat { .. } => {}
-            Self::Unreachable | Self::Trace => {}
+            Self::Unreachable { .. } | Self::Trace => {}
         }
     }
 }

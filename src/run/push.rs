@@ -50,7 +50,7 @@ impl PushConstants {
     pub fn new(block: Option<&Variable>, program: &Program) -> Result<Self, Error> {
         let fixed = program.inputs.iter().filter_map(|&(reg, input)| match input {
             Input::Push(offset) => {
-                Some(offset.into()..u64::from(offset) + u64::from(program.sizes[reg as usize]))
+                Some(offset.into()..u64::from(offset) + program.types[reg as usize].size() as u64)
             }
             _ => None,
         });

@@ -1,9 +1,10 @@
 //! Divides a dispatch into batches of workgroups. The result is always that of running them one after another.
 
 use super::machine::{MAX_LANES, Machine, Region};
-use super::program::Program;
+use super::program::{Program, Space};
 use super::{Error, Observer, Options};
 use crate::ir::Module;
+use crate::number::Scalar;
 
 /// The bytes of registers and Workgroup memory up to which a batch takes more workgroups. Steps cost more than
 /// cache misses do, so it takes as many as it can.
@@ -11,9 +12,24 @@ const BATCH_BYTES: usize = 3 << 20;
 /// The most bytes in the registers and the Workgroup memory of a batch.
 const MAX_BYTES: usize = 1 << 30;
 
+/// The lanes of a batch with ranges, unless one workgroup has more. Their columns should stay in the fastest cache.
+pub(super) const RANGED_LANES: usize = 512;
+/// The most bytes that the range of a scalar takes, as a part of a sum.
+const RANGE_BYTES: usize = 72;
+
+/// How the program may use a region.
+#[derive(Clone, Copy)]
+pub(super) struct Usage {
+    pub reads: bool,
+    pub writes: bool,
+    /// The bytes in the smallest scalar that it accesses.
+    pub smallest: u8,
+}
+
 /// One dispatch.
 pub(super) struct Job<'a> {
-    pub module: &'a Module,
+    /// A formula has none.
+    module: Option<&'a Module>,
     pub program: &'a Program,
     pub options: &'a Options,
     pub observer: &'a dyn Observer,
@@ -44,7 +60,7 @@ pub(super) struct Memory<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(
-        (module, program, options): (&'a Module, &'a Program, &'a Options),
+        (module, program, options): (Option<&'a Module>, &'a Program, &'a Options),
         [size, groups]: [[u32; 3]; 2],
         Memory { buffers, descriptors, push }: Memory<'a>,
         observer: &'a dyn Observer,
@@ -71,18 +87,52 @@ impl<'a> Job<'a> {
             stride,
             batch: 1,
         };
-        let scalars = program.sizes.iter().chain(program.arrays.iter().flatten());
-        let (each, shared) = (scalars.map(|&size| usize::from(size)).sum::<usize>(), job.shared_bytes());
+        let scalars = program.types.iter().chain(program.arrays.iter().flatten());
+        let (lanes, range) = if program.has_ranges { (RANGED_LANES, RANGE_BYTES) } else { (MAX_LANES, 0) };
+        let size_of = |ty: &Scalar| ty.size() + if ty.is_float() { range } else { 0 };
+        let (each, shared) = (scalars.map(size_of).sum::<usize>(), job.shared_bytes());
         if each * stride + shared > MAX_BYTES {
             return Err(Error::Input(format!(
                 "a workgroup's variables are past the limit of {MAX_BYTES} bytes"
             )));
         }
         if !program.is_ordered {
-            let most = (MAX_LANES / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
+            let most = (lanes / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
             job.batch = job.group_count().min(most as u64).max(1) as usize;
         }
         Ok(job)
+    }
+
+    pub fn module(&self) -> &'a Module {
+        self.module.expect("nothing stops or traces a formula")
+    }
+
+    /// By region, with the Workgroup variables at the end.
+    pub fn usage(&self) -> Vec<Usage> {
+        let (all, shared) = (Vec::from_iter(1..self.push), self.regions.len());
+        let mut usage =
+            vec![Usage { reads: false, writes: false, smallest: 8 }; shared + self.program.shared.len()];
+        for (access, reads, writes) in self.program.steps.iter().filter_map(|step| step.access()) {
+            let regions = match access.space {
+                Space::Descriptor(descriptor, _) => &self.descriptors[descriptor][..],
+                Space::Address(_) => &all,
+                Space::Workgroup(variable) => &[shared + variable],
+                _ => continue,
+            };
+            let sizes = access.parts.iter().map(|part| self.program.types[part.0 as usize].size() as u8);
+            let smallest = sizes.min().unwrap_or(8);
+            for &region in
+                regions.iter().filter(|&&at| self.regions.get(at).is_none_or(|found| found.is_writable()))
+            {
+                let old = usage[region];
+                usage[region] = Usage {
+                    reads: old.reads || reads,
+                    writes: old.writes || writes,
+                    smallest: old.smallest.min(smallest),
+                };
+            }
+        }
+        usage
     }
 
     pub fn invocations(&self) -> usize {
@@ -131,7 +181,11 @@ impl<'a> Job<'a> {
     }
 }
 
-fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+pub(super) fn global_id(group: [u32; 3], size: [u32; 3], local: [u32; 3]) -> [u32; 3] {
+    std::array::from_fn(|axis| group[axis] * size[axis] + local[axis])
+}
+
+pub(super) fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
     let (width, height) = (u64::from(width), u64::from(height));
     [index % width, index / width % height, index / width / height].map(|coordinate| coordinate as u32)
 }

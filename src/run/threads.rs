@@ -8,8 +8,7 @@ use rayon::prelude::*;
 
 use super::Finding;
 use super::machine::{Footprint, Machine};
-use super::program::Space;
-use super::schedule::Job;
+use super::schedule::{Job, Usage};
 
 /// The steps that have to be left for threads to pay. They take about a millisecond.
 const MIN_STEPS: u64 = 20_000;
@@ -21,14 +20,6 @@ type Outcome<T> = Result<T, Box<Finding>>;
 pub(super) struct Threads<'a> {
     job: &'a Job<'a>,
     may_start: bool,
-}
-
-/// How the program may use a buffer.
-#[derive(Clone, Copy)]
-struct Usage {
-    reads: bool,
-    writes: bool,
-    smallest: u8,
 }
 
 impl<'a> Threads<'a> {
@@ -44,7 +35,8 @@ impl<'a> Threads<'a> {
             return Ok(left.start);
         }
         self.may_start = false;
-        let (threads, usage) = (count.min(rayon::current_num_threads() as u64), self.usage());
+        let (threads, usage) = (count.min(rayon::current_num_threads() as u64), self.job.usage());
+        let usage = &usage[..self.job.push];
         // If nothing that is written is read, running again writes the same places, in the right order.
         let must_save = usage.iter().any(|usage| usage.reads && usage.writes);
         let mut length = if must_save { 2 * threads } else { count };
@@ -95,29 +87,5 @@ impl<'a> Threads<'a> {
             return Ok(false);
         }
         findings.into_iter().flatten().min_by_key(|found| found.0).map_or(Ok(true), |found| Err(found.1))
-    }
-
-    /// By region.
-    fn usage(&self) -> Vec<Usage> {
-        let (job, all) = (self.job, Vec::from_iter(1..self.job.push));
-        let mut usage = vec![Usage { reads: false, writes: false, smallest: 8 }; job.push];
-        for (access, reads, writes) in job.program.steps.iter().filter_map(|step| step.access()) {
-            let regions = match access.space {
-                Space::Descriptor(descriptor, _) => &job.descriptors[descriptor],
-                Space::Address(_) => &all,
-                _ => continue,
-            };
-            let smallest =
-                access.parts.iter().map(|part| job.program.sizes[part.0 as usize]).min().unwrap_or(8);
-            for &region in regions.iter().filter(|&&region| job.regions[region].is_writable()) {
-                let old = usage[region];
-                usage[region] = Usage {
-                    reads: old.reads || reads,
-                    writes: old.writes || writes,
-                    smallest: old.smallest.min(smallest),
-                };
-            }
-        }
-        usage
     }
 }

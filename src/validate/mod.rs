@@ -4,6 +4,7 @@
 
 mod cases;
 mod compiler;
+mod dispatch;
 mod folded;
 mod journal;
 mod layout;

@@ -67,6 +67,9 @@ pub enum RunError {
     /// The judge does not take a test's columns.
     #[error(transparent)]
     Columns(#[from] ColumnError),
+    /// A user's shader cannot be run, or has undefined behaviour.
+    #[error(transparent)]
+    Shader(#[from] crate::run::Error),
     /// A given case would be undefined behaviour.
     #[error("this case is undefined behaviour, so there is nothing to judge")]
     UndefinedBehaviour,
@@ -102,7 +105,7 @@ impl WorkerCommand {
         self.start(timeout)?.list().map_err(|failure| RunError::Unavailable(failure.message))
     }
 
-    fn open(&self, number: usize, name: &str, timeout: Duration) -> Result<Worker, RunError> {
+    pub(super) fn open(&self, number: usize, name: &str, timeout: Duration) -> Result<Worker, RunError> {
         let mut pauses = PAUSES.into_iter();
         loop {
             let mut worker = self.start(timeout)?;

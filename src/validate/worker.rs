@@ -6,6 +6,7 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Write},
     mem::take,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver, RecvTimeoutError},
     thread,
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunError, Settings, Unit, on_device::Session, process};
 use crate::{
-    device::{Device, DeviceError, PhysicalDevice},
+    device::{Device, DeviceError, Launch, PhysicalDevice},
     report::{FaultKind, Outcome},
 };
 
@@ -32,6 +33,8 @@ enum Request {
         name: String,
     },
     Run(Box<(Unit, Settings)>),
+    /// With the folder that has the buffers, and their number.
+    Launch(Box<Launch>, PathBuf, usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +51,7 @@ enum Message {
 enum Answer {
     Devices(Vec<PhysicalDevice>),
     Opened,
+    Launched,
     Outcome(Box<Outcome>),
 }
 
@@ -111,6 +115,10 @@ fn answer(request: Request, session: &mut Option<Session>) -> Result<Answer, Run
             let changed = || RunError::Incomplete(format!("device {number} is now {found}"));
             (*found == name).then_some(Answer::Opened).ok_or_else(changed)
         }
+        Request::Launch(launch, folder, count) => {
+            let device = &session.as_ref().ok_or(DeviceError::NoDevice)?.device;
+            super::dispatch::launch(device, &launch, &folder, count).map(|()| Answer::Launched)
+        }
         Request::Run(work) => {
             let session = session.as_mut().ok_or(DeviceError::NoDevice)?;
             Ok(Answer::Outcome(session.run(&work.0, &work.1)?.into()))
@@ -155,6 +163,10 @@ impl Worker {
         self.ask(&Request::Open { number, name: name.into() }).map(drop)
     }
 
+    pub fn launch(&mut self, launch: Launch, folder: &Path, buffers: usize) -> Result<(), Failure> {
+        self.ask(&Request::Launch(launch.into(), folder.into(), buffers)).map(drop)
+    }
+
     /// Runs a unit. After an error, or an outcome with a fault, the worker is of no more use.
     pub fn run(&mut self, unit: &Unit, settings: &Settings) -> Result<Outcome, RunError> {
         self.progress = Outcome::default();
@@ -169,7 +181,7 @@ impl Worker {
     }
 
     fn ask(&mut self, request: &Request) -> Result<Answer, Failure> {
-        let request = serde_json::to_string(request).expect("a request has no map") + "\n";
+        let request = serde_json::to_string(request).map_err(|error| RunError::Io(error.into()))? + "\n";
         // A worker that has died is noticed below, with its message.
         let _ = self.child.stdin.as_mut().expect("it was piped").write_all(request.as_bytes());
         let mut in_driver = None;

@@ -49,7 +49,7 @@ fn a_function_has_findings_and_refusals() {
         "{text}"
     );
     let text = folder.output(1, &format!("{call} split --operand 1 --operand 1 --save total=./t.npy"));
-    assert!(text.contains("FunctionParameter(total), where the variable is uninitialised"), "{text}");
+    assert!(text.contains("FunctionParameter(total), where the variable is uninitialized"), "{text}");
     for (arguments, cause) in [
         ("sampled --operand ./v.npy", "may not use a resource"),
         ("absent", "the module has no function `absent`; it has %"),

@@ -11,13 +11,18 @@ use crate::common::{output, refused};
 use crate::shader::{glsl, save};
 
 /// A folder of files, whose names a command line has after `./`.
-pub struct Folder(TempDir);
+pub struct Folder(TempDir, &'static str);
 
 impl Folder {
     pub fn with(module: &[u32]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
+        let folder = Self(tempfile::tempdir().unwrap(), "run");
         save(module, &folder.path("shader.spv"));
         folder
+    }
+
+    /// The same files for another command than `run`.
+    pub fn with_command(self, command: &'static str) -> Self {
+        Self(self.0, command)
     }
 
     pub fn path(&self, name: &str) -> std::path::PathBuf {
@@ -43,7 +48,7 @@ impl Folder {
     fn call<T>(&self, line: &str, call: impl FnOnce(&[&str]) -> T) -> T {
         let words =
             Vec::from_iter(line.split(' ').map(|word| word.replace("./", self.path("").to_str().unwrap())));
-        call(&Vec::from_iter(["run"].into_iter().chain(words.iter().map(String::as_str))))
+        call(&Vec::from_iter([self.1].into_iter().chain(words.iter().map(String::as_str))))
     }
 
     #[track_caller]

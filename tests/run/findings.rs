@@ -65,7 +65,7 @@ fn each_kind_is_found_in_its_invocation() {
             "",
             "uint x; if (i != 17) x = 1; data[i] = x + 1;",
             17,
-            "Variable(x), where the variable is uninitialised",
+            "Variable(x), where the variable is uninitialized",
             "Store(data[17], undef)",
         ),
         (
@@ -132,7 +132,7 @@ fn a_finding_names_the_line_in_the_callee() {
 }
 
 #[test]
-fn a_variable_is_uninitialised_again_in_each_call() {
+fn a_variable_is_uninitialized_again_in_each_call() {
     let declarations = "uint f(uint k) { uint a[2]; if (k == 0) a[k] = 1; return a[k / 2]; }";
     let found =
         finding(&compute(1, declarations, "for (uint k = 0; k < 2; k++) data[k] = f(k);"), 1, &[0; 2]);

@@ -1,6 +1,7 @@
 //! `run`: small shaders whose results are worked out here from the specifications, and the command.
 
 mod arrays;
+mod check;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
@@ -13,5 +14,6 @@ mod generator;
 mod memory;
 mod order;
 mod programs;
+mod ranges;
 mod shader;
 mod subgroups;

@@ -104,7 +104,7 @@ fn push_constants_are_given_by_name_or_offset() {
 
 #[test]
 fn each_workgroup_has_its_own_shared_memory() {
-    // 125 and 0x7d7d7d7d are the bits that stand for an uninitialised scalar inside the machine.
+    // 125 and 0x7d7d7d7d are the bits that stand for an uninitialized scalar inside the machine.
     let declarations =
         "shared uint sums[32]; shared uint8_t bytes[32]; shared uint zero = {}; shared uint odd;";
     let body =

@@ -6,13 +6,14 @@ use std::process::Command;
 use floatfold::run::{Buffer, Error, Finding, Kernel, Options};
 use floatfold::spirv::words_from_bytes;
 
-const EXTENSIONS: [&str; 16] = [
+const EXTENSIONS: [&str; 17] = [
     "EXT_buffer_reference2",
     "EXT_nonuniform_qualifier",
     "EXT_null_initializer",
     "EXT_scalar_block_layout",
     "EXT_shader_atomic_float",
     "EXT_shader_explicit_arithmetic_types",
+    "EXT_spirv_intrinsics",
     "KHR_cooperative_matrix",
     "KHR_memory_scope_semantics",
     "KHR_shader_subgroup_arithmetic",

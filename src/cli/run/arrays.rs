@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use floatfold::array::{ArrayFile, Tensor};
-use floatfold::eval::ParsedFormula;
+use floatfold::eval::{Formula, ParsedFormula};
 use floatfold::run::{self, Function, Options, infer_types, map_formula};
 use floatfold::{Controls, Scalar, Type, Value};
 
@@ -13,7 +13,7 @@ use crate::files::is_standard;
 use crate::output::{counted, point_at};
 
 /// What an `--operand` gives: an array, or else its text is one value.
-struct Operand<'a> {
+pub struct Operand<'a> {
     text: &'a str,
     tensor: Option<Tensor>,
 }
@@ -30,13 +30,18 @@ fn split(text: &str) -> (Option<&str>, &str) {
 }
 
 impl<'a> Operand<'a> {
-    fn new(text: &'a str) -> Result<Self> {
+    pub fn new(text: &'a str) -> Result<Self> {
         let is_scalar = |part: &str| {
             [Scalar::F64, Scalar::Bool].iter().any(|&ty| Value::parse(part.trim(), ty.into()).is_ok())
         };
         let is_value = !is_file(text)
             && text.split([',', ';']).all(|part| is_scalar(part) || part.trim().starts_with("0x"));
         Ok(Self { text, tensor: (!is_value).then(|| load(Path::new(text))).transpose()? })
+    }
+
+    /// The bytes of an array.
+    pub fn size(&self) -> Option<usize> {
+        self.tensor.as_ref().map(|tensor| tensor.bytes.len())
     }
 
     fn described(&self) -> run::Operand<'_> {
@@ -70,7 +75,7 @@ impl<'a> Operand<'a> {
 }
 
 /// The shape of the cases, and each operand's bytes.
-fn broadcast(operands: Vec<(Operand<'_>, Type)>) -> Result<(Vec<u64>, Vec<Vec<u8>>)> {
+pub fn broadcast(operands: Vec<(Operand<'_>, Type)>) -> Result<(Vec<u64>, Vec<Vec<u8>>)> {
     let tensors = operands.into_iter().map(|(operand, ty)| Ok((operand.text, operand.into_tensor(ty)?, ty)));
     let tensors = tensors.collect::<Result<Vec<_>>>()?;
     let shape =
@@ -111,13 +116,31 @@ fn finished<'a>(
     Finished { summary, invocations: count.into(), outputs, values }
 }
 
-impl Run {
-    fn operands(&self) -> Result<Vec<(Option<&str>, Operand<'_>)>> {
-        let all = || self.operand.iter().map(|text| split(text));
-        self.check_files(all().map(|operand| operand.1.into()))?;
-        all().map(|(name, text)| Ok((name, Operand::new(text)?))).collect()
-    }
+/// The files among some `--operand`s, and their single values.
+pub fn operand_files(operands: &[String]) -> impl Iterator<Item = &Path> {
+    operands.iter().map(|text| Path::new(split(text).1))
+}
 
+/// Each with its name, if it has one.
+pub fn read_operands(operands: &[String]) -> Result<Vec<(Option<&str>, Operand<'_>)>> {
+    operands.iter().map(|text| split(text)).map(|(name, text)| Ok((name, Operand::new(text)?))).collect()
+}
+
+/// A formula for the types of its operands, and those in the order of its variables.
+pub fn read_formula<'a>(
+    text: &str,
+    operands: &'a [String],
+    ty: Option<Type>,
+    to: Option<Type>,
+) -> Result<(Formula, Vec<Operand<'a>>)> {
+    let parsed = text.parse::<ParsedFormula>().map_err(|error| point_at("", text, &error))?;
+    let operands = parsed.arrange(read_operands(operands)?)?;
+    let described = Vec::from_iter(operands.iter().map(Operand::described));
+    let formula = infer_types(&parsed, &described, ty, to).map_err(|error| point_at("", text, &error))?;
+    Ok((formula, operands))
+}
+
+impl Run {
     pub(super) fn function(
         &self,
         module: &Path,
@@ -125,7 +148,8 @@ impl Run {
         options: &Options,
         watcher: &Watcher,
     ) -> Result<Finished> {
-        let (operands, function) = (self.operands()?, Function::new(&read_module(module)?, name, options)?);
+        let (operands, function) =
+            (read_operands(&self.operand)?, Function::new(&read_module(module)?, name, options)?);
         let parameters = function.parameters();
         let signature = function.describe(name);
         let find = |key: &str| {
@@ -160,11 +184,7 @@ impl Run {
     }
 
     pub(super) fn formula(&self, text: &str, options: &Options) -> Result<Finished> {
-        let parsed = text.parse::<ParsedFormula>().map_err(|error| point_at("", text, &error))?;
-        let operands = parsed.arrange(self.operands()?)?;
-        let described = Vec::from_iter(operands.iter().map(Operand::described));
-        let formula =
-            infer_types(&parsed, &described, self.ty, self.to).map_err(|error| point_at("", text, &error))?;
+        let (formula, operands) = read_formula(text, &self.operand, self.ty, self.to)?;
         let (signature, count) = (formula.signature(), formula.signature().results.len());
         ensure!(
             self.output.len() <= count,

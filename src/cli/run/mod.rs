@@ -1,6 +1,7 @@
 //! `floatfold run`
 
 mod arrays;
+mod dispatch;
 mod kernel;
 
 use std::path::{Path, PathBuf};
@@ -12,11 +13,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args, ValueEnum};
 use floatfold::array::{Array, ArrayFile, Tensor};
-use floatfold::passes::Spec;
 use floatfold::run::{Cause, Error, Finding, Instruction, Observer, Options};
 use floatfold::{Denorm, Rounding, Type, Value};
 use indicatif::ProgressBar;
 use serde_json::json;
+
+pub use arrays::{Operand, broadcast, operand_files, read_formula, read_operands};
+pub use dispatch::{DispatchOptions, ShaderOptions, input_files};
 
 use crate::files;
 use crate::options::{ForType, declarations};
@@ -31,7 +34,7 @@ enum Relaxed {
 /// Compute the bit-exact results of a compute shader, or of a function, a formula or an opcode over arrays
 #[derive(Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["module", "shader", "op"])))]
-#[command(group(ArgGroup::new("arrays").args(["function", "op"])))]
+#[command(group(ArgGroup::new("arrays").args(["function", "op"]).conflicts_with("dispatch")))]
 #[command(after_help = "A FILE is .npy or raw bytes, by its extension. Undefined behaviour is a finding.
 
 Examples:
@@ -43,30 +46,11 @@ pub struct Run {
     /// The compute shader, or - for standard input
     #[arg(value_name = "SHADER")]
     module: Option<PathBuf>,
-    /// A buffer from a file or as zero:BYTES. BINDING is 2, SET:2 or a debug name, with [INDEX] in an array of
-    /// buffers; several with commas; or @NAME for a buffer that is reached by its address
-    #[arg(long, value_name = "BINDING=FILE", conflicts_with = "arrays")]
-    buffer: Vec<Keyed>,
-    /// Push constants from a file, or one as MEMBER=VALUE. The value @BINDING is a buffer's address
-    #[arg(long, value_name = "FILE|MEMBER=VALUE", conflicts_with = "arrays")]
-    push: Vec<String>,
-    /// The number of workgroups [default: 1]
-    #[arg(long, value_name = "X[,Y[,Z]]", conflicts_with = "arrays")]
-    groups: Option<Coordinates>,
     /// Write a buffer, or the last values of a function's parameter, after the run
     #[arg(long, value_name = "BINDING=FILE", conflicts_with = "op")]
     save: Vec<Keyed>,
-    /// Fix a specialization constant, given by its SpecId or its debug name
-    #[arg(long, value_name = "ID=VALUE", value_delimiter = ',', conflicts_with = "op")]
-    spec: Vec<Spec>,
-    /// The entry point, if there are several
-    #[arg(long, value_name = "NAME", conflicts_with = "op")]
-    entry: Option<String>,
-    /// The invocations in a subgroup
-    #[arg(long, value_name = "N", default_value_t = Options::default().subgroup_size, conflicts_with = "arrays")]
-    subgroup_size: u32,
     /// An opcode or a formula to evaluate over arrays
-    #[arg(long, value_name = "OPCODE|FORMULA")]
+    #[arg(long, value_name = "OPCODE|FORMULA", conflicts_with = "shader_options")]
     op: Option<String>,
     /// The module that has the function
     #[arg(long, value_name = "SHADER")]
@@ -101,17 +85,18 @@ pub struct Run {
     /// Print each instruction of one invocation, given by its global id, or of one element of the arrays
     #[arg(long, value_name = "X[,Y[,Z]]", conflicts_with = "op")]
     trace: Option<Coordinates>,
-    /// The steps of a workgroup after which a loop counts as endless
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_steps, conflicts_with = "op")]
-    max_steps: u64,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    shader_options: ShaderOptions,
+    #[command(flatten)]
+    dispatch: DispatchOptions,
 }
 
 /// `KEY=FILE`
 #[derive(Clone)]
-struct Keyed(String, PathBuf);
+pub struct Keyed(pub String, pub PathBuf);
 
 impl FromStr for Keyed {
     type Err = &'static str;
@@ -143,11 +128,17 @@ impl Coordinates {
 }
 
 /// Prints the trace, and shows a bar once a run has lasted a while.
-struct Watcher {
+pub struct Watcher {
     start: Instant,
     bar: OnceLock<ProgressBar>,
     /// The trace, if it is kept for the JSON.
     kept: Option<Mutex<Vec<serde_json::Value>>>,
+}
+
+impl Default for Watcher {
+    fn default() -> Self {
+        Self { start: Instant::now(), bar: OnceLock::new(), kept: None }
+    }
 }
 
 impl Observer for Watcher {
@@ -174,7 +165,7 @@ struct Finished {
     values: Vec<Vec<Value>>,
 }
 
-fn load(path: &Path) -> Result<Tensor> {
+pub fn load(path: &Path) -> Result<Tensor> {
     let loaded = match files::is_standard(path) {
         true => Array::new(files::name(path), std::io::stdin()).and_then(Array::load),
         false => ArrayFile::open(path).and_then(|mut file| file.array()?.load()),
@@ -182,7 +173,7 @@ fn load(path: &Path) -> Result<Tensor> {
     loaded.with_context(|| format!("cannot read {}", files::name(path)))
 }
 
-fn read_module(path: &Path) -> Result<Vec<u32>> {
+pub fn read_module(path: &Path) -> Result<Vec<u32>> {
     crate::fold::module::read(path).with_context(|| format!("cannot read {}", files::name(path)))
 }
 
@@ -208,33 +199,50 @@ fn finding_to_json(found: &Finding) -> serde_json::Value {
     })
 }
 
-impl Run {
-    /// Finds, before a run, the outputs that it could not write or that would overwrite one of its inputs.
-    fn check_files(&self, inputs: impl Iterator<Item = PathBuf>) -> Result<()> {
-        let inputs = inputs.map(|path| ArrayFile::split(&path).0.to_owned());
-        let inputs = Vec::from_iter(inputs.chain(self.module.clone()).chain(self.shader.clone()));
-        if inputs.iter().filter(|path| files::is_standard(path)).count() > 1 {
-            bail!("only one file can be standard input");
-        }
-        let outputs = || self.save.iter().map(|save| &save.1).chain(&self.output);
-        if let Some(path) = outputs().find(|path| has_extension(path, "npz")) {
-            bail!("cannot write {}: an output is .npy or raw", path.display());
-        }
-        files::check_outputs(outputs(), &inputs).and_then(|()| files::check_writable(outputs()))
+/// Finds, before a run, the arrays that it could not write or that would overwrite one of its inputs.
+pub fn check_saved<'a>(
+    outputs: impl Iterator<Item = &'a PathBuf> + Clone,
+    inputs: &'a [PathBuf],
+) -> Result<()> {
+    if let Some(path) = outputs.clone().find(|path| has_extension(path, "npz")) {
+        bail!("cannot write {}: an output is .npy or raw", path.display());
     }
+    files::check_outputs(outputs.clone(), inputs).and_then(|()| files::check_writable(outputs))
+}
 
+pub fn save(outputs: Vec<(PathBuf, Tensor)>) -> Result<()> {
+    files::first_error(outputs.into_iter().map(|(path, tensor)| {
+        files::write(&path, if has_extension(&path, "npy") { tensor.into_npy() } else { tensor.bytes })
+    }))
+}
+
+fn describe(found: &Finding) -> String {
+    match found.cause {
+        Cause::StepLimit(_) => format!("{found}\nIf the loop does end, raise --max-steps."),
+        _ => format!("undefined behaviour: {found}"),
+    }
+}
+
+/// Prints an error that is a finding in the reference, where there is then nothing to judge. Passes on any other.
+pub fn report_finding(error: anyhow::Error, as_json: bool) -> Result<ExitCode> {
+    let Some(Error::Finding(found)) = error.downcast_ref() else { return Err(error) };
+    let document = json!({ "version": JSON_VERSION, "finding": finding_to_json(found) });
+    print(if as_json { document.to_string() } else { describe(found) })?;
+    Ok(finding(true))
+}
+
+impl Run {
     fn execute(&self, watcher: &Watcher) -> Result<Finished> {
+        let module = self.module.as_deref().or(self.shader.as_deref());
+        let inputs = input_files(self.dispatch.files().chain(operand_files(&self.operand)).chain(module))?;
+        check_saved(self.save.iter().map(|save| &save.1).chain(&self.output), &inputs)?;
         let options = Options {
-            entry: self.entry.clone(),
-            spec: self.spec.clone(),
             declare: declarations(&self.round, &self.denorm)?,
-            subgroup_size: self.subgroup_size,
             relaxed_f16: matches!(self.relaxed, Relaxed::F16),
-            max_steps: self.max_steps,
             trace: self.trace.as_ref().map(|id| id.or(0)),
-            ..Options::default()
+            ..self.shader_options.options(self.dispatch.subgroup_size)
         };
-        match (self.module.as_ref().or(self.shader.as_ref()), &self.function) {
+        match (module, &self.function) {
             (Some(module), Some(function)) => self.function(module, function, &options, watcher),
             (Some(module), None) => self.kernel(module, &options, watcher),
             (None, _) => self.formula(self.op.as_deref().unwrap_or_default(), &options),
@@ -242,8 +250,7 @@ impl Run {
     }
 
     pub fn run(self) -> Result<ExitCode> {
-        let mut watcher =
-            Watcher { start: Instant::now(), bar: OnceLock::new(), kept: self.json.then(Mutex::default) };
+        let mut watcher = Watcher { kept: self.json.then(Mutex::default), ..Watcher::default() };
         let outcome = self.execute(&watcher);
         drop(watcher.bar.take());
         let mut document = json!({ "version": JSON_VERSION, "finding": null, "invocations": null, "saved": [], "values": [] });
@@ -252,21 +259,13 @@ impl Run {
                 document["values"] = json!(values);
                 document["invocations"] = json!(u64::try_from(invocations).ok());
                 document["saved"] = outputs.iter().map(|output| output.0.display().to_string()).collect();
-                files::first_error(outputs.into_iter().map(|(path, tensor)| {
-                    files::write(
-                        &path,
-                        if has_extension(&path, "npy") { tensor.into_npy() } else { tensor.bytes },
-                    )
-                }))?;
+                save(outputs)?;
                 let lines = values.iter().flat_map(|values| values.iter().enumerate());
                 String::from_iter(lines.map(|(index, value)| format!("[{index}] {value}\n"))) + &summary
             }
             Err(Ok(Error::Finding(found))) => {
                 document["finding"] = finding_to_json(&found);
-                match found.cause {
-                    Cause::StepLimit(_) => format!("{found}\nIf the loop does end, raise --max-steps."),
-                    _ => format!("undefined behaviour: {found}"),
-                }
+                describe(&found)
             }
             Err(Ok(other)) => return Err(other.into()),
             Err(Err(other)) => return Err(other),

@@ -219,6 +219,11 @@ impl Formula {
         &self.signature
     }
 
+    /// Its terms, and which of them are its results.
+    pub(crate) fn terms(&self) -> (&Terms, &[usize]) {
+        (&self.terms, &self.results)
+    }
+
     /// Compiles it to run over slices, with a column for each component of each variable and result.
     pub fn batch(&self, controls: Controls) -> Batch {
         let mut recorder = Recorder::default();

@@ -1,11 +1,17 @@
 //! Removes the steps that change nothing, and lets values whose lives do not overlap share a register.
 
+use crate::eval::TypeError;
+use crate::number::Scalar;
 use crate::run::program::{Program, Reg, Role, Space, Step};
 
-pub(super) fn finish(program: &mut Program) {
+pub(super) fn finish(program: &mut Program) -> Result<(), TypeError> {
     let is_kept = needed_steps(program);
     remove(program, &is_kept);
+    if program.has_ranges {
+        super::consumers::make_rules(program)?;
+    }
     share_registers(program);
+    Ok(())
 }
 
 /// Whether a step is needed even if its results are not.
@@ -13,6 +19,7 @@ fn has_effect(step: &Step) -> bool {
     match step {
         Step::Primitive { .. } | Step::Copy { .. } | Step::Undefined { .. } | Step::Undefine { .. } => false,
         Step::Scan { .. } | Step::Shuffle { .. } | Step::AddressOf { .. } | Step::Length { .. } => false,
+        Step::Bound(_) => false,
         Step::Load(access) => {
             !access.indices.is_empty() || matches!(access.space, Space::Descriptor(..) | Space::Address(_))
         }
@@ -22,8 +29,8 @@ fn has_effect(step: &Step) -> bool {
 
 /// Also drops the moves, the parts of loads and the variables that nothing reads.
 fn needed_steps(program: &mut Program) -> Vec<bool> {
-    let Program { steps, sites, sizes, arrays, .. } = program;
-    let mut writers = vec![None; sizes.len()];
+    let Program { steps, sites, types, arrays, .. } = program;
+    let mut writers = vec![None; types.len()];
     let mut moved = Vec::new();
     for (index, step) in steps.iter_mut().enumerate() {
         match step {
@@ -36,7 +43,7 @@ fn needed_steps(program: &mut Program) -> Vec<bool> {
         }
     }
     moved.sort_unstable();
-    let (mut is_kept, mut is_read) = (Vec::from_iter(steps.iter().map(has_effect)), vec![false; sizes.len()]);
+    let (mut is_kept, mut is_read) = (Vec::from_iter(steps.iter().map(has_effect)), vec![false; types.len()]);
     let mut waiting = Vec::from_iter((0..steps.len()).filter(|&step| is_kept[step]));
     let mut read = Vec::new();
     while let Some(step) = waiting.pop() {
@@ -112,7 +119,7 @@ fn remove(program: &mut Program, is_kept: &[bool]) {
 
 /// The first and the last step at which each register is in use. One that enters or leaves a loop lasts for all of it.
 fn lives(program: &mut Program) -> Vec<Option<[usize; 2]>> {
-    let mut lives = vec![None::<[usize; 2]>; program.sizes.len()];
+    let mut lives = vec![None::<[usize; 2]>; program.types.len()];
     let mut loops = Vec::new();
     for (index, (step, site)) in program.steps.iter_mut().zip(&mut program.sites).enumerate() {
         let mut note = |reg: &mut Reg, _| lives[*reg as usize].get_or_insert([index; 2])[1] = index;
@@ -150,10 +157,10 @@ fn outermost(around: &[Option<usize>], inner: usize) -> usize {
 
 fn share_registers(program: &mut Program) {
     let mut lives = lives(program);
-    let (mut renamed, mut sizes) = (vec![0; lives.len()], Vec::new());
+    let (mut renamed, mut types) = (vec![0; lives.len()], Vec::new());
     for (reg, _) in &mut program.inputs {
-        (renamed[*reg as usize], lives[*reg as usize]) = (sizes.len() as Reg, None);
-        sizes.push(program.sizes[*reg as usize]);
+        (renamed[*reg as usize], lives[*reg as usize]) = (types.len() as Reg, None);
+        types.push(program.types[*reg as usize]);
         *reg = renamed[*reg as usize];
     }
     // At each step the lives that start come before those that end, so a result is never one of its operands.
@@ -161,15 +168,15 @@ fn share_registers(program: &mut Program) {
     let mut events =
         Vec::from_iter(events.flat_map(|(reg, [first, last])| [(first, false, reg), (last, true, reg)]));
     events.sort_unstable();
-    let mut free: [Vec<Reg>; 9] = Default::default();
+    let mut free: [Vec<Reg>; Scalar::ALL.len()] = Default::default();
     for (_, is_end, reg) in events {
-        let (size, free) = (program.sizes[reg], &mut free[usize::from(program.sizes[reg])]);
+        let (ty, free) = (program.types[reg], &mut free[program.types[reg] as usize]);
         if is_end {
             free.push(renamed[reg]);
         } else {
             renamed[reg] = free.pop().unwrap_or_else(|| {
-                sizes.push(size);
-                sizes.len() as Reg - 1
+                types.push(ty);
+                types.len() as Reg - 1
             });
         }
     }
@@ -184,5 +191,5 @@ fn share_registers(program: &mut Program) {
         step.visit(|reg, _| *reg = renamed[*reg as usize]);
         site.visit(|reg, _| *reg = renamed[*reg as usize]);
     }
-    program.sizes = sizes;
+    program.types = types;
 }

@@ -27,11 +27,11 @@ impl Compiler<'_> {
             }
             (Op::VectorShuffle, &[a, b, ref selectors @ ..]) => {
                 let all = [self.data(a)?, self.data(b)?].concat();
-                let size = self.module.types.component(inst.ty).map_or(1, |scalar| scalar.size() as u8);
+                let ty = self.module.types.component(inst.ty).unwrap_or(Scalar::U8);
                 let pick = |&selector: &Operand| match all.get(self.module.constants.word(selector) as usize)
                 {
                     Some(&reg) => reg,
-                    None => self.builder.undefined(size),
+                    None => self.builder.undefined(ty),
                 };
                 Ok(selectors.iter().map(pick).collect())
             }
@@ -45,6 +45,13 @@ impl Compiler<'_> {
                 Ok(each.map(|(condition, (a, b))| self.builder.select(condition, a, b)).collect())
             }
             _ => self.arithmetic(op, inst, operands, self.module.types.results(inst.ty)),
+        }
+    }
+
+    /// Lets `RelaxedPrecision` narrow the scalars of a value, if the program has ranges.
+    pub fn narrow(&mut self, regs: &mut [Reg], ty: Id) {
+        if let Some(Ok(scalars)) = self.builder.ranging.is_some().then(|| self.scalars(ty)) {
+            regs.iter_mut().zip(&*scalars).for_each(|(reg, &ty)| *reg = self.builder.narrow(*reg, ty));
         }
     }
 
@@ -94,7 +101,8 @@ impl Compiler<'_> {
         }
         self.builder.checks.clear();
         let controls = inst.flags.apply(self.controls, to.scalar());
-        let relaxed = self.options.relaxed_f16 && inst.flags.contains(Flags::RELAXED) && !op.is_move();
+        let in_f16 = self.options.relaxed_f16 && self.builder.ranging.is_none();
+        let relaxed = in_f16 && inst.flags.contains(Flags::RELAXED) && !op.is_move();
         let mut results = match relaxed.then(|| self.in_f16(op, &types, to, &regs)).flatten() {
             Some(results) => results,
             None => self.builder.compute((op, &types, Some(to)), controls, &regs)?,

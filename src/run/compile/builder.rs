@@ -14,6 +14,7 @@ use crate::number::{Controls, Level, Rounding, Scalar, Type};
 use crate::primitive::{Columns, Primitive};
 use crate::run::layout::Refusal;
 use crate::run::program::{Input, Place, Program, Reg, Shown, Site, Step};
+use crate::run::ranges::Ranging;
 
 /// A primitive on registers.
 type Expression = (Primitive, TypeArguments, [Reg; 3], Rounding);
@@ -35,6 +36,8 @@ enum Known {
     Nothing,
     Input(Input),
     Flushed,
+    /// Its range covers what `RelaxedPrecision` may do to it.
+    Narrowed,
 }
 
 pub(super) struct Builder {
@@ -43,11 +46,15 @@ pub(super) struct Builder {
     pub inst: Inst,
     /// The steps that found undefined behaviour since, and still lack its operands.
     pub checks: Vec<usize>,
+    /// What decides the ranges, if the program has them.
+    pub ranging: Option<Ranging>,
+    /// Whether the current primitives are those of a [`Step::Bound`].
+    pub is_bounded: bool,
     known: Vec<Known>,
-    inputs: FxHashMap<(u8, Input), Reg>,
-    expressions: FxHashMap<Expression, Reg>,
+    inputs: FxHashMap<(Scalar, Input), Reg>,
+    expressions: FxHashMap<(Expression, bool), Reg>,
     /// The keys of `expressions`, oldest first.
-    computed: Vec<Expression>,
+    computed: Vec<(Expression, bool)>,
     templates: FxHashMap<(Signature, Controls), Rc<Template>>,
     scratch: [Buffer; 4],
     level: Level,
@@ -75,9 +82,11 @@ impl Template {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(ranging: Option<Ranging>) -> Self {
         Self {
-            program: Program::default(),
+            program: Program { has_ranges: ranging.is_some(), ..Program::default() },
+            ranging,
+            is_bounded: false,
             inst: Inst::new(Kind::Removed, 0, 0),
             checks: Vec::new(),
             known: Vec::new(),
@@ -95,14 +104,26 @@ impl Builder {
         self.known.len() as Reg
     }
 
-    pub fn register(&mut self, size: u8) -> Reg {
-        self.program.sizes.push(size);
+    pub fn register(&mut self, ty: Scalar) -> Reg {
+        self.program.types.push(ty.signless());
         self.known.push(Known::Nothing);
         self.next() - 1
     }
 
-    pub fn size(&self, reg: Reg) -> u8 {
-        self.program.sizes[reg as usize]
+    pub fn ty(&self, reg: Reg) -> Scalar {
+        self.program.types[reg as usize]
+    }
+
+    pub fn size(&self, reg: Reg) -> usize {
+        self.ty(reg).size()
+    }
+
+    pub fn is_narrowed(&self, reg: Reg) -> bool {
+        self.known[reg as usize] == Known::Narrowed
+    }
+
+    pub fn set_narrowed(&mut self, reg: Reg) {
+        self.known[reg as usize] = Known::Narrowed;
     }
 
     pub fn place(&mut self) -> Place {
@@ -110,10 +131,10 @@ impl Builder {
         self.program.places.len() as Place - 1
     }
 
-    pub fn input(&mut self, size: u8, input: Input) -> Reg {
-        let reg = *self.inputs.entry((size, input)).or_insert(self.known.len() as Reg);
+    pub fn input(&mut self, ty: Scalar, input: Input) -> Reg {
+        let reg = *self.inputs.entry((ty.signless(), input)).or_insert(self.known.len() as Reg);
         if reg == self.next() {
-            self.register(size);
+            self.register(ty);
             self.known[reg as usize] = Known::Input(input);
             self.program.inputs.push((reg, input));
         }
@@ -125,7 +146,7 @@ impl Builder {
     }
 
     pub fn constant(&mut self, ty: Scalar, bits: u64) -> Reg {
-        self.input(ty.size() as u8, Input::Constant(bits & ty.mask()))
+        self.input(ty, Input::Constant(bits & ty.mask()))
     }
 
     pub fn word(&mut self, word: u32) -> Reg {
@@ -145,14 +166,14 @@ impl Builder {
     }
 
     /// Appends a step that writes one new register.
-    pub fn define(&mut self, size: u8, step: impl FnOnce(Reg) -> Step) -> Reg {
-        let result = self.register(size);
+    pub fn define(&mut self, ty: Scalar, step: impl FnOnce(Reg) -> Step) -> Reg {
+        let result = self.register(ty);
         self.push(step(result), Vec::new());
         result
     }
 
-    pub fn undefined(&mut self, size: u8) -> Reg {
-        self.define(size, |result| Step::Undefined { result })
+    pub fn undefined(&mut self, ty: Scalar) -> Reg {
+        self.define(ty, |result| Step::Undefined { result })
     }
 
     /// A state of what has been computed, to go back to where that no longer holds for every lane.
@@ -164,8 +185,8 @@ impl Builder {
         self.computed.drain(scope..).for_each(|expression| _ = self.expressions.remove(&expression));
     }
 
-    /// An opcode on registers, which are the components of its operands. Gives those of its results.
-    pub fn compute(
+    /// The reference's results of an opcode on registers, which are the components of its operands.
+    pub fn evaluate(
         &mut self,
         (op, types, to): (Op, &[Type], Option<Type>),
         controls: Controls,
@@ -197,8 +218,8 @@ impl Builder {
                 let check = self.push(Step::Check { reasons }, Vec::new());
                 self.checks.push(check);
             }
-            match undefines {
-                true => self.define(self.size(value), |result| Step::Undefine { value, reasons, result }),
+            match undefines && !self.is_bounded {
+                true => self.define(self.ty(value), |result| Step::Undefine { value, reasons, result }),
                 false => value,
             }
         };
@@ -208,7 +229,7 @@ impl Builder {
     /// An opcode that takes scalars of one type, and needs no controls.
     pub fn scalar(&mut self, op: Op, ty: Scalar, operands: &[Reg]) -> Reg {
         let types = &[ty.into(); 3][..operands.len()];
-        self.compute((op, types, None), Controls::default(), operands).expect("it takes this type")[0]
+        self.evaluate((op, types, None), Controls::default(), operands).expect("it takes this type")[0]
     }
 
     /// The same on 32-bit integers.
@@ -224,21 +245,24 @@ impl Builder {
 
     /// The unsigned integer that is as large as a register's scalars.
     pub fn bits_type(&self, reg: Reg) -> Scalar {
-        Scalar::integer(8 * u32::from(self.size(reg)), false).expect("a scalar has 1, 2, 4 or 8 bytes")
+        Scalar::integer(8 * self.size(reg) as u32, false).expect("a scalar has 1, 2, 4 or 8 bytes")
     }
 
     /// An integer in another width, by `UConvert` or `SConvert`.
     pub fn resize(&mut self, op: Op, value: Reg, to: Scalar) -> Reg {
-        if usize::from(self.size(value)) == to.size() {
+        if self.size(value) == to.size() {
             return value;
         }
         let types = [self.bits_type(value).into()];
-        self.compute((op, &types, Some(to.into())), Controls::default(), &[value]).expect("widths differ")[0]
+        self.evaluate((op, &types, Some(to.into())), Controls::default(), &[value]).expect("widths differ")[0]
     }
 
     fn primitive(&mut self, expression: Expression, ty: Scalar) -> Reg {
         let (primitive, types, operands @ [a, b, c], rounding) = expression;
+        // A select moves bits of any type.
+        let ty = if primitive == Primitive::Select { self.ty(b).max(self.ty(c)) } else { ty };
         match (primitive, operands.map(|operand| self.bits(operand))) {
+            (Primitive::Reinterpret, _) if types[0].width() == ty.width() => return a,
             (_, [Some(a), Some(b), Some(c)]) => return self.fold(expression, [a, b, c], ty),
             (Primitive::Select, [Some(condition), ..]) => return if condition == 0 { c } else { b },
             (Primitive::Plus | Primitive::Or, [Some(0), ..]) | (Primitive::Times, [Some(1), ..]) => return b,
@@ -246,25 +270,26 @@ impl Builder {
             (Primitive::Times | Primitive::Quotient, [_, Some(1), _]) => return a,
             (Primitive::And, [Some(0), ..] | [_, Some(0), _]) => return self.constant(ty, 0),
             (Primitive::Flush, _) if self.known[a as usize] == Known::Flushed => return a,
-            (Primitive::Reinterpret, _) if types[0].width() == ty.width() => return a,
             _ => {}
         }
-        if let Some(&known) = self.expressions.get(&expression) {
+        let is_bounded = self.is_bounded;
+        if let Some(&known) = self.expressions.get(&(expression, is_bounded)) {
             return known;
         }
         let kernel = primitive.kernel(types);
-        let result = self.define(ty.size() as u8, |result| Step::Primitive {
+        let result = self.define(ty, |result| Step::Primitive {
             kernel,
             primitive,
             rounding,
             operands,
             result,
+            is_bounded,
         });
         if primitive == Primitive::Flush && ty.size() > 2 {
             self.known[result as usize] = Known::Flushed;
         }
-        self.expressions.insert(expression, result);
-        self.computed.push(expression);
+        self.expressions.insert((expression, is_bounded), result);
+        self.computed.push((expression, is_bounded));
         result
     }
 

@@ -106,7 +106,8 @@ impl Compiler<'_> {
                     self.frame.returns.edges.extend(edge);
                 }
                 Kind::Leave(number, _) if number == Opcode::Unreachable as u16 => {
-                    self.builder.push(Step::Unreachable, Vec::new());
+                    let skip = self.skip();
+                    self.builder.push(Step::Unreachable { skip }, Vec::new());
                     self.is_reached = false;
                 }
                 Kind::Leave(..) => return Err("this instruction is not supported".to_owned()),
@@ -231,7 +232,7 @@ impl Compiler<'_> {
                     if carried.contains(&from) {
                         from = self
                             .builder
-                            .define(self.builder.size(to), |result| Step::Copy { value: from, result });
+                            .define(self.builder.ty(to), |result| Step::Copy { value: from, result });
                     }
                     Move { from, to, is_last: false }
                 };
@@ -309,7 +310,7 @@ impl Compiler<'_> {
         let mut values = Vec::from_iter(changed.iter().map(|&scalar| self.variables[scalar]));
         values.extend(self.arguments(header, 0)?);
         let (first, start, back) = (self.builder.next(), self.builder.place(), self.builder.place());
-        let carry = |from| Move { from, to: self.builder.register(self.builder.size(from)), is_last: false };
+        let carry = |from| Move { from, to: self.builder.register(self.builder.ty(from)), is_last: false };
         let moves = Vec::from_iter(values.into_iter().map(carry));
         let carried = Vec::from_iter(first..self.builder.next());
         changed.iter().zip(&carried).for_each(|(&scalar, &reg)| self.variables[scalar] = reg);
@@ -383,7 +384,7 @@ impl Compiler<'_> {
             if edges.iter().all(|edge| edge.values[index] == *value && stays(edge)) {
                 continue;
             }
-            *value = self.builder.register(self.builder.size(*value));
+            *value = self.builder.register(self.builder.ty(*value));
             for edge in &edges {
                 if let Step::Exit { moves, .. } = &mut self.builder.program.steps[edge.step] {
                     moves.push(Move { from: edge.values[index], to: *value, is_last: false });

@@ -7,11 +7,12 @@ use super::memory::{Pointer, Root};
 use super::uses::Uses;
 use super::{Compiler, Frame, Value};
 use crate::eval::Op;
-use crate::ir::{Code, Inst, Kind, Module, Operand};
-use crate::number::{Controls, environment};
+use crate::ir::{Code, Inst, Kind, Module, Operand, Position};
+use crate::number::{Controls, Scalar, environment};
 use crate::run::interface::Interface;
 use crate::run::layout::{Layout, Layouts, Placed, Refusal};
-use crate::run::program::{Input, Program, Reg, Space};
+use crate::run::program::{Input, Program, Reg, Space, Step};
+use crate::run::ranges::Ranging;
 use crate::run::{Error, Options};
 use crate::spirv::Id;
 
@@ -25,9 +26,12 @@ pub(in crate::run) struct Arguments<'a> {
     pub workgroup_size: u32,
 }
 
+/// The options, the float controls, and what decides the ranges if they are wanted.
+type Settings<'a> = (&'a Options, Controls, Option<Ranging>);
+
 fn compile<'a>(
     (module, code, layouts): (&'a Module, &'a Code, &'a Layouts<'a>),
-    (options, controls): (&'a Options, Controls),
+    (options, controls, ranging): Settings<'a>,
     kernel: Option<(&'a Interface, [u32; 3])>,
     body: impl FnOnce(&mut Compiler<'a>) -> Result<(), Refusal>,
 ) -> Result<Program, Error> {
@@ -39,7 +43,7 @@ fn compile<'a>(
         layouts,
         kernel,
         uses: Uses::new(module, code),
-        builder: Builder::new(),
+        builder: Builder::new(ranging),
         frame: Frame::default(),
         globals: Default::default(),
         variables: Vec::new(),
@@ -56,14 +60,14 @@ fn compile<'a>(
     };
     environment::with_defaults(|| compiler.whole(whole)).map_err(|cause| compiler.refusal(cause))?;
     let mut program = compiler.builder.program;
-    super::allocate::finish(&mut program);
+    super::allocate::finish(&mut program).map_err(|error| Error::Input(error.to_string()))?;
     Ok(program)
 }
 
 /// Also gives the variable of the push constants that it uses, or zero.
 pub(in crate::run) fn compile_kernel(
     shader: (&Module, &Code, &Layouts<'_>),
-    settings: (&Options, Controls),
+    settings: Settings<'_>,
     function: usize,
     kernel: (&Interface, [u32; 3]),
 ) -> Result<(Program, Id), Error> {
@@ -85,11 +89,22 @@ pub(in crate::run) fn compile_kernel(
 
 pub(in crate::run) fn compile_function(
     shader: (&Module, &Code, &Layouts<'_>),
-    settings: (&Options, Controls),
+    settings: Settings<'_>,
     function: usize,
     arguments: &Arguments<'_>,
 ) -> Result<Program, Error> {
     compile(shader, settings, None, |compiler| compiler.map(function, arguments))
+}
+
+/// A function on [`Input::Operand`]s, which are the scalars of all its parameters. Its results are followed by the
+/// last values of the parameters that are `kept`.
+pub(in crate::run) fn compile_mapping(
+    shader: (&Module, &Code, &Layouts<'_>),
+    settings: Settings<'_>,
+    function: usize,
+    kept: &[usize],
+) -> Result<Program, Error> {
+    compile(shader, settings, None, |compiler| compiler.map_columns(function, kept))
 }
 
 impl Compiler<'_> {
@@ -105,9 +120,42 @@ impl Compiler<'_> {
         Pointer::new(Root::Memory(space), placed, name).indexed(index, self.layouts.extent(placed) as u32)
     }
 
+    /// What stands for a parameter that starts with this value.
+    fn argument(&mut self, position: Position, value: Option<Vec<Reg>>) -> Result<Value, Refusal> {
+        let parameter = self.code[position];
+        Ok(match self.module.types.pointer(parameter.ty) {
+            Some(_) => {
+                Value::Pointer(Box::new(self.allocate(Operand::local(position), &parameter, value)?))
+            }
+            None => Value::Data(value.ok_or("it has no operand")?),
+        })
+    }
+
+    fn map_columns(&mut self, function: usize, kept: &[usize]) -> Result<(), Refusal> {
+        let (mut arguments, mut columns) = (Vec::new(), 0..);
+        for position in self.code.parameters(function) {
+            let parameter = self.code[position];
+            self.builder.inst = parameter;
+            let ty = self.module.types.pointer(parameter.ty).map_or(parameter.ty, |pointer| pointer.1);
+            let scalars = self.scalars(ty)?;
+            let inputs = scalars.iter().zip(&mut columns);
+            let regs = inputs.map(|(&ty, column)| self.builder.input(ty, Input::Operand(column))).collect();
+            arguments.push(self.argument(position, Some(regs))?);
+        }
+        self.builder.inst = self.call_of(function);
+        let mut results = self.inline(function, arguments.clone())?.ok_or("the function never returns")?;
+        for &parameter in kept {
+            if let Value::Pointer(pointer) = &arguments[parameter] {
+                results.extend(self.load(pointer)?);
+            }
+        }
+        self.builder.push(Step::Results(results), Vec::new());
+        Ok(())
+    }
+
     fn map(&mut self, function: usize, arrays: &Arguments<'_>) -> Result<(), Refusal> {
         let (index, count) =
-            (self.global_id(0, arrays.workgroup_size), self.builder.input(4, Input::Push(0)));
+            (self.global_id(0, arrays.workgroup_size), self.builder.input(Scalar::U32, Input::Push(0)));
         let is_inside = self.builder.words(Op::ULessThan, index, count);
         self.stop_unless(is_inside);
         let mut arguments = Vec::new();
@@ -121,12 +169,7 @@ impl Compiler<'_> {
                     self.element(number, (pointee.unwrap_or(parameter.ty), parameter.origin), index);
                 self.load(&element)
             });
-            arguments.push(match (pointee, value.transpose()?) {
-                (Some(_), value) => {
-                    Value::Pointer(Box::new(self.allocate(Operand::local(position), &parameter, value)?))
-                }
-                (None, value) => Value::Data(value.ok_or("it has no operand")?),
-            });
+            arguments.push(self.argument(position, value.transpose()?)?);
         }
         let call = self.call_of(function);
         self.builder.inst = call;

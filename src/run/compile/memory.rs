@@ -5,8 +5,8 @@ use std::ops::Range;
 use ::spirv::StorageClass;
 
 use super::{Compiler, Value};
-use crate::eval::{Evaluator, Op};
-use crate::ir::Operand;
+use crate::eval::Op;
+use crate::ir::{Flags, Operand};
 use crate::number::Scalar;
 use crate::run::layout::{Layout, Placed, Refusal};
 use crate::run::program::{Access, Index, Input, Link, Reg, Shown, Space, Step, Update};
@@ -30,6 +30,8 @@ pub(super) struct Pointer {
     placed: Placed,
     offset: u64,
     indices: Vec<Index>,
+    /// Whether its variable, or a member on the way, has `RelaxedPrecision`.
+    is_relaxed: bool,
     /// For messages: the variable, and the way from it.
     variable: Id,
     path: Vec<Link>,
@@ -37,7 +39,12 @@ pub(super) struct Pointer {
 
 impl Pointer {
     pub fn new(root: Root, placed: Placed, variable: Id) -> Self {
-        Self { root, placed, offset: 0, indices: Vec::new(), variable, path: Vec::new() }
+        Self { root, placed, offset: 0, indices: Vec::new(), is_relaxed: false, variable, path: Vec::new() }
+    }
+
+    /// The pointer to a variable with these decorations.
+    pub fn decorated(self, flags: Flags) -> Self {
+        Self { is_relaxed: flags.contains(Flags::RELAXED), ..self }
     }
 
     /// The type that it points to.
@@ -111,6 +118,7 @@ impl Compiler<'_> {
                 known.and_then(|index| self.layouts.member(whole, index).ok())
             {
                 (pointer.placed, pointer.offset) = (member, pointer.offset.saturating_add(offset).min(FAR));
+                pointer.is_relaxed |= known.is_some_and(|index| self.layouts.is_relaxed(whole.ty, index));
                 link = known
                     .filter(|_| self.layouts.is_struct(whole.ty))
                     .map_or(link, |at| Link::Member(whole.ty, at));
@@ -203,7 +211,7 @@ impl Compiler<'_> {
                 "it needs the address of a private variable or of a matrix, which is not supported".into()
             );
         }
-        Ok(self.builder.define(8, |result| Step::AddressOf { access, result }))
+        Ok(self.builder.define(Scalar::U64, |result| Step::AddressOf { access, result }))
     }
 
     pub fn array_length(&mut self, block: Operand, member: Operand, ty: Id) -> Result<Reg, Refusal> {
@@ -214,11 +222,19 @@ impl Compiler<'_> {
             self.module.types.scalar(ty).filter(|ty| ty.is_integer() && array.layout == Layout::Explicit);
         let to = to.ok_or("it does not measure a buffer's array")?;
         access.offset += offset;
-        let length = self.builder.define(4, |result| Step::Length { access, stride, result });
+        let length = self.builder.define(Scalar::U32, |result| Step::Length { access, stride, result });
         Ok(self.builder.resize(Op::UConvert, length, to))
     }
 
     pub fn load(&mut self, pointer: &Pointer) -> Result<Vec<Reg>, Refusal> {
+        let mut regs = self.read(pointer)?;
+        if pointer.is_relaxed {
+            self.narrow(&mut regs, pointer.ty());
+        }
+        Ok(regs)
+    }
+
+    fn read(&mut self, pointer: &Pointer) -> Result<Vec<Reg>, Refusal> {
         let scalars = self.scalars(pointer.ty())?;
         match (&pointer.root, &pointer.indices[..]) {
             (Root::Registers(variable), []) => {
@@ -227,12 +243,10 @@ impl Compiler<'_> {
             (Root::Memory(Space::Push), []) => {
                 let parts = self.layouts.scalars(pointer.placed)?.into_iter();
                 let at = |offset: u32| u32::try_from(pointer.offset + u64::from(offset)).unwrap_or(u32::MAX);
-                Ok(parts
-                    .map(|(ty, offset)| self.builder.input(ty.size() as u8, Input::Push(at(offset))))
-                    .collect())
+                Ok(parts.map(|(ty, offset)| self.builder.input(ty, Input::Push(at(offset)))).collect())
             }
             _ => {
-                let regs = Vec::from_iter(scalars.iter().map(|ty| self.builder.register(ty.size() as u8)));
+                let regs = Vec::from_iter(scalars.iter().map(|&ty| self.builder.register(ty)));
                 let access = self.access_of(pointer, &regs)?;
                 self.builder.push(Step::Load(access), vec![pointer.shown()]);
                 Ok(regs)
@@ -249,8 +263,11 @@ impl Compiler<'_> {
         }
     }
 
-    pub fn store(&mut self, pointer: &Pointer, regs: Vec<Reg>) -> Result<(), Refusal> {
+    pub fn store(&mut self, pointer: &Pointer, mut regs: Vec<Reg>) -> Result<(), Refusal> {
         self.check(&regs, pointer.ty())?;
+        if pointer.is_relaxed {
+            self.narrow(&mut regs, pointer.ty());
+        }
         match (&pointer.root, &pointer.indices[..]) {
             (Root::Registers(variable), []) => {
                 self.variables[variable.start + pointer.offset as usize..][..regs.len()]
@@ -288,10 +305,7 @@ impl Compiler<'_> {
             values.push(self.data(operand)?);
             self.check(&values[values.len() - 1], pointer.ty())?;
         }
-        let combine = |op| {
-            let evaluator = Evaluator::new(op, &[ty.into(); 2], None, self.controls);
-            evaluator.map(|evaluator| Update::Combine(Box::new(evaluator))).map_err(|error| error.to_string())
-        };
+        let combine = |op| self.builder.combine(op, ty, self.controls).map(Update::Combine);
         let update = match (opcode, &values[..]) {
             (AtomicLoad, []) => return self.load(&pointer),
             (AtomicStore, [value]) => return self.store(&pointer, value.clone()).map(|()| Vec::new()),
@@ -314,7 +328,7 @@ impl Compiler<'_> {
             _ => return Err("this instruction is not supported".to_owned()),
         };
         let operands = values.into_iter().next().unwrap_or_else(|| vec![self.builder.constant(ty, 1)]);
-        let results = Vec::from_iter(operands.iter().map(|_| self.builder.register(ty.size() as u8)));
+        let results = Vec::from_iter(operands.iter().map(|_| self.builder.register(ty)));
         let whole = self.access_of(&pointer, &results)?;
         // Each component of a vector is an atomic of its own.
         for (&part, &operand) in whole.parts.iter().zip(&operands) {

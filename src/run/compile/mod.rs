@@ -4,9 +4,12 @@
 mod allocate;
 mod arithmetic;
 mod builder;
+mod consumers;
 mod control;
 mod entry;
+mod formula;
 mod memory;
+mod ranges;
 mod subgroup;
 mod uses;
 mod variables;
@@ -15,7 +18,8 @@ use std::rc::Rc;
 
 use builder::Builder;
 use control::{Join, Open};
-pub(super) use entry::{Arguments, compile_function, compile_kernel};
+pub(super) use entry::{Arguments, compile_function, compile_kernel, compile_mapping};
+pub(super) use formula::compile_formula;
 use memory::Pointer;
 use rustc_hash::FxHashMap;
 use uses::Uses;
@@ -26,7 +30,7 @@ use super::layout::{Layout, Layouts, Placed, Refusal};
 use super::program::{Reg, Shown, Step};
 use super::{Error, Instruction, Options};
 use crate::eval::Op;
-use crate::ir::{Code, Constant, Data, Effect, Inst, Kind, Module, Operand, Position, View};
+use crate::ir::{Code, Constant, Data, Effect, Flags, Inst, Kind, Module, Operand, Position, View};
 use crate::number::{Controls, Scalar};
 use crate::spirv::{Class, Id, Opcode};
 
@@ -119,11 +123,7 @@ impl Compiler<'_> {
     /// Makes sure that registers can hold a type, since not every rule of SPIR-V has been checked.
     fn check(&mut self, regs: &[Reg], ty: Id) -> Result<(), Refusal> {
         let scalars = self.scalars(ty)?;
-        match scalars
-            .iter()
-            .map(|scalar| scalar.size() as u8)
-            .eq(regs.iter().map(|&reg| self.builder.size(reg)))
-        {
+        match scalars.iter().map(|scalar| scalar.size()).eq(regs.iter().map(|&reg| self.builder.size(reg))) {
             true => Ok(()),
             false => Err(format!("a value does not have type %{ty}")),
         }
@@ -197,7 +197,7 @@ impl Compiler<'_> {
         let scalars = self.constant_bits(constant)?.into_iter();
         Ok(Vec::from_iter(scalars.map(|(ty, bits)| match bits {
             Some(bits) => self.builder.constant(ty, bits),
-            None => self.builder.undefined(ty.size() as u8),
+            None => self.builder.undefined(ty),
         })))
     }
 
@@ -243,7 +243,12 @@ impl Compiler<'_> {
         }
     }
 
-    fn set(&mut self, position: Position, value: Value) {
+    fn set(&mut self, position: Position, mut value: Value) {
+        if let (Value::Data(regs), inst) = (&mut value, &self.code[position])
+            && inst.flags.contains(Flags::RELAXED)
+        {
+            self.narrow(regs, inst.ty);
+        }
         self.frame.values[(position - self.frame.start) as usize] = Some(value);
     }
 
@@ -317,9 +322,7 @@ impl Compiler<'_> {
             (Nop | MemoryBarrier | AssumeTrueKHR, _) => return Ok(None),
             (ExtInst, &[set, ..]) if class(set) == Some(Class::NonSemantic) => return Ok(None),
             (ExpectKHR, &[value, _]) => self.data(value)?,
-            (Undef, _) => {
-                self.scalars(inst.ty)?.iter().map(|ty| self.builder.undefined(ty.size() as u8)).collect()
-            }
+            (Undef, _) => self.scalars(inst.ty)?.iter().map(|&ty| self.builder.undefined(ty)).collect(),
             (ConstantNull, _) => {
                 self.scalars(inst.ty)?.iter().map(|&ty| self.builder.constant(ty, 0)).collect()
             }

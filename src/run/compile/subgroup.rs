@@ -3,7 +3,7 @@
 use ::spirv::{BuiltIn, GroupOperation, Scope};
 
 use super::Compiler;
-use crate::eval::{Evaluator, Op};
+use crate::eval::Op;
 use crate::ir::{Inst, Operand};
 use crate::number::{Controls, Scalar, Value};
 use crate::run::layout::Refusal;
@@ -64,8 +64,10 @@ impl Compiler<'_> {
 
     /// `SubgroupLocalInvocationId`.
     pub fn lane(&mut self) -> Reg {
-        let (index, last) =
-            (self.builder.input(4, Input::LocalIndex), self.builder.word(self.options.subgroup_size - 1));
+        let (index, last) = (
+            self.builder.input(Scalar::U32, Input::LocalIndex),
+            self.builder.word(self.options.subgroup_size - 1),
+        );
         self.builder.words(Op::BitwiseAnd, index, last)
     }
 
@@ -116,16 +118,8 @@ impl Compiler<'_> {
         cluster: u32,
         value: Reg,
     ) -> Result<Reg, Refusal> {
-        let combine =
-            Evaluator::new(op, &[ty.into(); 2], None, self.controls).map_err(|error| error.to_string())?;
-        let combine = Box::new(combine);
-        Ok(self.builder.define(ty.size() as u8, |result| Step::Scan {
-            combine,
-            extent,
-            cluster,
-            value,
-            result,
-        }))
+        let combine = self.builder.combine(op, ty, self.controls)?;
+        Ok(self.builder.define(ty, |result| Step::Scan { combine, extent, cluster, value, result }))
     }
 
     fn reduce(&mut self, op: Op, ty: Scalar, value: Reg) -> Result<Reg, Refusal> {
@@ -140,7 +134,7 @@ impl Compiler<'_> {
     fn shuffle(&mut self, value: Operand, lane: Reg) -> Result<Vec<Reg>, Refusal> {
         let (regs, builder) = (self.data(value)?, &mut self.builder);
         let shuffle =
-            |value| builder.define(builder.size(value), |result| Step::Shuffle { value, lane, result });
+            |value| builder.define(builder.ty(value), |result| Step::Shuffle { value, lane, result });
         Ok(regs.into_iter().map(shuffle).collect())
     }
 
@@ -180,7 +174,7 @@ impl Compiler<'_> {
             words.reverse();
         }
         let (builder, none) = (&mut self.builder, 0);
-        Ok(words.into_iter().fold(builder.undefined(4), |otherwise, (word, start)| {
+        Ok(words.into_iter().fold(builder.undefined(Scalar::U32), |otherwise, (word, start)| {
             let (bit, [start, none]) =
                 (builder.scalar(op, Scalar::U32, &[word]), [start, none].map(|word| builder.word(word)));
             let (lane, is_empty) =

@@ -6,6 +6,7 @@ use super::memory::{Pointer, Root};
 use super::{Compiler, Value};
 use crate::eval::Op;
 use crate::ir::{Constant, Flags, Inst, Kind, Operand};
+use crate::number::Scalar;
 use crate::run::layout::{Layout, Placed, Refusal};
 use crate::run::program::{Input, Reg, Shared, Space, Step};
 use crate::spirv::Id;
@@ -71,20 +72,19 @@ impl Compiler<'_> {
         initial: Option<Vec<Reg>>,
     ) -> Result<Pointer, Refusal> {
         let ty = self.pointee(inst)?;
-        let sizes = Vec::from_iter(self.scalars(ty)?.iter().map(|scalar| scalar.size() as u8));
-        let root = if self.uses.is_addressed(variable) || sizes.len() > MAX_IN_REGISTERS {
+        let types = Vec::from_iter(self.scalars(ty)?.iter().map(|scalar| scalar.signless()));
+        let root = if self.uses.is_addressed(variable) || types.len() > MAX_IN_REGISTERS {
             let array = self.builder.program.arrays.len();
-            self.builder.program.arrays.push(sizes);
+            self.builder.program.arrays.push(types);
             self.builder.push(Step::Declare(array), Vec::new());
             Root::Memory(Space::Private(array))
         } else {
-            let (start, mut by_size) = (self.variables.len(), [None; 9]);
-            let undefined =
-                |size| *by_size[usize::from(size)].get_or_insert_with(|| self.builder.undefined(size));
-            self.variables.extend(sizes.into_iter().map(undefined));
+            let (start, mut by_type) = (self.variables.len(), [None; Scalar::ALL.len()]);
+            let undefined = |ty| *by_type[ty as usize].get_or_insert_with(|| self.builder.undefined(ty));
+            self.variables.extend(types.into_iter().map(undefined));
             Root::Registers(start..self.variables.len())
         };
-        let pointer = Pointer::new(root, Placed::new(ty, Layout::Scalars), inst.origin);
+        let pointer = Pointer::new(root, Placed::new(ty, Layout::Scalars), inst.origin).decorated(inst.flags);
         initial.map_or(Ok(()), |regs| self.store(&pointer, regs)).map(|()| pointer)
     }
 
@@ -137,7 +137,9 @@ impl Compiler<'_> {
             }
             _ => return Err("a variable in this storage class is not supported".to_owned()),
         };
-        Ok(Value::Pointer(Box::new(Pointer::new(root, Placed::new(ty, layout), inst.origin))))
+        Ok(Value::Pointer(Box::new(
+            Pointer::new(root, Placed::new(ty, layout), inst.origin).decorated(inst.flags),
+        )))
     }
 
     fn declare_built_in(&mut self, inst: &Inst, number: u32) -> Result<Value, Refusal> {
@@ -154,8 +156,8 @@ impl Compiler<'_> {
     /// One axis of `GlobalInvocationId`.
     pub fn global_id(&mut self, axis: usize, size: u32) -> Reg {
         let builder = &mut self.builder;
-        let (group, width) = (builder.input(4, Input::Group(axis)), builder.word(size));
-        let local = if size == 1 { builder.word(0) } else { builder.input(4, Input::Local(axis)) };
+        let (group, width) = (builder.input(Scalar::U32, Input::Group(axis)), builder.word(size));
+        let local = if size == 1 { builder.word(0) } else { builder.input(Scalar::U32, Input::Local(axis)) };
         let first = builder.words(Op::IMul, group, width);
         builder.words(Op::IAdd, first, local)
     }
@@ -165,16 +167,17 @@ impl Compiler<'_> {
         let (builder, subgroup) = (&mut self.builder, self.options.subgroup_size);
         Some(match built_in {
             GlobalInvocationId => (0..3).map(|axis| self.global_id(axis, size[axis])).collect(),
-            LocalInvocationId => (0..3).map(|axis| builder.input(4, Input::Local(axis))).collect(),
-            WorkgroupId => (0..3).map(|axis| builder.input(4, Input::Group(axis))).collect(),
-            NumWorkgroups => (0..3).map(|axis| builder.input(4, Input::Groups(axis))).collect(),
+            LocalInvocationId => (0..3).map(|axis| builder.input(Scalar::U32, Input::Local(axis))).collect(),
+            WorkgroupId => (0..3).map(|axis| builder.input(Scalar::U32, Input::Group(axis))).collect(),
+            NumWorkgroups => (0..3).map(|axis| builder.input(Scalar::U32, Input::Groups(axis))).collect(),
             WorkgroupSize => size.map(|length| builder.word(length)).to_vec(),
-            LocalInvocationIndex => vec![builder.input(4, Input::LocalIndex)],
+            LocalInvocationIndex => vec![builder.input(Scalar::U32, Input::LocalIndex)],
             DeviceIndex => vec![builder.word(0)],
             SubgroupSize => vec![builder.word(subgroup)],
             NumSubgroups => vec![builder.word(size.iter().product::<u32>().div_ceil(subgroup))],
             SubgroupId => {
-                let (index, shift) = (builder.input(4, Input::LocalIndex), builder.word(subgroup.ilog2()));
+                let (index, shift) =
+                    (builder.input(Scalar::U32, Input::LocalIndex), builder.word(subgroup.ilog2()));
                 vec![builder.words(Op::ShiftRightLogical, index, shift)]
             }
             SubgroupLocalInvocationId => vec![self.lane()],

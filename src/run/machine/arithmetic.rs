@@ -73,7 +73,7 @@ impl Machine<'_> {
             lanes.lanes().for_each(|lane| lanes.set(lane, other.get(lane) != Ok(bits)));
             lanes
         };
-        let ones = if a.size == 1 { 1 } else { u64::MAX >> (64 - 8 * a.size) };
+        let ones = a.ty.mask();
         let lanes = match primitive {
             Primitive::Select => {
                 let truths = a.truths(self.chunks.clone());
@@ -91,7 +91,7 @@ impl Machine<'_> {
     }
 
     /// The active lanes that have a reason for being undefined, other than undefined operands.
-    fn reasons(&self, reasons: Reg) -> impl Iterator<Item = (usize, Undefined)> {
+    pub(super) fn reasons(&self, reasons: Reg) -> impl Iterator<Item = (usize, Undefined)> {
         let register = &self.registers[reasons as usize];
         let any = match register.is_uniform() {
             true => register.raw(0) as u8,

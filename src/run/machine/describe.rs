@@ -9,6 +9,7 @@ use crate::number::{Scalar, Undefined, Value};
 use crate::passes::Term;
 use crate::run::finding::named;
 use crate::run::program::{Link, Reg, Shown};
+use crate::run::schedule::global_id;
 use crate::run::{Cause, Finding, Instruction, Reason, Use};
 use crate::spirv::{Id, Opcode, read_string};
 
@@ -18,8 +19,7 @@ const MAX_SHOWN: usize = 24;
 impl Machine<'_> {
     /// A lane's `GlobalInvocationId`.
     pub(super) fn invocation(&self, lane: usize) -> [u32; 3] {
-        let (group, local) = (self.groups[lane / self.job.stride].0, self.job.local_id(lane));
-        std::array::from_fn(|axis| group[axis] * self.job.size[axis] + local[axis])
+        global_id(self.groups[lane / self.job.stride].0, self.job.size, self.job.local_id(lane))
     }
 
     #[cold]
@@ -45,7 +45,7 @@ impl Machine<'_> {
 
     #[cold]
     fn undefined_value(&self, Origin { step, reason }: Origin, lane: usize, used: Use) -> Box<Finding> {
-        let (module, site) = (self.job.module, &self.job.program.sites[step]);
+        let (module, site) = (self.job.module(), &self.job.program.sites[step]);
         let mut source = Box::new(Instruction::new(module, &site.inst));
         if let Some(&Shown::Pointer(variable, _)) = site.operands.first() {
             source.operands = vec![named(module, variable)];
@@ -56,7 +56,7 @@ impl Machine<'_> {
             Cause::Value {
                 used,
                 origin: source,
-                reason: if is_variable { Reason::Uninitialised } else { reason },
+                reason: if is_variable { Reason::Uninitialized } else { reason },
             },
         )
     }
@@ -69,7 +69,7 @@ impl Machine<'_> {
 
     fn instruction(&self, lane: usize) -> Instruction {
         let site = &self.job.program.sites[self.step];
-        let mut instruction = Instruction::new(self.job.module, &site.inst);
+        let mut instruction = Instruction::new(self.job.module(), &site.inst);
         if !site.operands.is_empty() {
             instruction.operands = site.operands.iter().map(|shown| self.show(shown, lane)).collect();
         }
@@ -77,7 +77,7 @@ impl Machine<'_> {
     }
 
     fn show(&self, shown: &Shown, lane: usize) -> String {
-        let module = self.job.module;
+        let module = self.job.module();
         match shown {
             Shown::Data(ty, regs) if regs.len() > MAX_SHOWN => {
                 Term::Large(module.types.count(*ty).unwrap_or(0)).to_string()
@@ -111,14 +111,14 @@ impl Machine<'_> {
     }
 
     fn member_name(&self, ty: Id, index: u32) -> Option<String> {
-        let mut names = self.job.module.input.binary.preamble_of(Opcode::MemberName);
+        let mut names = self.job.module().input.binary.preamble_of(Opcode::MemberName);
         let name = read_string(&names.find(|words| words[1..3] == [ty, index])?[3..]);
         (!name.is_empty()).then(|| name.replace(char::is_control, "\u{fffd}"))
     }
 
     /// The value at the start of `regs`. Each call goes one type deeper.
     fn term(&self, ty: Id, regs: &mut &[Reg], lane: usize) -> Term {
-        let types = &self.job.module.types;
+        let types = &self.job.module().types;
         let address = matches!(types.get(ty).shape, Shape::Pointer(..)).then_some(Scalar::U64.into());
         let Some(ty) = types.get(ty).value.or(address) else {
             let members = (0..MAX_SHOWN as u32).map_while(|index| types.member(ty, index));

@@ -9,7 +9,7 @@ pub(in crate::run) const MAX_LANES: usize = 1024;
 
 /// Each word stands for one of the chunks that the kernels take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Mask(pub [u64; MAX_LANES / LANES]);
+pub(in crate::run) struct Mask(pub [u64; MAX_LANES / LANES]);
 
 impl Mask {
     pub const ALL: Self = Self([u64::MAX; _]);
@@ -18,6 +18,15 @@ impl Mask {
         let below =
             |end: usize, chunk: usize| !u64::MAX.unbounded_shl(end.saturating_sub(chunk * LANES) as u32);
         Self(std::array::from_fn(|chunk| below(lanes.end, chunk) & !below(lanes.start, chunk)))
+    }
+
+    /// Its members that pass a test.
+    #[inline(always)]
+    pub fn filter(mut self, mut test: impl FnMut(usize) -> bool) -> Self {
+        for (chunk, word) in self.0.iter_mut().enumerate() {
+            *word = bits(*word).fold(0, |kept, bit| kept | u64::from(test(chunk * LANES + bit)) << bit);
+        }
+        self
     }
 
     #[inline]

@@ -44,19 +44,19 @@ impl Machine<'_> {
     }
 
     pub(super) fn declare(&mut self, array: usize) {
-        let origin = self.origin(Reason::Uninitialised);
+        let origin = self.origin(Reason::Uninitialized);
         for scalar in &mut self.arrays[array] {
             scalar.reset().undefined.add(origin, Mask::ALL);
         }
     }
 
     #[inline(always)]
-    fn read(&self, (region, offset): Spot, size: usize) -> Bits {
+    pub(super) fn read(&self, (region, offset): Spot, size: usize) -> Bits {
         match self.regions[region].get(offset, size) {
             bits if bits == mark(size) && self.shared(region).is_some() => {
                 match self.marked.get(&(region, offset)) {
                     Some(origin) => origin.map_or(Ok(bits), Err),
-                    None => Err(self.origin(Reason::Uninitialised)),
+                    None => Err(self.origin(Reason::Uninitialized)),
                 }
             }
             bits => Ok(bits),
@@ -282,7 +282,7 @@ impl Machine<'_> {
                 Update::Compare(expected) => old.and_then(|bits| {
                     if bits == self.registers[*expected as usize].get(lane)? { value } else { old }
                 }),
-                Update::Combine(evaluator) => super::subgroup::combine(evaluator, old, value),
+                Update::Combine(opcode) => super::subgroup::combine(opcode, old, value),
             };
             self.write(spot, size, (new, lane))?;
             self.registers[result].set(lane, old);

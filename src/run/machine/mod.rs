@@ -6,6 +6,7 @@ mod describe;
 mod footprint;
 mod mask;
 mod memory;
+mod ranges;
 mod region;
 mod register;
 mod subgroup;
@@ -14,8 +15,8 @@ use std::ops::Range;
 
 pub(super) use access::ADDRESS_SHIFT;
 pub(super) use footprint::Footprint;
-pub(super) use mask::MAX_LANES;
-use mask::Mask;
+pub(super) use mask::{MAX_LANES, Mask};
+pub(super) use ranges::{Cells, Content, Tracker};
 pub(super) use region::Region;
 use register::{Origin, Register};
 use rustc_hash::FxHashMap;
@@ -24,7 +25,7 @@ use super::program::{Input, Move, Place, Reg, Step};
 use super::schedule::Job;
 use super::{Cause, Finding, Reason, Use};
 use crate::number::cpu::LANES;
-use crate::number::{Level, Undefined, environment};
+use crate::number::{Level, Scalar, Undefined, environment};
 
 type Outcome<T = ()> = Result<T, Box<Finding>>;
 
@@ -61,14 +62,14 @@ impl<'a> Machine<'a> {
     pub fn new(job: &'a Job<'a>, mut shared: &'a mut [u8]) -> Self {
         let (program, lanes) = (job.program, (job.batch * job.stride).next_multiple_of(LANES));
         let registers =
-            |sizes: &Vec<u8>| Vec::from_iter(sizes.iter().map(|&size| Register::new(size, lanes)));
+            |types: &Vec<Scalar>| Vec::from_iter(types.iter().map(|&ty| Register::new(ty, lanes)));
         let own = program.shared.iter().map(|variable| {
             Region::new(shared.split_off_mut(..variable.size as usize * job.batch).expect("there is room"))
         });
         let mut machine = Self {
             job,
             level: job.options.level,
-            registers: registers(&program.sizes),
+            registers: registers(&program.types),
             arrays: program.arrays.iter().map(registers).collect(),
             regions: job.regions.iter().copied().chain(own).collect(),
             footprints: Vec::new(),
@@ -77,8 +78,8 @@ impl<'a> Machine<'a> {
             active: Mask::default(),
             chunks: 0..0,
             present: Mask::default(),
-            slots: Register::new(4, lanes),
-            offsets: Register::new(4, lanes),
+            slots: Register::new(Scalar::U32, lanes),
+            offsets: Register::new(Scalar::U32, lanes),
             groups: Vec::new(),
             traced: None,
             step: 0,
@@ -100,7 +101,7 @@ impl<'a> Machine<'a> {
                     each(register, &|lane| job.local_id(lane)[axis] as usize)
                 }
                 Input::LocalIndex => each(register, &|lane| lane % job.stride),
-                Input::Local(_) | Input::Group(_) => {}
+                Input::Local(_) | Input::Group(_) | Input::Operand(_) => {}
             }
         }
         machine
@@ -152,60 +153,6 @@ impl<'a> Machine<'a> {
         (self.active, self.chunks) = (lanes, lanes.chunks());
     }
 
-    fn execute(&mut self) -> Outcome<u64> {
-        let (program, mut next, mut taken) = (self.job.program, 0, 0u64);
-        let step_of = |place: Place| program.places[place as usize] as usize;
-        while let Some(step) = program.steps.get(next) {
-            (self.step, next, taken) = (next, next + 1, taken + 1);
-            match *step {
-                Step::Primitive { kernel, primitive, rounding, operands, result } => {
-                    self.primitive((kernel, primitive, rounding), operands, result);
-                }
-                Step::Copy { value, result } => self.copy(value, result),
-                Step::Undefined { result } => {
-                    let origin = self.origin(Reason::Undefined(Undefined::Operand));
-                    self.registers[result as usize].set_uniform(0);
-                    self.registers[result as usize].undefined.add(origin, self.active);
-                }
-                Step::Undefine { value, reasons, result } => self.undefine(value, reasons, result),
-                Step::Check { reasons } => self.check(reasons)?,
-                Step::Declare(array) => self.declare(array),
-                Step::Load(ref access) => self.load(access)?,
-                Step::Store(ref access) => self.store(access)?,
-                Step::Atomic { ref access, ref update, operand } => self.atomic(access, update, operand)?,
-                Step::AddressOf { ref access, result } => self.address_of(access, result)?,
-                Step::Length { ref access, stride, result } => self.length(access, stride, result)?,
-                Step::Scan { ref combine, extent, cluster, value, result } => {
-                    self.scan(combine, (extent, cluster as usize), value, result);
-                }
-                Step::Shuffle { value, lane, result } => self.shuffle(value, lane, result),
-                Step::Barrier => self.barrier()?,
-                Step::Exit { to, when, ref moves, skip } => {
-                    if !self.exit(to, when, moves)? {
-                        next = step_of(skip);
-                    }
-                }
-                Step::Resume { place, skip } => {
-                    if !self.resume(place) {
-                        next = step_of(skip);
-                    }
-                }
-                Step::Repeat { place, start } => {
-                    if self.resume(place) {
-                        next = step_of(start) + 1;
-                        self.job.observer.poll();
-                        if taken > self.job.options.max_steps {
-                            return Err(self.finding_here(Cause::StepLimit(self.job.options.max_steps)));
-                        }
-                    }
-                }
-                Step::Unreachable => return Err(self.finding_here(Cause::Unreachable)),
-                Step::Trace => self.trace(),
-            }
-        }
-        Ok(taken)
-    }
-
     fn origin(&self, reason: Reason) -> Origin {
         Origin { step: self.step, reason }
     }
@@ -238,7 +185,109 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn barrier(&self) -> Outcome {
+        for &(_, lanes) in self.groups.iter().filter(|_| self.active != self.present) {
+            if let (Some(lane), Some(absent)) = ((lanes & self.active).first(), (lanes - self.active).first())
+            {
+                return Err(self.finding(lane, Cause::Barrier { absent: self.invocation(absent) }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What carries out the steps: a [`Machine`] alone, or a [`Tracker`] that also follows ranges.
+trait Executor<'a> {
+    fn machine(&mut self) -> &mut Machine<'a>;
+
+    /// A step that does not change which lanes are active.
+    fn perform(&mut self, step: &'a Step) -> Outcome;
+
     /// Says whether any lane is left.
+    fn exit(&mut self, to: Place, when: Option<(Reg, bool)>, moves: &[Move]) -> Outcome<bool>;
+
+    /// Says whether any lane was waiting.
+    fn resume(&mut self, place: Place) -> bool;
+
+    /// Says whether any lane goes back to `start`.
+    #[inline(always)]
+    fn repeat(&mut self, place: Place, _start: Place) -> bool {
+        self.resume(place)
+    }
+
+    /// Gives the number of steps that it took.
+    fn execute(&mut self) -> Outcome<u64> {
+        let (job, mut next, mut taken) = (self.machine().job, 0, 0u64);
+        let step_of = |place: Place| job.program.places[place as usize] as usize;
+        while let Some(step) = job.program.steps.get(next) {
+            (self.machine().step, next, taken) = (next, next + 1, taken + 1);
+            match *step {
+                Step::Exit { to, when, ref moves, skip } => {
+                    if !self.exit(to, when, moves)? {
+                        next = step_of(skip);
+                    }
+                }
+                Step::Resume { place, skip } => {
+                    if !self.resume(place) {
+                        next = step_of(skip);
+                    }
+                }
+                Step::Repeat { place, start } => {
+                    if self.repeat(place, start) {
+                        next = step_of(start) + 1;
+                        job.observer.poll();
+                        if taken > job.options.max_steps {
+                            return Err(self.machine().finding_here(Cause::StepLimit(job.options.max_steps)));
+                        }
+                    }
+                }
+                Step::Unreachable { skip } => next = self.perform(step).map(|()| step_of(skip))?,
+                _ => self.perform(step)?,
+            }
+        }
+        Ok(taken)
+    }
+}
+
+impl<'a> Executor<'a> for Machine<'a> {
+    #[inline(always)]
+    fn machine(&mut self) -> &mut Self {
+        self
+    }
+
+    #[inline(always)]
+    fn perform(&mut self, step: &'a Step) -> Outcome {
+        match *step {
+            Step::Primitive { kernel, primitive, rounding, operands, result, .. } => {
+                self.primitive((kernel, primitive, rounding), operands, result);
+            }
+            Step::Copy { value, result } => self.copy(value, result),
+            Step::Undefined { result } => {
+                let origin = self.origin(Reason::Undefined(Undefined::Operand));
+                self.registers[result as usize].set_uniform(0);
+                self.registers[result as usize].undefined.add(origin, self.active);
+            }
+            Step::Undefine { value, reasons, result } => self.undefine(value, reasons, result),
+            Step::Check { reasons } => self.check(reasons)?,
+            Step::Declare(array) => self.declare(array),
+            Step::Load(ref access) => self.load(access)?,
+            Step::Store(ref access) => self.store(access)?,
+            Step::Atomic { ref access, ref update, operand } => self.atomic(access, update, operand)?,
+            Step::AddressOf { ref access, result } => self.address_of(access, result)?,
+            Step::Length { ref access, stride, result } => self.length(access, stride, result)?,
+            Step::Scan { ref combine, extent, cluster, value, result } => {
+                self.scan(combine, (extent, cluster as usize), value, result);
+            }
+            Step::Shuffle { value, lane, result } => self.shuffle(value, lane, result),
+            Step::Barrier => self.barrier()?,
+            Step::Unreachable { .. } => return Err(self.finding_here(Cause::Unreachable)),
+            Step::Trace => self.trace(),
+            Step::Bound(_) | Step::Results(_) => {}
+            Step::Exit { .. } | Step::Resume { .. } | Step::Repeat { .. } => unreachable!("it moves lanes"),
+        }
+        Ok(())
+    }
+
     #[inline]
     fn exit(&mut self, to: Place, when: Option<(Reg, bool)>, moves: &[Move]) -> Outcome<bool> {
         let mut leaving = self.active;
@@ -269,7 +318,6 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Says whether any lane was waiting.
     #[inline]
     fn resume(&mut self, place: Place) -> bool {
         let waiting = &mut self.places[place as usize];
@@ -278,15 +326,5 @@ impl<'a> Machine<'a> {
             self.activate(lanes);
             true
         }
-    }
-
-    fn barrier(&self) -> Outcome {
-        for &(_, lanes) in self.groups.iter().filter(|_| self.active != self.present) {
-            if let (Some(lane), Some(absent)) = ((lanes & self.active).first(), (lanes - self.active).first())
-            {
-                return Err(self.finding(lane, Cause::Barrier { absent: self.invocation(absent) }));
-            }
-        }
-        Ok(())
     }
 }

@@ -38,10 +38,9 @@ pub(super) struct Origin {
 /// One lane's bits.
 pub(super) type Bits = Result<u64, Origin>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     /// The same in every lane, and only the first chunk holds it.
-    #[default]
     Uniform,
     /// The same in every lane, and all hold it.
     Spread,
@@ -66,6 +65,10 @@ impl Undefined {
 
     pub fn lanes(&self) -> Mask {
         self.0.iter().fold(Mask::default(), |all, found| all | found.1)
+    }
+
+    pub fn origins(&self) -> impl Iterator<Item = (Origin, Mask)> {
+        self.0.iter().copied()
     }
 
     /// Whether one of these lanes is undefined.
@@ -97,19 +100,26 @@ impl Undefined {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Register {
     pub data: Buffer,
     pub undefined: Undefined,
     pub form: Form,
+    pub ty: Scalar,
     /// The bytes in a scalar.
     pub size: usize,
 }
 
+impl Default for Register {
+    fn default() -> Self {
+        Self::new(Scalar::U8, 0)
+    }
+}
+
 impl Register {
-    pub fn new(size: u8, lanes: usize) -> Self {
-        let size = usize::from(size);
-        Self { data: Buffer::new(Scalar::U8, size * lanes), size, ..Self::default() }
+    pub fn new(ty: Scalar, lanes: usize) -> Self {
+        let (data, undefined) = (Buffer::new(ty, lanes), Undefined::default());
+        Self { data, undefined, form: Form::Uniform, ty, size: ty.size() }
     }
 
     #[inline(always)]

@@ -2,21 +2,20 @@
 
 use super::Machine;
 use super::register::Bits;
-use crate::eval::Evaluator;
 use crate::run::Reason;
-use crate::run::program::{Extent, Reg};
+use crate::run::program::{Combine, Extent, Reg};
 
 #[inline(always)]
-pub(super) fn combine(evaluator: &Evaluator, a: Bits, b: Bits) -> Bits {
+pub(super) fn combine(with: &Combine, a: Bits, b: Bits) -> Bits {
     let mut result = [0];
-    evaluator.run(&[a?, b?], &mut result).expect("the opcodes of reductions have no undefined case");
+    with.evaluator.run(&[a?, b?], &mut result).expect("the opcodes of reductions have no undefined case");
     Ok(result[0])
 }
 
 impl Machine<'_> {
     pub(super) fn scan(
         &mut self,
-        evaluator: &Evaluator,
+        opcode: &Combine,
         (extent, cluster): (Extent, usize),
         value: Reg,
         result: Reg,
@@ -28,7 +27,7 @@ impl Machine<'_> {
             let (lanes, mut total) = ((start..start + cluster).filter(|&lane| active.has(lane)), None);
             for lane in lanes.clone() {
                 let own = values.get(lane);
-                let with = total.map_or(own, |total| combine(evaluator, total, own));
+                let with = total.map_or(own, |total| combine(opcode, total, own));
                 match extent {
                     Extent::All => {}
                     Extent::Inclusive => results.set(lane, with),

@@ -1,5 +1,7 @@
 //! `floatfold validate`
 
+mod shader;
+
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -21,15 +23,19 @@ use serde::{Deserialize, Serialize};
 use crate::devices;
 use crate::files::write;
 use crate::report::ReportOptions;
+use crate::run::{DispatchOptions, Keyed, ShaderOptions};
 use crate::sharding::{Sharding, attribution, producers, progress_bar};
 
 /// Test a Vulkan device, or another compiler's folding, against what Vulkan allows
 #[derive(Args)]
+#[command(mut_group("dispatch", |group| group.requires("shader")))]
+#[command(mut_group("shader_options", |group| group.requires("shader")))]
 #[command(after_help = "Examples:
   floatfold validate --report driver.html
   floatfold validate --list-devices
   floatfold validate --op Log --type f32 --exhaustive
   floatfold validate --baseline known-failures.txt --junit results.xml
+  floatfold validate --shader gelu.spv --buffer 0=x.npy --buffer 1=zero:4096 --groups 128
   floatfold validate -- spirv-opt -O {in} -o {out}")]
 pub struct Validate {
     /// The device's number in --list-devices [default: a discrete GPU, another GPU, or else a CPU]
@@ -42,6 +48,15 @@ pub struct Validate {
     /// them it reads standard input or writes standard output
     #[arg(last = true, conflicts_with = "merge")]
     command: Vec<String>,
+    /// Run this compute shader of your own, and judge what it leaves in its buffers
+    #[arg(long, value_name = "SHADER", conflicts_with_all = [
+        "command", "list_devices", "seed", "jobs", "op", "ty", "to", "round", "denorm", "source", "exhaustive", "test",
+        "shard", "journal", "merge",
+    ])]
+    shader: Option<PathBuf>,
+    /// Write what the device left in a buffer of that shader
+    #[arg(long, value_name = "BINDING=FILE", requires = "shader")]
+    save: Vec<Keyed>,
     /// Round the ends of allowed ranges outward, as the Vulkan CTS does
     #[arg(long, conflicts_with = "merge")]
     cts: bool,
@@ -65,6 +80,10 @@ pub struct Validate {
     reports: ReportOptions,
     #[command(flatten)]
     sharding: Sharding,
+    #[command(flatten)]
+    shader_options: ShaderOptions,
+    #[command(flatten)]
+    dispatch: DispatchOptions,
 }
 
 #[derive(Args)]
@@ -177,6 +196,9 @@ impl Validate {
             devices::list(self.timeout(), self.reports.json)?;
             return Ok(ExitCode::SUCCESS);
         }
+        if let Some(module) = &self.shader {
+            return self.shader(module);
+        }
         self.reports
             .check(self.sharding.journal.iter().chain(&self.single.save_module), &self.sharding.merge)?;
         let (job, plan, journal) = self.sharding.start(|| self.job(), Job::plan, None)?;
@@ -198,9 +220,7 @@ impl Validate {
         }
         subject.extend(attribution(&producers(&journal, None), None).map(|whose| format!(", {whose}")));
         let mut report = plan.report_on(subject, journal);
-        let arguments =
-            Vec::from_iter(env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
-        report.origin = Some(Origin::now(format!("floatfold {}", quote(&arguments)), job.identity));
+        report.origin = Some(Origin::now(command_line(), job.identity));
         report.unfinished = plan.unfinished(unfinished);
         report.lists_every_finding = job.findings.is_some();
         report.keep_findings(job.findings.unwrap_or(EXAMPLES));
@@ -274,6 +294,11 @@ impl Validate {
         }
         Ok(job)
     }
+}
+
+fn command_line() -> String {
+    let arguments = Vec::from_iter(env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    format!("floatfold {}", quote(&arguments))
 }
 
 /// Words as a shell reads them back. Arguments never hold the one byte that it cannot.

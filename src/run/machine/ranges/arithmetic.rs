@@ -1,0 +1,134 @@
+//! The ranges of instructions with floats, and what becomes of ranges in selects and integer arithmetic.
+
+use super::super::mask::Mask;
+use super::super::{Executor, Outcome};
+use super::Tracker;
+use crate::allowed::range::{Range, Ranges};
+use crate::number::Scalar;
+use crate::primitive::Primitive;
+use crate::run::program::{Bound, Reg, Step};
+use crate::run::ranges::{Shadow, Shadows};
+
+impl<'a> Tracker<'a> {
+    /// Carries out a step that has one result for the lanes that follow the reference.
+    pub(super) fn on_reference(&mut self, step: &'a Step, result: Reg) -> Outcome {
+        self.machine.registers[result as usize].reset();
+        self.shadows[result as usize] = Shadow::default();
+        self.within(self.reference(), |machine| machine.perform(step))
+    }
+
+    pub(super) fn bound(&mut self, Bound { rule, operands, values, results, .. }: &'a Bound) {
+        let (rule, chunks) = (rule.as_ref().expect("the program is finished"), self.machine.chunks.clone());
+        operands.iter().for_each(|&reg| self.absorb(reg, self.machine.active));
+        for (&value, &result) in values.iter().zip(results) {
+            let [from, to] = self.machine.pair(value, result);
+            to.reset().copy_bits(from, chunks.clone());
+        }
+        if rule.description.only_reinterprets()
+            && operands.iter().all(|&reg| !self.shadows[reg as usize].is_inexact)
+        {
+            return results.iter().for_each(|&reg| self.shadows[reg as usize] = Shadow::default());
+        }
+        let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
+        let ranges = rule.apply(&mut shadows, results.len(), self.tag(), &mut self.scratch);
+        // They may have got their ranges meanwhile.
+        operands.iter().zip(shadows).for_each(|(&reg, shadow)| self.shadows[reg as usize] = shadow);
+        for (&reg, mut shadow) in results.iter().zip(ranges) {
+            let register = &mut self.machine.registers[reg as usize];
+            if rule.description.is_real && register.ty.is_float() {
+                register.set_uniform(0);
+            } else if rule.description.is_real {
+                // With no reference, branches and indices follow the real values.
+                let (register, low) = (register.reset(), shadow.range().parts().0);
+                let bits = |lane: usize| if low[lane].is_finite() { low[lane] as i64 as u64 } else { 0 };
+                self.machine.active.lanes().for_each(|lane| register.set(lane, Ok(bits(lane))));
+            }
+            self.set(reg, shadow);
+        }
+    }
+
+    /// Integers and booleans that have one value in every lane need no ranges.
+    fn set(&mut self, reg: Reg, mut shadow: Shadow<'a>) {
+        if !self.machine.registers[reg as usize].ty.is_float() {
+            let is_exact = Ranges::all(
+                [shadow.range()],
+                #[inline(always)]
+                |[own]| (own.low == own.high) & (own.marks() == 0),
+            );
+            shadow = if is_exact { Shadow::default() } else { shadow };
+        }
+        self.shadows[reg as usize] = shadow;
+    }
+
+    /// Gives the results of a step that the machine has carried out their shadows.
+    #[inline(always)]
+    pub(super) fn follow(&mut self, step: &Step) {
+        match *step {
+            Step::Primitive { primitive, operands, result, is_bounded, .. } => {
+                self.shadows[result as usize] = Shadow::default();
+                if !is_bounded && operands.iter().any(|&reg| self.shadows[reg as usize].is_inexact) {
+                    match primitive {
+                        Primitive::Select => self.select(operands, result),
+                        _ => self.integers(primitive, operands, result),
+                    }
+                }
+            }
+            Step::Copy { value, result } | Step::Undefine { value, result, .. } => {
+                self.shadows[result as usize] = self.shadows[value as usize].clone();
+            }
+            Step::Undefined { result } => self.shadows[result as usize] = Shadow::default(),
+            Step::Declare(array) => self.arrays[array].fill(Shadow::default()),
+            _ => {}
+        }
+    }
+
+    fn select(&mut self, [condition, a, b]: [Reg; 3], result: Reg) {
+        let (active, chunks) = (self.machine.active, self.machine.chunks.clone());
+        let chosen = active & self.machine.registers[condition as usize].truths(chunks);
+        let conditions = self.shadows[condition as usize]
+            .clone()
+            .range
+            .filter(|_| self.shadows[condition as usize].is_inexact);
+        let both = conditions.as_ref().map_or(Mask::default(), |conditions| {
+            let (low, high, _) = conditions.parts();
+            active.filter(|lane| low[lane] != high[lane])
+        });
+        [a, b].into_iter().for_each(|side| self.absorb(side, both));
+        self.machine.registers[result as usize].undefined.remove(&both);
+        let mut shadow = self.shadow(if chosen == active && both.is_empty() { a } else { b }).clone();
+        if chosen != active && !chosen.is_empty() || !both.is_empty() {
+            shadow.blend(self.shadow(a), &(chosen | both), &both);
+        }
+        if let Some(conditions) = conditions {
+            shadow.add_marks(&conditions);
+        }
+        shadow.is_inexact = true;
+        self.set(result, shadow);
+    }
+
+    /// A result has one value if its operands have, or if one of them decides it alone.
+    fn integers(&mut self, primitive: Primitive, operands: [Reg; 3], result: Reg) {
+        let ty = self.machine.registers[result as usize].ty;
+        let deciding = match primitive {
+            Primitive::And | Primitive::Times => 0.0,
+            Primitive::Or => Range::of_bits(ty, ty.mask()).low,
+            _ => f64::NAN,
+        };
+        let (is_boolean, lost) = (ty == Scalar::Bool, Range::anything(self.undecided()));
+        let [a, b, c] = operands.map(|reg| self.shadow(reg).range().clone());
+        let mut ranges = self.shadow(result).range.take().expect("it was exact");
+        ranges.change().update(
+            [&a, &b, &c],
+            #[inline(always)]
+            |own, [a, b, c]| {
+                let is_single = |range: Range| range.low == range.high;
+                let decides = |range: Range| is_single(range) & (range.low == deciding);
+                let is_known = is_single(a) & is_single(b) & is_single(c) | decides(a) | decides(b);
+                let unknown =
+                    if is_boolean { Range::between(0.0, 1.0) } else { lost.hull(a).hull(b).hull(c) };
+                if is_known { own } else { unknown }.marked(a.marks() | b.marks() | c.marks())
+            },
+        );
+        self.set(result, ranges.into());
+    }
+}

@@ -1,0 +1,317 @@
+//! Follows, beside the reference's bits, what any driver may have in each register and in memory.
+//!
+//! Where a condition may go either way, a lane takes both paths. On the one that the reference does not take it is
+//! a *ghost*, which changes ranges but no bits, and whose undefined behaviour stops nothing.
+
+mod arithmetic;
+mod cells;
+mod control;
+mod memory;
+mod subgroup;
+
+pub(in crate::run) use cells::{Cells, Content};
+use control::Paths;
+
+use super::mask::Mask;
+use super::register::Register;
+use super::{Executor, Machine, Outcome};
+use crate::allowed::Freedom;
+use crate::allowed::range::{Loss, Range, Scratch};
+use crate::number::cpu::LANES;
+use crate::number::{Undefined, environment};
+use crate::run::Reason;
+use crate::run::program::{Input, Move, Place, Reg, Step};
+use crate::run::ranges::{Column, REARRANGED, Shadow};
+use crate::run::schedule::Job;
+
+pub(in crate::run) struct Tracker<'a> {
+    machine: Machine<'a>,
+    /// The length of a column.
+    lanes: usize,
+    /// By register, and by the scalars of the machine's arrays.
+    shadows: Vec<Shadow<'a>>,
+    arrays: Vec<Vec<Shadow<'a>>>,
+    /// By region.
+    memories: Vec<cells::Memory<'a>>,
+    paths: Paths,
+    /// The lanes whose path or addresses depend on a value with the mark [`REARRANGED`].
+    rearranged: Mask,
+    /// In a run over arrays, the elements that have had undefined behaviour.
+    stopped: Vec<(Loss, Mask)>,
+    /// The index of the batch's first workgroup.
+    first_group: u64,
+    scratch: Scratch,
+}
+
+/// Gives an exact shadow the register's bits as its ranges.
+fn load<'s, 'a>(shadow: &'s mut Shadow<'a>, register: &Register, lanes: usize) -> &'s mut Shadow<'a> {
+    if !shadow.is_inexact && shadow.range.is_none() {
+        shadow.range = Some(Column::make(|points| match register.is_uniform() {
+            true => points.fill(Range::of_bits(register.ty, register.raw(0)), lanes),
+            false => points.load(register.ty, register.data.bytes()),
+        }));
+    }
+    shadow
+}
+
+/// Lets some lanes be anything. One that is so already keeps its blame.
+fn lose(shadow: &mut Shadow<'_>, lanes: Mask, loss: Loss) {
+    shadow.update(lanes, |own| if own.is_lost() { own } else { Range::anything(loss) });
+}
+
+/// Turns the undefined values in some lanes into ranges that hold anything.
+fn absorb(shadow: &mut Shadow<'_>, register: &mut Register, lanes: &Mask, length: usize) {
+    if !register.undefined.meets(lanes) {
+        return;
+    }
+    for (origin, own) in register.undefined.origins() {
+        let reason = if let Reason::Undefined(reason) = origin.reason { reason } else { Undefined::Operand };
+        let loss = Loss { cause: Some(Freedom::Undefined(reason)), tag: origin.step as u32 };
+        // What an undefined lane's shadow holds is left over from other values.
+        load(shadow, register, length).update(own & *lanes, |_| Range::anything(loss));
+    }
+    register.undefined.remove(lanes);
+}
+
+impl<'a> Tracker<'a> {
+    /// `shared` has room for [`Job::shared_bytes`].
+    pub fn new(job: &'a Job<'a>, shared: &'a mut [u8]) -> Self {
+        let (machine, program) = (Machine::new(job, shared), job.program);
+        let regions = machine.regions.iter().zip(job.usage()).enumerate();
+        let memories =
+            regions.map(|(at, (region, usage))| cells::Memory::new(region.size(), usage, at < job.push));
+        let lanes = (job.batch * job.stride).next_multiple_of(LANES);
+        Self {
+            lanes,
+            shadows: vec![Shadow::default(); program.types.len()],
+            arrays: program.arrays.iter().map(|array| vec![Shadow::default(); array.len()]).collect(),
+            memories: memories.collect(),
+            paths: Paths::default(),
+            rearranged: Mask::default(),
+            stopped: Vec::new(),
+            first_group: 0,
+            scratch: Scratch::default(),
+            machine,
+        }
+    }
+
+    /// Runs every batch in order. Gives the cells of each buffer, and whether any lane's path has the mark
+    /// [`REARRANGED`].
+    pub fn dispatch(job: &Job<'_>) -> Outcome<(Vec<Cells>, bool)> {
+        let (mut shared, mut is_rearranged) = (vec![0; job.shared_bytes()], false);
+        let mut tracker = Tracker::new(job, &mut shared);
+        for batch in 0..job.group_count().div_ceil(job.batch as u64) {
+            tracker.start(batch);
+            environment::with_defaults(|| tracker.execute())?;
+            is_rearranged |= !tracker.rearranged.is_empty();
+            job.observer.progress(job.groups_in(batch + 1), job.group_count());
+        }
+        Ok((tracker.memories.drain(1..job.push).map(|memory| memory.cells).collect(), is_rearranged))
+    }
+
+    /// Runs a function on the first `count` values of some registers, and appends the ranges of `outputs`.
+    pub fn map<'b>(
+        &mut self,
+        inputs: impl Iterator<Item = (Reg, &'b [u8])>,
+        count: usize,
+        outputs: &[Reg],
+        ranges: &mut Vec<Column>,
+    ) -> Outcome {
+        self.start(0);
+        for (reg, bytes) in inputs {
+            let register = self.machine.registers[reg as usize].reset();
+            let length = count * register.size;
+            register.data.bytes_mut()[..length].copy_from_slice(&bytes[..length]);
+        }
+        let all = Mask::of(0..count);
+        self.machine.activate(all);
+        environment::with_defaults(|| {
+            if count > 0 {
+                self.execute()?;
+            }
+            self.machine.activate(all);
+            for &reg in outputs {
+                self.machine.registers[reg as usize].spread(self.machine.level);
+                let mut shadow = self.stored(reg);
+                shadow.chain = None;
+                if !self.rearranged.is_empty() {
+                    shadow.update(self.rearranged, |own| own.marked(REARRANGED));
+                }
+                // The first undefined behaviour is to blame.
+                for &(loss, lanes) in self.stopped.iter().rev() {
+                    shadow.update(lanes, |_| Range::anything(loss));
+                }
+                ranges.push(shadow.range().clone());
+            }
+            Ok(())
+        })
+    }
+
+    pub fn bytes(&self, reg: Reg) -> &[u8] {
+        self.machine.registers[reg as usize].data.bytes()
+    }
+
+    fn start(&mut self, batch: u64) {
+        let job = self.machine.job;
+        self.machine.start(batch);
+        for &(reg, _) in
+            job.program.inputs.iter().filter(|input| matches!(input.1, Input::Group(_) | Input::Operand(_)))
+        {
+            self.shadows[reg as usize] = Shadow::default();
+        }
+        self.memories[job.regions.len()..].iter_mut().for_each(cells::Memory::clear);
+        (self.paths, self.rearranged) = Default::default();
+        self.stopped.clear();
+        self.first_group = batch * job.batch as u64;
+    }
+
+    fn tag(&self) -> u32 {
+        self.machine.step as u32
+    }
+
+    /// A loss that the current step causes, and that is no freedom of the driver's.
+    fn undecided(&self) -> Loss {
+        Loss { cause: None, tag: self.tag() }
+    }
+
+    /// A register's shadow, with its range or its chain.
+    fn shadow(&mut self, reg: Reg) -> &mut Shadow<'a> {
+        load(&mut self.shadows[reg as usize], &self.machine.registers[reg as usize], self.lanes)
+    }
+
+    fn absorb(&mut self, reg: Reg, lanes: Mask) {
+        absorb(
+            &mut self.shadows[reg as usize],
+            &mut self.machine.registers[reg as usize],
+            &lanes,
+            self.lanes,
+        );
+    }
+
+    fn lose(&mut self, reg: Reg, lanes: Mask) {
+        if !lanes.is_empty() {
+            let loss = self.undecided();
+            lose(self.shadow(reg), lanes, loss);
+            self.machine.registers[reg as usize].undefined.remove(&lanes);
+        }
+    }
+
+    /// A register's shadow with its range, in which an undefined value is anything.
+    fn stored(&mut self, reg: Reg) -> Shadow<'a> {
+        self.absorb(reg, self.machine.active);
+        self.shadow(reg).range();
+        self.shadows[reg as usize].clone()
+    }
+
+    /// The active lanes in which a boolean or an integer may have several values. From here on, the path of each
+    /// active lane depends on it.
+    fn unsure(&mut self, reg: Reg) -> Mask {
+        let (shadow, active) = (&mut self.shadows[reg as usize], self.machine.active);
+        if !shadow.is_inexact {
+            return Mask::default();
+        }
+        let ranges = shadow.range();
+        self.rearranged =
+            self.rearranged | (active - self.rearranged).filter(|lane| ranges.get(lane).marks() != 0);
+        let (low, high, _) = ranges.parts();
+        active.filter(|lane| low[lane] != high[lane])
+    }
+
+    /// Lets the machine work on only some of the active lanes, if there are any.
+    fn within(&mut self, lanes: Mask, work: impl FnOnce(&mut Machine<'a>) -> Outcome) -> Outcome {
+        let all = self.machine.active;
+        if lanes.is_empty() {
+            return Ok(());
+        }
+        self.machine.activate(lanes);
+        let outcome = work(&mut self.machine);
+        self.machine.activate(all);
+        outcome
+    }
+
+    /// The active lanes that follow the reference.
+    fn reference(&self) -> Mask {
+        self.machine.active - self.paths.ghosts
+    }
+
+    /// Notes undefined behaviour of some elements in a run over arrays.
+    fn stop(&mut self, lanes: Mask, reason: Undefined) {
+        let loss = Loss { cause: Some(Freedom::Undefined(reason)), tag: self.tag() };
+        match self.stopped.iter_mut().find(|known| known.0 == loss) {
+            Some(known) => known.1 = known.1 | lanes,
+            None => self.stopped.extend((!lanes.is_empty()).then_some((loss, lanes))),
+        }
+    }
+
+    fn check(&mut self, reasons: Reg) -> Outcome {
+        let reference = self.reference();
+        if self.machine.job.has_workgroups {
+            return self.within(reference, |machine| machine.check(reasons));
+        }
+        let mut found = Vec::<(Undefined, Mask)>::new();
+        for (lane, reason) in self.machine.reasons(reasons).filter(|found| found.1.is_behaviour()) {
+            let at = found.iter().position(|known| known.0 == reason).unwrap_or_else(|| {
+                found.push((reason, Mask::default()));
+                found.len() - 1
+            });
+            found[at].1.set(lane, true);
+        }
+        found.into_iter().for_each(|(reason, lanes)| self.stop(lanes & reference, reason));
+        Ok(())
+    }
+}
+
+impl<'a> Executor<'a> for Tracker<'a> {
+    fn machine(&mut self) -> &mut Machine<'a> {
+        &mut self.machine
+    }
+
+    fn perform(&mut self, step: &'a Step) -> Outcome {
+        match *step {
+            Step::Bound(ref bound) => self.bound(bound),
+            Step::Check { reasons } => self.check(reasons)?,
+            Step::Load(ref access) => self.load(access)?,
+            Step::Store(ref access) => self.store(access)?,
+            Step::Atomic { ref access, ref update, operand } => self.atomic(access, update, operand)?,
+            Step::AddressOf { ref access, result } | Step::Length { ref access, result, .. } => {
+                let lost = self.unsure_address(access) | self.paths.ghosts;
+                self.on_reference(step, result)?;
+                self.lose(result, lost);
+            }
+            Step::Scan { ref combine, extent, cluster, value, result } => {
+                self.on_reference(step, result)?;
+                self.scan(combine, (extent, cluster as usize), value, result);
+            }
+            Step::Shuffle { value, lane, result } => {
+                self.on_reference(step, result)?;
+                self.shuffle(value, lane, result);
+            }
+            Step::Barrier | Step::Trace => self.within(self.reference(), |machine| machine.perform(step))?,
+            Step::Unreachable { .. } => {
+                match self.machine.job.has_workgroups {
+                    true => self.within(self.reference(), |machine| machine.perform(step))?,
+                    false => self.stop(self.reference(), Undefined::Operand),
+                }
+                self.paths.end(self.paths.ghosts);
+            }
+            _ => {
+                self.machine.perform(step)?;
+                self.follow(step);
+            }
+        }
+        Ok(())
+    }
+
+    fn exit(&mut self, to: Place, when: Option<(Reg, bool)>, moves: &[Move]) -> Outcome<bool> {
+        self.leave(to, when, moves)
+    }
+
+    fn resume(&mut self, place: Place) -> bool {
+        self.paths.resume(place);
+        self.machine.resume(place)
+    }
+
+    fn repeat(&mut self, place: Place, start: Place) -> bool {
+        self.resume(place) && self.limit_ghosts(place, start)
+    }
+}

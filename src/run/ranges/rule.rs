@@ -1,0 +1,291 @@
+//! What a driver may do across instructions: fuse one with its consumer, and regroup sums and products. What it may
+//! do within an instruction is the business of [`Operation`] and [`AnyOrder`].
+
+use std::fmt;
+
+use ::spirv::FPFastMathMode;
+use smallvec::SmallVec;
+
+use super::flags::Description;
+use super::shadow::{Chain, Column, Order, Shadow, spare};
+use crate::allowed::range::{AnyOrder, Latitude, Operation, Range, Ranges, Scratch};
+use crate::eval::{Op, TypeError};
+use crate::formula::precision::Precision;
+use crate::number::Type;
+
+/// The mark of a value that a driver may compute in more ways than its range covers.
+pub(in crate::run) const REARRANGED: u8 = 1;
+
+bitflags::bitflags! {
+    /// What the instructions that use a value may do with it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub(in crate::run) struct Consumers: u8 {
+        /// Use it as a whole.
+        const RANGE = 1;
+        /// Use it without its rounding.
+        const FUSE = 2;
+        /// Regroup its terms, or its factors, with their own.
+        const SUM = 4;
+        const PRODUCT = 8;
+        /// Apply an identity of the reals to it and to themselves.
+        const REWRITE = 16;
+    }
+}
+
+impl Consumers {
+    /// Those that a subgroup operation or an atomic is.
+    pub fn of_reduction(op: Op) -> Self {
+        Self::RANGE | Self::FUSE | Self::of_chain(op)
+    }
+
+    fn of_chain(op: Op) -> Self {
+        match op {
+            Op::FAdd => Self::SUM,
+            Op::FMul => Self::PRODUCT,
+            _ => Self::empty(),
+        }
+    }
+}
+
+/// A term of a sum or a factor of a product, by the places of its components among the operands.
+#[derive(Clone, Copy)]
+enum Term {
+    Plain(usize),
+    Negated(usize),
+    Reciprocal(usize),
+    Product(usize, usize),
+}
+
+impl Description {
+    /// `FAdd` or `FMul`, and the terms of each component of the result, if it is a sum or a product.
+    fn terms(&self) -> Option<(Op, Vec<Vec<Term>>)> {
+        use Term::*;
+        let (first, count) = (self.types[0], self.to.components());
+        if !self.to.scalar().is_ieee() || first.scalar() != self.to.scalar() {
+            return None;
+        }
+        let (second, rows) = (first.components(), self.to.rows());
+        let each = |terms: &dyn Fn(usize) -> Vec<Term>| (0..count).map(terms).collect();
+        // The first operand has this many rows, and a vector that stands there is one row.
+        let products = |rows: usize| {
+            let inner = second / rows;
+            each(&|at| {
+                (0..inner).map(|k| Product(k * rows + at % rows, second + at / rows * inner + k)).collect()
+            })
+        };
+        Some(match self.op {
+            Op::FAdd => (Op::FAdd, vec![vec![Plain(0), Plain(1)]]),
+            Op::FSub => (Op::FAdd, vec![vec![Plain(0), Negated(1)]]),
+            Op::Fma | Op::FmaKHR => (Op::FAdd, vec![vec![Product(0, 1), Plain(2)]]),
+            Op::Dot | Op::VectorTimesMatrix => (Op::FAdd, products(1)),
+            Op::MatrixTimesVector | Op::MatrixTimesMatrix => (Op::FAdd, products(rows)),
+            Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => {
+                (Op::FMul, each(&|at| vec![Plain(at), Plain(second)]))
+            }
+            Op::OuterProduct => (Op::FMul, each(&|at| vec![Plain(at % rows), Plain(second + at / rows)])),
+            Op::FDiv => (Op::FMul, vec![vec![Plain(0), Reciprocal(1)]]),
+            _ => return None,
+        })
+    }
+
+    /// Whether it has an error of its own other than that of a conversion.
+    fn computes(&self) -> bool {
+        let is_inexact = !matches!(self.op.row().allowed.precision, Precision::Exact | Precision::Rounded);
+        is_inexact || self.terms().is_some()
+    }
+
+    /// What it may do with each component of its operands.
+    pub fn consumes(&self) -> Vec<Consumers> {
+        let mut common = Consumers::empty();
+        common.set(Consumers::FUSE, self.contracts() && self.op != Op::CopyObject);
+        common.set(Consumers::REWRITE, self.regroups() && self.computes());
+        let mut all = vec![common | Consumers::RANGE; self.types.iter().map(|ty| ty.components()).sum()];
+        if let Some((op, terms)) = self.terms().filter(|_| self.regroups()) {
+            for term in terms.into_iter().flatten() {
+                match term {
+                    Term::Plain(at) | Term::Negated(at) => all[at] = common | Consumers::of_chain(op),
+                    Term::Reciprocal(_) => {}
+                    Term::Product(a, b) => [all[a], all[b]] = [common | Consumers::PRODUCT; 2],
+                }
+            }
+        }
+        all
+    }
+}
+
+/// How the results of an instruction stand in longer sums or products.
+struct Regrouping {
+    order: Order,
+    terms: Vec<Vec<Term>>,
+    /// Whether it joins the chains of its operands, and whether a consumer joins its own.
+    joins: bool,
+    is_joined: bool,
+    /// For the terms that are products or reciprocals.
+    factors: Order,
+    multiply: Operation,
+    divide: Operation,
+}
+
+/// One instruction, prepared for its consumers.
+pub(in crate::run) struct Rule {
+    pub description: Description,
+    alone: Operation,
+    needs_range: bool,
+    regrouping: Option<Regrouping>,
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.description.fmt(f)
+    }
+}
+
+pub(in crate::run) type Shadows<'a> = SmallVec<[Shadow<'a>; 4]>;
+
+fn run(operation: &Operation, operands: &[&Ranges], tag: u32, scratch: &mut Scratch) -> Column {
+    Column::make(|result| operation.run(operands, std::slice::from_mut(result), tag, scratch))
+}
+
+impl Rule {
+    pub fn new(description: &Description, consumers: Consumers) -> Result<Self, TypeError> {
+        let Description { op, ref types, to, rules, mask, is_fixed, is_unordered, is_real } = *description;
+        let consumers = if is_fixed || is_real { Consumers::RANGE } else { consumers };
+        // `precise` reaches only the core arithmetic. Any other instruction needs a partner to be rewritten with.
+        let is_core = matches!(op.encoding(), crate::eval::Encoding::Core(_)) && !is_unordered;
+        let is_rewritten = is_core && description.regroups() || consumers.contains(Consumers::REWRITE);
+        let marks = if is_rewritten && description.computes() { REARRANGED } else { 0 };
+        let latitude =
+            Latitude { rules, fast_math: Some(mask), unrounded: consumers.contains(Consumers::FUSE), marks };
+        let alone = match is_real {
+            true => Operation::real(op, types, Some(to))?,
+            false => Operation::new(op, types, Some(to), latitude)?,
+        };
+        let mut rule = Self {
+            description: description.clone(),
+            alone,
+            needs_range: consumers.contains(Consumers::RANGE),
+            regrouping: None,
+        };
+        let Some((op, terms)) = description.terms() else { return Ok(rule) };
+        let (joins, is_joined) = (description.regroups(), consumers.intersects(Consumers::of_chain(op)));
+        if joins || is_joined {
+            let (ty, inner) = (to.scalar(), Latitude { unrounded: true, ..latitude });
+            let order = |op| Order { kind: (op, ty, rules.relaxed), any: AnyOrder::new(op, ty, inner) };
+            let step = |op, latitude| Operation::new(op, &[Type::from(ty); 2], None, latitude);
+            let plain = Latitude { fast_math: Some(mask - FPFastMathMode::ALLOW_RECIP), ..inner };
+            let (multiply, divide) = (step(Op::FMul, inner)?, step(Op::FDiv, plain)?);
+            let (order, factors) = (order(op), order(Op::FMul));
+            rule.regrouping = Some(Regrouping { order, terms, joins, is_joined, factors, multiply, divide });
+        }
+        Ok(rule)
+    }
+
+    /// The `count` components of its results. Each operand has to have its range or its chain.
+    pub fn apply<'a>(
+        &'a self,
+        operands: &mut [Shadow<'a>],
+        count: usize,
+        tag: u32,
+        scratch: &mut Scratch,
+    ) -> Shadows<'a> {
+        let Some(regrouping) = &self.regrouping else {
+            return match operands[0].chain.clone().filter(|_| self.description.passes_terms_on()) {
+                Some(chain) => Shadows::from_iter([self.pass_on(chain, operands, tag, scratch)]),
+                None => self.alone(operands, count, tag, scratch),
+            };
+        };
+        let is_long = regrouping.joins
+            && regrouping.terms.iter().flatten().any(|&term| regrouping.is_chain(term, operands));
+        if !is_long && !regrouping.is_joined {
+            return self.alone(operands, count, tag, scratch);
+        }
+        let mut results = match !is_long && self.needs_range {
+            true => self.alone(operands, count, tag, scratch),
+            false => Shadows::from_elem(Shadow { is_inexact: true, ..Shadow::default() }, count),
+        };
+        for (result, terms) in results.iter_mut().zip(&regrouping.terms) {
+            let mut chain = regrouping.term(terms[0], operands, tag, scratch);
+            for &term in &terms[1..] {
+                let next = regrouping.term(term, operands, tag, scratch);
+                chain = chain.join(&next, (&regrouping.order, tag), scratch);
+            }
+            result.chain = Some(chain);
+            if !regrouping.is_joined {
+                result.range();
+                result.chain = None;
+            }
+        }
+        results
+    }
+
+    fn alone<'a>(
+        &self,
+        operands: &mut [Shadow<'a>],
+        count: usize,
+        tag: u32,
+        scratch: &mut Scratch,
+    ) -> Shadows<'a> {
+        let operands = SmallVec::<[_; 8]>::from_iter(operands.iter_mut().map(|operand| &**operand.range()));
+        let mut results = SmallVec::<[_; 4]>::from_iter(std::iter::repeat_with(spare).take(count));
+        self.alone.run(&operands, &mut results, tag, scratch);
+        results.into_iter().map(|ranges| Column::from(ranges).into()).collect()
+    }
+
+    /// A negation of a chain, or a copy that `RelaxedPrecision` may narrow.
+    fn pass_on<'a>(
+        &self,
+        chain: Chain<'a>,
+        operands: &mut [Shadow<'a>],
+        tag: u32,
+        scratch: &mut Scratch,
+    ) -> Shadow<'a> {
+        let result = self.alone(operands, 1, tag, scratch).remove(0);
+        // The bound of a chain that is not relaxed does not cover a narrowing.
+        let chain = Some(chain).filter(|chain| chain.order.kind.2 || !self.description.rules.relaxed);
+        Shadow {
+            chain: chain
+                .map(|chain| if self.description.op == Op::FNegate { chain.negated() } else { chain }),
+            ..result
+        }
+    }
+}
+
+impl Regrouping {
+    fn is_chain(&self, term: Term, operands: &[Shadow<'_>]) -> bool {
+        match term {
+            Term::Plain(at) | Term::Negated(at) => operands[at].chain_of(&self.order).is_some(),
+            Term::Reciprocal(_) => false,
+            Term::Product(a, b) => [a, b].iter().any(|&at| operands[at].chain_of(&self.factors).is_some()),
+        }
+    }
+
+    fn term<'a>(
+        &'a self,
+        term: Term,
+        operands: &mut [Shadow<'a>],
+        tag: u32,
+        scratch: &mut Scratch,
+    ) -> Chain<'a> {
+        let is_chain = self.joins && self.is_chain(term, operands);
+        let range = match term {
+            Term::Plain(at) if is_chain => return operands[at].terms(&self.order, tag),
+            Term::Negated(at) if is_chain => return operands[at].terms(&self.order, tag).negated(),
+            Term::Plain(at) => operands[at].range().clone(),
+            Term::Negated(at) => operands[at].range().negated(),
+            Term::Reciprocal(at) => {
+                let divisor = operands[at].range();
+                let one = Column::make(|one| one.fill(Range::point(1.0), divisor.len()));
+                run(&self.divide, &[&one, divisor], tag, scratch)
+            }
+            Term::Product(a, b) if is_chain => {
+                let [a, b] = [a, b].map(|at| operands[at].terms(&self.factors, tag));
+                Shadow::from(a.join(&b, (&self.factors, tag), scratch)).range().clone()
+            }
+            Term::Product(a, b) => {
+                let [a, b] = [a, b].map(|at| operands[at].range().clone());
+                run(&self.multiply, &[&a, &b], tag, scratch)
+            }
+        };
+        Chain::start(&self.order, tag, &range)
+    }
+}

@@ -1,0 +1,286 @@
+//! What a driver may have in each lane of a register.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use crate::allowed::range::{AnyOrder, Range, Ranges, Scratch};
+use crate::eval::Op;
+use crate::number::Scalar;
+use crate::number::cpu::LANES;
+use crate::run::machine::Mask;
+
+/// The most columns that a thread keeps for reuse.
+const SPARE_COLUMNS: usize = 64;
+
+thread_local! {
+    /// The column that was dropped last is the likeliest to be in the cache.
+    static SPARE: RefCell<Vec<Ranges>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A column whose ranges and length are arbitrary.
+pub(in crate::run) fn spare() -> Ranges {
+    SPARE.with_borrow_mut(Vec::pop).unwrap_or_default()
+}
+
+struct Recycled(Ranges);
+
+impl Clone for Recycled {
+    fn clone(&self) -> Self {
+        let mut copy = spare();
+        copy.clone_from(&self.0);
+        Self(copy)
+    }
+}
+
+impl Drop for Recycled {
+    fn drop(&mut self) {
+        let ranges = std::mem::take(&mut self.0);
+        _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() < SPARE_COLUMNS {
+                spare.push(ranges);
+            }
+        });
+    }
+}
+
+/// A column that is copied only when one of its holders changes it.
+#[derive(Clone)]
+pub(in crate::run) struct Column(Rc<Recycled>);
+
+impl From<Ranges> for Column {
+    fn from(ranges: Ranges) -> Self {
+        Self(Rc::new(Recycled(ranges)))
+    }
+}
+
+impl Deref for Column {
+    type Target = Ranges;
+
+    #[inline(always)]
+    fn deref(&self) -> &Ranges {
+        &self.0.0
+    }
+}
+
+impl Column {
+    pub fn make(fill: impl FnOnce(&mut Ranges)) -> Self {
+        let mut ranges = spare();
+        fill(&mut ranges);
+        ranges.into()
+    }
+
+    pub fn change(&mut self) -> &mut Ranges {
+        &mut Rc::make_mut(&mut self.0).0
+    }
+
+    pub fn negated(&self) -> Self {
+        Self::make(|out| {
+            out.zip(
+                [self],
+                #[inline(always)]
+                |[own]| own.negated(),
+            )
+        })
+    }
+
+    /// Takes another's ranges in the lanes `taken`, and the hull of the two in those of them that are `shared`.
+    fn blend(&mut self, other: &Ranges, taken: &Mask, shared: &Mask) {
+        let own = self.change();
+        for (chunk, (&taken, &shared)) in taken.0.iter().zip(&shared.0).enumerate() {
+            let (mut left, lanes) = (taken, chunk * LANES..(chunk + 1) * LANES);
+            if taken == u64::MAX && shared == 0 {
+                let (to, from) = (own.parts_mut(), other.parts());
+                to.0[lanes.clone()].copy_from_slice(&from.0[lanes.clone()]);
+                to.1[lanes.clone()].copy_from_slice(&from.1[lanes.clone()]);
+                to.2[lanes.clone()].copy_from_slice(&from.2[lanes]);
+                continue;
+            }
+            while left != 0 {
+                let (bit, lane) = (left.trailing_zeros(), lanes.start + left.trailing_zeros() as usize);
+                own.set(
+                    lane,
+                    if shared >> bit & 1 == 1 {
+                        own.get(lane).hull(other.get(lane))
+                    } else {
+                        other.get(lane)
+                    },
+                );
+                left &= left - 1;
+            }
+        }
+    }
+}
+
+/// A sum or a product whose terms a driver may take in any order.
+pub(in crate::run) struct Order {
+    /// The opcode, the type, and whether it has `RelaxedPrecision`. Only chains of one kind are joined.
+    pub kind: (Op, Scalar, bool),
+    pub any: AnyOrder,
+}
+
+/// What [`AnyOrder`] keeps of the terms so far.
+#[derive(Clone)]
+pub(in crate::run) struct Chain<'a> {
+    pub order: &'a Order,
+    pub columns: [Column; 2],
+    /// The step to blame if it has no bound.
+    pub tag: u32,
+}
+
+impl<'a> Chain<'a> {
+    fn make(order: &'a Order, tag: u32, fill: impl FnOnce(&mut [Ranges; 2])) -> Self {
+        let mut columns = [spare(), spare()];
+        fill(&mut columns);
+        Self { order, columns: columns.map(Column::from), tag }
+    }
+
+    pub fn start(order: &'a Order, tag: u32, term: &Ranges) -> Self {
+        Self::make(order, tag, |columns| order.any.start(term, columns))
+    }
+
+    pub fn join(&self, other: &Self, (order, tag): (&'a Order, u32), scratch: &mut Scratch) -> Self {
+        Self::make(order, tag, |columns| order.any.join(self.parts(), other.parts(), columns, scratch))
+    }
+
+    pub fn negated(mut self) -> Self {
+        self.columns[0] = self.columns[0].negated();
+        self
+    }
+
+    fn parts(&self) -> [&Ranges; 2] {
+        [&self.columns[0], &self.columns[1]]
+    }
+}
+
+/// One lane of a [`Shadow`].
+#[derive(Clone, Copy)]
+pub(in crate::run) struct Cell<'a> {
+    pub range: Range,
+    pub chain: Option<(&'a Order, [Range; 2])>,
+}
+
+impl From<Range> for Cell<'_> {
+    fn from(range: Range) -> Self {
+        Self { range, chain: None }
+    }
+}
+
+impl Cell<'_> {
+    /// Either of two. Where only one is a chain, or they are of two kinds, the result is none.
+    pub fn hull(self, other: Self) -> Self {
+        let chains = self.chain.zip(other.chain).filter(|(own, other)| own.0.kind == other.0.kind);
+        let chain =
+            chains.map(|((order, own), (_, other))| (order, [own[0].hull(other[0]), own[1].hull(other[1])]));
+        Self { range: self.range.hull(other.range), chain }
+    }
+}
+
+/// The default stands for a register that has the reference's bits on every driver.
+#[derive(Clone, Default)]
+pub(in crate::run) struct Shadow<'a> {
+    pub is_inexact: bool,
+    /// It is made when it is first needed: from the chain, or else from the register's bits.
+    pub range: Option<Column>,
+    pub chain: Option<Chain<'a>>,
+}
+
+impl From<Column> for Shadow<'_> {
+    fn from(range: Column) -> Self {
+        Self { is_inexact: true, range: Some(range), chain: None }
+    }
+}
+
+impl<'a> From<Chain<'a>> for Shadow<'a> {
+    fn from(chain: Chain<'a>) -> Self {
+        Self { is_inexact: true, range: None, chain: Some(chain) }
+    }
+}
+
+impl<'a> Shadow<'a> {
+    /// `lanes` long, with these cells and anything in the other lanes.
+    pub fn gather(lanes: usize, tag: u32, cells: impl Iterator<Item = (usize, Cell<'a>)>) -> Self {
+        let (mut ranges, mut chains) = (spare(), Vec::new());
+        ranges.fill(Range::point(1.0), lanes);
+        for (lane, Cell { range, chain }) in cells {
+            ranges.set(lane, range);
+            chains.extend(chain.map(|chain| (lane, chain)));
+        }
+        let chain = chains.first().map(|&(_, (order, _))| {
+            Chain::make(order, tag, |columns| {
+                order.any.start(&ranges, columns);
+                for &(lane, (_, parts)) in chains.iter().filter(|(_, other)| other.0.kind == order.kind) {
+                    columns.iter_mut().zip(parts).for_each(|(column, part)| column.set(lane, part));
+                }
+            })
+        });
+        Self { chain, ..Column::from(ranges).into() }
+    }
+
+    /// # Panics
+    /// If it is exact and has not been given the register's bits.
+    pub fn range(&mut self) -> &mut Column {
+        self.range.get_or_insert_with(|| {
+            let chain = self.chain.as_ref().expect("the bits have been loaded");
+            Column::make(|range| chain.order.any.bound(chain.parts(), range, chain.tag))
+        })
+    }
+
+    /// It has to have its range.
+    #[inline(always)]
+    pub fn cell(&self, lane: usize) -> Cell<'a> {
+        let chain =
+            self.chain.as_ref().map(|chain| (chain.order, chain.parts().map(|column| column.get(lane))));
+        Cell { range: self.range.as_ref().expect("it has its range").get(lane), chain }
+    }
+
+    pub fn chain_of(&self, order: &Order) -> Option<&Chain<'a>> {
+        self.chain.as_ref().filter(|chain| chain.order.kind == order.kind)
+    }
+
+    /// Its terms if it is such a chain, and otherwise itself as one term.
+    pub fn terms(&mut self, order: &'a Order, tag: u32) -> Chain<'a> {
+        self.chain_of(order).cloned().unwrap_or_else(|| Chain::start(order, tag, self.range()))
+    }
+
+    /// As [`Column::blend`].
+    pub fn blend(&mut self, other: &mut Self, taken: &Mask, shared: &Mask) {
+        let either = other.chain.as_ref().or(self.chain.as_ref()).map(|chain| (chain.order, chain.tag));
+        let chain = either.map(|(order, tag)| {
+            let (mut chain, from) = (self.terms(order, tag), other.terms(order, tag));
+            self.range();
+            self.chain = None;
+            chain.columns.iter_mut().zip(from.parts()).for_each(|(own, from)| own.blend(from, taken, shared));
+            chain
+        });
+        self.range().blend(other.range(), taken, shared);
+        (self.is_inexact, self.chain) = (true, chain);
+    }
+
+    /// Its range, and the exact value of its chain, for changing.
+    fn values(&mut self) -> impl Iterator<Item = &mut Ranges> {
+        self.range();
+        self.is_inexact = true;
+        self.range
+            .iter_mut()
+            .chain(self.chain.as_mut().map(|chain| &mut chain.columns[0]))
+            .map(Column::change)
+    }
+
+    pub fn update(&mut self, lanes: Mask, change: impl Fn(Range) -> Range) {
+        for ranges in self.values() {
+            lanes.lanes().for_each(|lane| ranges.set(lane, change(ranges.get(lane))));
+        }
+    }
+
+    pub fn add_marks(&mut self, from: &Ranges) {
+        for ranges in self.values() {
+            ranges.update(
+                [from],
+                #[inline(always)]
+                |own, [other]| own.marked(other.marks()),
+            );
+        }
+    }
+}

@@ -22,7 +22,7 @@ mod shape;
 pub(crate) mod signature;
 mod text;
 pub mod typed;
-mod uses;
+pub(crate) mod uses;
 pub(crate) mod walk;
 
 pub use batch::{Batch, Column, ColumnError, ColumnMut, UndefinedLanes};

@@ -109,15 +109,40 @@ pub(super) fn on_scalars(
     if operands.len() > MAX_OPERANDS {
         return None;
     }
-    let (mut key, mut words) = (Key::new(op, to), [0; MAX_OPERANDS]);
-    for (index, operand) in operands.iter().enumerate() {
-        words[index] = operand.component(0).ok().filter(|_| operand.ty().rows() == 1)?;
-        key = key.with(index + 1, operand.ty().scalar().into());
-    }
-    let Use { function: Function::Scalar(function), result, like, .. } = Use::find(key)? else { return None };
+    let scalar = |operand: &Value| {
+        Some((operand.ty().scalar(), operand.component(0).ok().filter(|_| operand.ty().rows() == 1)?))
+    };
+    let (Use { result, like, .. }, component) = call(op, operands.iter().map(scalar), to, controls)?;
     let like = like.and_then(|index| operands.get(usize::from(index)));
-    let ty = like.map_or(to.unwrap_or(*result), Value::ty);
-    Some((ty.scalar(), function.call(words, controls)))
+    Some((like.map_or(to.unwrap_or(*result), Value::ty).scalar(), component))
+}
+
+/// The value of the result, if this is a listed use. Each operand is a scalar's type and bits.
+#[inline(always)]
+pub(crate) fn on_bits(
+    op: Op,
+    operands: &[(Scalar, u64)],
+    to: Scalar,
+    controls: &Controls,
+) -> Option<Component> {
+    let operands = Some(operands).filter(|operands| operands.len() <= MAX_OPERANDS)?;
+    Some(call(op, operands.iter().copied().map(Some), Some(to.into()), controls)?.1)
+}
+
+#[inline(always)]
+fn call(
+    op: Op,
+    operands: impl Iterator<Item = Option<(Scalar, u64)>>,
+    to: Option<Type>,
+    controls: &Controls,
+) -> Option<(&'static Use, Component)> {
+    let (mut key, mut words) = (Key::new(op, to), [0; MAX_OPERANDS]);
+    for (index, operand) in operands.enumerate() {
+        let (ty, bits) = operand?;
+        (key, words[index]) = (key.with(index + 1, ty.into()), bits);
+    }
+    let found @ Use { function: Function::Scalar(function), .. } = Use::find(key)? else { return None };
+    Some((found, function.call(words, controls)))
 }
 
 /// Writes the bits of the result and gives its type, if this is a listed use of a row over whole

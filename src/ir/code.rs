@@ -296,23 +296,28 @@ impl Code {
     pub fn rearrange(&mut self, order: &[Position]) {
         let mut moved = vec![0; self.insts.len()];
         (0..).zip(order).for_each(|(new, &old)| moved[old as usize] = new);
-        if order.is_sorted() {
-            order.iter().enumerate().for_each(|(new, &old)| self.insts[new] = self[old]);
-            self.insts.truncate(order.len());
-            self.insts.shrink_to_fit();
-        } else {
-            self.insts = order.iter().map(|&old| self[old]).collect();
-        }
-        let old = std::mem::take(&mut self.operands);
-        self.operands.reserve(old.len());
-        for inst in &mut self.insts {
-            let start = std::mem::replace(&mut inst.operands.start, self.operands.len() as u32) as usize;
-            for &operand in &old[start..][..inst.operands.length as usize] {
-                self.operands
-                    .push(operand.as_local().map_or(operand, |at| Operand::local(moved[at as usize])));
+        // Only those that move back would be overwritten before their turn.
+        let is_late = |&(new, &old): &(usize, &Position)| new > old as usize;
+        let late = order.iter().enumerate().filter(is_late).map(|(_, &old)| self[old]);
+        let late = if order.is_sorted() { Vec::new() } else { late.collect() };
+        let (mut late, mut operands) = (late.into_iter(), Vec::with_capacity(self.operands.len()));
+        for place @ (new, &old) in order.iter().enumerate() {
+            let inst = if is_late(&place) { late.next().expect("it was put aside") } else { self[old] };
+            let (start, flags) = (operands.len() as u32, inst.flags - Flags::LEFT_EARLY);
+            match *self.operands(&inst) {
+                [a, b] => operands.extend([a, b]),
+                [a] => operands.push(a),
+                [] => {}
+                ref others => operands.extend_from_slice(others),
             }
-            (inst.flags, inst.next) = (inst.flags - Flags::LEFT_EARLY, 0);
+            self.insts[new] = Inst { operands: Span { start, ..inst.operands }, flags, next: 0, ..inst };
         }
+        for operand in &mut operands {
+            *operand = operand.as_local().map_or(*operand, |at| Operand::local(moved[at as usize]));
+        }
+        self.operands = operands;
+        self.insts.truncate(order.len());
+        self.insts.shrink_to_fit();
         self.link();
     }
 

@@ -179,7 +179,7 @@ impl Module {
     }
 
     /// The instruction that gives an operand of `code`, with its own operands.
-    #[inline]
+    #[inline(always)]
     pub fn definition<'a>(&'a self, code: &'a Code, operand: Operand) -> Option<(&'a Inst, &'a [Operand])> {
         let (code, position) = match operand.view() {
             View::Local(position) => (code, position),

@@ -2,7 +2,7 @@
 
 /// The most instructions that one attempt to run a loop or a call may evaluate.
 pub(super) const ATTEMPT: u32 = 100_000;
-/// The most that all of a module's attempts may, besides `ATTEMPTS_EACH` for each of its instructions.
+/// The most that all attempts of one round may, besides `ATTEMPTS_EACH` for each instruction.
 pub(super) const ATTEMPTS: u32 = 500_000;
 pub(super) const ATTEMPTS_EACH: u32 = 16;
 /// The most steps of one round, besides `ROUND_EACH` for each instruction. After that nothing more is guessed.

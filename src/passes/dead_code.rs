@@ -290,14 +290,13 @@ impl Sweep<'_> {
     /// The positions of the instructions that stay.
     fn needed(&self) -> Vec<Position> {
         let (code, nodes) = (self.code, &self.nodes);
-        let is_needed = |&position: &Position| {
-            let is_part =
-                matches!(code[position].kind, Kind::Else | Kind::Case(_) | Kind::Continuing | Kind::End);
-            nodes[if is_part { nodes[position as usize].parent } else { position } as usize].need
-                != Need::Nothing
-        };
         let mut needed = Vec::with_capacity(code.insts.len());
-        needed.extend((0..code.end()).filter(is_needed));
+        for ((position, inst), node) in (0..).zip(&code.insts).zip(nodes) {
+            let is_part = || matches!(inst.kind, Kind::Else | Kind::Case(_) | Kind::Continuing | Kind::End);
+            if node.need != Need::Nothing || is_part() && nodes[node.parent as usize].need != Need::Nothing {
+                needed.push(position);
+            }
+        }
         needed
     }
 }

@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 
+use crate::eval::uses::on_bits;
 use crate::eval::{LongValue, Op, evaluate as evaluate_op, evaluate_long};
 use crate::formula::check::MAX_OPERANDS;
 use crate::ir::{Constant, Data, Flags, Inst, Kind, Module, Operand};
@@ -155,10 +156,23 @@ pub(super) fn evaluate_scalar(
     to: Scalar,
     operands: &[(Scalar, u64)],
 ) -> Option<u64> {
-    if let &[(a, a_bits), (b, b_bits)] = operands {
-        let values = [Value::from_bits(a, a_bits), Value::from_bits(b, b_bits)];
-        return on_values(modes, op, flags, to.into(), &values).ok()?.component(0).ok();
+    if let (Op::Bitcast, &[(from, bits)]) = (op, operands) {
+        return (from.width() == to.width()).then_some(bits);
     }
+    match agreed(modes, flags, to, |controls| on_bits(op, operands, to, &controls)) {
+        Err(Left::Unsupported) => evaluate_unlisted(modes, op, flags, to, operands),
+        result => result.ok()?.ok(),
+    }
+}
+
+#[cold]
+fn evaluate_unlisted(
+    modes: &[Controls],
+    op: Op,
+    flags: Flags,
+    to: Scalar,
+    operands: &[(Scalar, u64)],
+) -> Option<u64> {
     let values: ArrayVec<_, MAX_OPERANDS> =
         operands.iter().map(|&(ty, bits)| Value::from_bits(ty, bits)).collect();
     on_values(modes, op, flags, to.into(), &values).ok()?.component(0).ok()

@@ -54,6 +54,9 @@ pub(super) fn explain(
         }
         for position in body.clone() {
             let (inst, operands) = (&code[position], code.operands_at(position));
+            if !settings.explains && operands.first().is_none_or(|first| first.as_local().is_some()) {
+                continue;
+            }
             let note = match inst.kind {
                 Kind::Compute(_) | Kind::Replicate if settings.propagates => {
                     on_operation(module, code, modes, inst, operands)
@@ -130,7 +133,7 @@ impl Remains<'_> {
                 let callee = module.input.function(operands[0])?;
                 describer.on_call(inst, callee, None, Outcome::Kept(self.call(callee)))
             }
-            Kind::Loop if self.hints.endless.contains(&inst.origin) => {
+            Kind::Loop if self.hints.endless.iter().any(|endless| endless.0 == inst.origin) => {
                 describer.on_loop(inst, Outcome::OverBudget)
             }
             Kind::Loop => describer.on_loop(inst, Outcome::Kept(self.on_loop(position))),
@@ -165,7 +168,7 @@ impl Remains<'_> {
         match () {
             () if !self.settings.runs_loops => Reason::Skipped,
             () if control & LoopControl::DONT_UNROLL.bits() != 0 => Reason::DontUnroll,
-            () if !counter.is_decided(MAX_COUNTED) => Reason::UnknownTrips,
+            () if counter.run(MAX_COUNTED).is_none() => Reason::UnknownTrips,
             () if self.usage.functions[self.function].has_unknown => Reason::UnknownInstruction,
             () => Reason::WouldGrow,
         }

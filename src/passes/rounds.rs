@@ -24,6 +24,8 @@ pub(super) struct Context {
     pub fast_math: FastMath,
     /// The steps of one round after which nothing more is guessed.
     pub most_steps: u32,
+    /// The steps that the attempts of one round may take.
+    pub attempt_steps: u32,
     /// The most changes of variables that the edges into one place may carry.
     pub most_changes: usize,
 }
@@ -40,6 +42,8 @@ pub(super) struct Settings {
     pub guesses: bool,
     /// Whether branches on known conditions go.
     pub decides: bool,
+    /// Whether calls and loops are also tried where the result may turn out too large.
+    pub attempts: bool,
     pub runs_loops: bool,
     pub unrolls: bool,
     pub inlines: bool,
@@ -60,6 +64,7 @@ impl Settings {
             makes_phis: cleans_up,
             guesses: propagates,
             decides: cleans_up,
+            attempts: true,
             runs_loops: propagates && cleans_up && runs(Pass::RunLoops),
             unrolls: options.unroll,
             inlines: cleans_up && runs(Pass::Inline),
@@ -93,20 +98,10 @@ pub(super) struct Hints {
     pub sizes: FxHashMap<usize, u32>,
     /// For each function, the arguments that are the same constant in all its calls.
     pub arguments: FxHashMap<usize, Vec<Option<Constant>>>,
-    /// The functions whose size waits for specialization. No attempt is made on them or on their loops.
-    pub postponed: FxHashSet<usize>,
-    /// The loops that did not end within their budget, by the ids of their headers.
-    pub endless: FxHashSet<Id>,
-    /// What is left of the module's budget for attempts.
-    pub steps: u32,
+    /// The loops that did not end within their budget: the id of each one's header, and its fingerprint then.
+    pub endless: FxHashSet<(Id, u32)>,
     /// Whether the latest round has added to these.
     pub is_new: bool,
-}
-
-impl Hints {
-    pub fn spend(&mut self, steps: u32) {
-        self.steps = self.steps.saturating_sub(steps);
-    }
 }
 
 /// A module on its way through the passes.

@@ -125,16 +125,18 @@ static BY_OP: [(Range<u8>, bool); Op::ALL.len()] = {
 pub(super) mod traits {
     use super::{Literal, Op};
 
-    pub const CONSTANT: u32 = 1;
+    /// Every operand has this one.
+    pub const ANY: u32 = 1;
+    pub const CONSTANT: u32 = 2;
     /// The first two operands are the same.
-    pub const SAME: u32 = 2;
+    pub const SAME: u32 = 4;
 
     pub const fn literal(literal: Literal) -> u32 {
-        4 << literal as u32
+        8 << literal as u32
     }
 
     pub const fn result_of(op: Op) -> u32 {
-        64 << (op as u32 % 26)
+        128 << (op as u32 % 25)
     }
 }
 
@@ -157,6 +159,25 @@ static NEEDS: [u64; ROWS.len()] = {
     }
     needs
 };
+
+/// For each opcode, the rarest of the traits that each of its rewrites needs.
+static KEYS: [u32; Op::ALL.len()] = {
+    let (mut keys, mut index) = ([0; Op::ALL.len()], 0);
+    while index < ROWS.len() {
+        if ROWS[index].lowering.is_none() {
+            let needs = NEEDS[index] as u32 | (NEEDS[index] >> 32) as u32;
+            keys[ROWS[index].op as usize] |= if needs == 0 { traits::ANY } else { 1 << needs.ilog2() };
+        }
+        index += 1;
+    }
+    keys
+};
+
+/// No rewrite of `op` applies unless one of its first two operands has one of these traits.
+#[inline]
+pub(super) fn keys_of(op: Op) -> u32 {
+    KEYS[op as usize]
+}
 
 /// The rows whose outermost call is `op`, and whose first two operands may have these traits.
 #[inline]

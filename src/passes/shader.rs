@@ -87,14 +87,11 @@ pub fn prepare(words: &[u32], options: &Options) -> Result<Shader, Error> {
             fast_math: if options.fast_math { FastMath::new(&module) } else { FastMath::NONE },
             globals,
             most_steps: budget::ROUND + budget::ROUND_EACH.saturating_mul(size).min(1 << 30),
+            attempt_steps: budget::ATTEMPTS.saturating_add(budget::ATTEMPTS_EACH.saturating_mul(size)),
             most_changes: (1 << 16) + size as usize,
         };
-        let hints = Hints {
-            steps: budget::ATTEMPTS.saturating_add(budget::ATTEMPTS_EACH.saturating_mul(size)),
-            ..Hints::default()
-        };
-        let prepared =
-            Prepared::new(&context, Settings::new(options), State { module, hints, notes }, sizes, code);
+        let state = State { module, hints: Hints::default(), notes };
+        let prepared = Prepared::new(&context, Settings::new(options), state, sizes, code);
         Ok(Shader { job: Job { context, constants, chosen, requirements }, prepared })
     })
 }
@@ -105,9 +102,8 @@ impl Prepared<'_> {
         // Each specialization settles the code anyway. Here a round has to pay for itself.
         let gains_little = |before: &Code, after: &Code| after.end() >= before.end() - before.end() / 4;
         if code.is_promising() {
-            state.hints.postponed = code.usage.specializable(&state.module, &code.code);
-            state.settle(context, Settings { unrolls: false, ..settings }, &mut code, gains_little);
-            state.hints.postponed.clear();
+            // Sizes are not known before the constants are.
+            state.settle(context, Settings { attempts: false, ..settings }, &mut code, gains_little);
         }
         Self { state, sizes, code }
     }

@@ -90,36 +90,24 @@ pub(super) struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    fn first_values(&self) -> SmallVec<[Option<u64>; 8]> {
-        let first = |phi| self.module.constants.bits((self.outside)(self.code.operands_at(phi)[0]));
-        self.code.phis(self.header).map(first).collect()
-    }
-
-    /// Whether the outcome of a test is known in the first iteration.
-    pub fn has_known_test(&self) -> bool {
-        let values = self.first_values();
-        tests(self.code, self.header, self.end)
-            .any(|test| self.bits(self.code.operands_at(test)[2], &values, 0).is_some())
-    }
-
     /// When the loop ends, if that is known and after at most `most` repeats.
     pub fn count(&self, most: u32) -> Option<Trips> {
         self.run(most).flatten()
     }
 
-    /// Whether a test is decided in each iteration, as far as the first `most`.
-    pub fn is_decided(&self, most: u32) -> bool {
-        self.run(most).is_some()
-    }
-
-    fn run(&self, most: u32) -> Option<Option<Trips>> {
+    /// The same, inside a `Some` if a test is decided in each iteration that was counted.
+    pub fn run(&self, most: u32) -> Option<Option<Trips>> {
         let (code, phis) = (self.code, self.code.phis(self.header));
-        let mut values = self.first_values();
-        let tests = tests(code, self.header, self.end);
+        let first = |phi| self.module.constants.bits((self.outside)(code.operands_at(phi)[0]));
+        let mut both = SmallVec::<[_; 8]>::new();
+        both.resize(2 * phis.len(), None);
+        let (mut values, mut next) = both.split_at_mut(phis.len());
+        phis.clone().zip(&mut *values).for_each(|(phi, value)| *value = first(phi));
+        let tests = SmallVec::<[_; 4]>::from_iter(tests(code, self.header, self.end));
         for repeats in 0..=most {
             let mut is_decided = false;
-            for test in tests.clone() {
-                let condition = self.bits(code.operands_at(test)[2], &values, 0).map(|bits| bits != 0);
+            for &test in &tests {
+                let condition = self.bits(code.operands_at(test)[2], values, 0).map(|bits| bits != 0);
                 if condition.is_some() && code[test].kind == Kind::Exit(Target::End, condition) {
                     return Some(Some(Trips { repeats, test }));
                 }
@@ -128,10 +116,10 @@ impl Counter<'_> {
             if !is_decided || repeats == most {
                 return is_decided.then_some(None);
             }
-            let next = |(phi, value): (Position, &Option<u64>)| {
-                value.and_then(|_| self.bits(*code.operands_at(phi).get(1)?, &values, 0))
-            };
-            values = phis.clone().zip(&values).map(next).collect();
+            for ((phi, value), next) in phis.clone().zip(&*values).zip(&mut *next) {
+                *next = value.and_then(|_| self.bits(*code.operands_at(phi).get(1)?, values, 0));
+            }
+            std::mem::swap(&mut values, &mut next);
         }
         None
     }

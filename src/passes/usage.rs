@@ -1,7 +1,6 @@
 //! An analysis of code: how each variable is used, who calls each function, and what it may do.
 
 use ::spirv::{FunctionControl, StorageClass};
-use rustc_hash::FxHashSet;
 
 use super::termination::is_finite;
 use super::variables::{Globals, Sharing, Variable};
@@ -109,26 +108,6 @@ impl Usage {
         usage.follow_calls(globals);
         usage.spread_modes(module);
         usage
-    }
-
-    /// The functions that use a specialization constant, or call one that does.
-    pub fn specializable(&self, module: &Module, code: &Code) -> FxHashSet<usize> {
-        let mut callers = vec![Vec::new(); self.functions.len()];
-        for (index, used) in self.functions.iter().enumerate() {
-            used.callees.iter().for_each(|&callee| callers[callee].push(index));
-        }
-        let uses_one = |&index: &usize| {
-            let mut operands = code.bodies[index].clone().flat_map(|position| code.operands_at(position));
-            operands.any(|&operand| module.is_dependent(operand))
-        };
-        let (mut waiting, mut found) =
-            (Vec::from_iter((0..callers.len()).filter(uses_one)), FxHashSet::default());
-        while let Some(index) = waiting.pop() {
-            if found.insert(index) {
-                waiting.extend(&callers[index]);
-            }
-        }
-        found
     }
 
     /// How the variable or parameter at a position is used.

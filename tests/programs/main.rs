@@ -19,6 +19,10 @@ const THOROUGH: u32 = 300;
 /// The number of faults that a run shrinks, which is slow.
 const SHRUNK: u32 = 3;
 
+/// The first seeds of packs with rare shapes: a close decision to inline or unroll, on which a second fold has to
+/// agree, or a value that leaves an unrolled loop.
+const RARE: [u32; 7] = [1_007_940, 1_011_540, 1_013_700, 1_018_740, 1_019_620, 2_001_900, 2_013_020];
+
 /// What the folder is told about the specialization constants. The pipeline gets the rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Told {
@@ -178,7 +182,8 @@ fn folding_keeps_the_output_of_random_programs() {
     let gpu = Gpu::open();
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
 
-    let seeds: Vec<_> = (first..first + count).collect();
+    let rare = RARE.into_iter().flat_map(|seed| (seed..).take(PROGRAMS_IN_A_PACK));
+    let seeds: Vec<_> = rare.chain(first..first + count).collect();
     let (mut faults, mut before, mut frozen) = (0, 0, 0);
     let mut idle = Lowering::ALL.to_vec();
     for seeds in seeds.chunks(PROGRAMS_IN_A_PACK) {
@@ -186,7 +191,7 @@ fn folding_keeps_the_output_of_random_programs() {
         let kind = [Kind::Independent, Kind::Cooperative, Kind::Fragment][number % 3];
         let form = [Form::Glslang, Form::Ssa, Form::Initialized, Form::Merged, Form::Debug][number % 5];
         let pack = Pack::random(seeds, kind, form);
-        let is_thorough = seeds[0] - first < THOROUGH;
+        let is_thorough = (first..first + THOROUGH).contains(&seeds[0]);
         let variants = if is_thorough { variants(number / 3) } else { some_variants(number) };
         match compare(&gpu, folder.path(), &pack, &variants) {
             Ok(_) if !is_thorough => {}

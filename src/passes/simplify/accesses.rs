@@ -6,6 +6,7 @@ use ::spirv::{MemoryAccess, StorageClass};
 use super::Simplifier;
 use super::contents::Content;
 use super::frames::Values;
+use super::memory::Region;
 use crate::eval::Op;
 use crate::ir::{Constant, Effect, Flags, Inst, Kind, Operand, Position};
 use crate::passes::evaluate::evaluate;
@@ -38,12 +39,19 @@ impl Simplifier<'_> {
         chain
     }
 
-    /// Whether a pointer is into a buffer, which another may share its memory with.
-    fn is_into_buffer(&self, pointer: Operand) -> bool {
-        let classes =
-            [StorageClass::Workgroup, StorageClass::Function, StorageClass::Private, StorageClass::Output];
-        let class = self.module.types.pointer(self.type_of(pointer)).map(|pointer| pointer.0);
-        !classes.into_iter().any(|other| Some(other as u32) == class)
+    fn region(&self, pointer: Operand) -> Region {
+        let (variable, class) = (self.root(pointer), self.module.types.pointer(self.type_of(pointer)));
+        match class.and_then(|pointer| StorageClass::from_u32(pointer.0)) {
+            _ if self.memory.variables[variable as usize].sharing == Sharing::Workgroup => Region::Variables,
+            Some(StorageClass::Output) if variable != 0 => Region::Variables,
+            Some(
+                StorageClass::Workgroup
+                | StorageClass::Function
+                | StorageClass::Private
+                | StorageClass::Output,
+            ) => Region::Other,
+            _ => Region::Buffers,
+        }
     }
 
     pub(super) fn load(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
@@ -62,15 +70,14 @@ impl Simplifier<'_> {
                 let known = self.uniform(pointer, &[]).or_else(|| self.input_component(inst, operands));
                 return known.unwrap_or_else(|| self.number(inst, operands, 0));
             }
-            Sharing::Workgroup | Sharing::Shared => {
-                self.memory.changed_at[usize::from(self.is_into_buffer(pointer))]
-            }
+            Sharing::Workgroup | Sharing::Shared => self.memory.changed_at[self.region(pointer) as usize]
+                .max(self.memory.variables[variable as usize].stored_at),
             Sharing::Volatile => {
                 return self
                     .side_effect(inst.with(Kind::Other(Opcode::Load as u16, Effect::Writes)), operands);
             }
         };
-        self.number(inst, operands, changed_at.max(self.place.loop_start))
+        self.number(inst, operands, changed_at.max(self.nesting.loop_start))
     }
 
     /// Takes a component of an input from the whole vector, so that all components share one load.
@@ -139,7 +146,14 @@ impl Simplifier<'_> {
                 return self
                     .side_effect(inst.with(Kind::Other(Opcode::Store as u16, Effect::Writes)), operands);
             }
-            _ => self.clobber(pointer),
+            Sharing::Private => self.clobber(pointer),
+            // A store past the end of a buffer may be dropped, so only elsewhere is a load sure to give its value.
+            _ => {
+                self.clobber(pointer);
+                if self.region(pointer) != Region::Buffers && self.module.types.get(ty).is_value {
+                    self.number_store(pointer, ty);
+                }
+            }
         }
         self.emit(inst, operands)
     }
@@ -165,7 +179,17 @@ impl Simplifier<'_> {
     pub(super) fn clobber(&mut self, pointer: Operand) {
         match self.tracked(pointer) {
             Some(variable) => self.overwrite(variable, &self.path(pointer).0, Content::Unknown, None),
-            None => self.memory.changed_at[usize::from(self.is_into_buffer(pointer))] = self.steps + 1,
+            None => {
+                let (time, variable, region) = (self.steps + 1, self.root(pointer), self.region(pointer));
+                match region {
+                    Region::Buffers => self.memory.changed_at[region as usize] = time,
+                    Region::Variables => {
+                        self.memory.variables[variable as usize].stored_at = time;
+                        self.memory.changed_at[Region::Other as usize] = time;
+                    }
+                    Region::Other => self.memory.changed_at[Region::Variables as usize..].fill(time),
+                }
+            }
         }
     }
 

@@ -13,12 +13,20 @@ const MAX_CHOICES: usize = 8;
 
 impl Simplifier<'_> {
     /// The value of an operation on operands of the output.
-    #[inline]
+    #[inline(never)]
     pub(super) fn compute(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
-        self.simplified(inst, operands).unwrap_or_else(|| self.number(inst, operands, 0))
+        self.compute_inline(inst, operands)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn compute_inline(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
+        match self.simplified(inst, operands) {
+            Some(value) => value,
+            None => self.number_inline(inst, operands, 0),
+        }
+    }
+
+    #[inline(always)]
     fn simplified(&mut self, inst: Inst, operands: &[Operand]) -> Option<Operand> {
         let unknown = operands.iter().map(|operand| u32::from(!operand.is_known())).sum::<u32>();
         if unknown == 0
@@ -34,14 +42,35 @@ impl Simplifier<'_> {
         {
             return Some(value);
         }
-        let moved =
-            if op.is_move() || op == Op::Bitcast { self.look_through(inst, op, operands) } else { None };
-        moved.or_else(|| self.rewrite(inst, op, operands)).or_else(|| self.lower(inst, op, operands))
+        if (op.is_move() || op == Op::Bitcast)
+            && let Some(value) = self.look_through(inst, op, operands)
+        {
+            return Some(value);
+        }
+        match self.rewrite(inst, op, operands) {
+            None => self.lower(inst, op, operands),
+            rewritten => rewritten,
+        }
     }
 
     /// An operation on constants and on one value that is computed from constants, or chosen among them.
+    #[inline(always)]
     fn on_choice(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Operand> {
         let index = operands.iter().position(|operand| !operand.is_known())?;
+        let (chooser, choices) = self.module.definition(&self.out, operands[index])?;
+        let is_candidate = matches!(
+            chooser.kind,
+            Kind::Phi | Kind::Compute(Op::Select | Op::FConvert | Op::SConvert | Op::UConvert)
+        );
+        if is_candidate && (choices.len() == 1 || choices.last()?.is_constant()) {
+            self.on_each_choice(inst, op, operands, index)
+        } else {
+            None
+        }
+    }
+
+    #[inline(never)]
+    fn on_each_choice(&mut self, inst: Inst, op: Op, operands: &[Operand], index: usize) -> Option<Operand> {
         let (chooser, choices) = self.module.definition(&self.out, operands[index])?;
         let (condition, choices) = match (chooser.kind, choices) {
             (Kind::Compute(Op::FConvert | Op::SConvert | Op::UConvert), _)

@@ -1,6 +1,6 @@
 //! Calls. A callee is evaluated in its caller's place, and the result is kept where the module gets smaller.
 
-use super::frames::{Checkpoint, Role, Values};
+use super::frames::{Checkpoint, Construct, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier};
 use crate::ir::{Constant, Flags, Inst, Kind, Mark, Operand, Position, Target};
@@ -85,28 +85,28 @@ impl Simplifier<'_> {
         let goes = !used.is_root
             && !used.is_dont_inline
             && (used.calls == 1 || self.hints.inlined.contains(&callee));
-        if !is_possible || !goes && (self.hints.steps == 0 || self.hints.postponed.contains(&callee)) {
+        if !is_possible || !goes && self.budget == 0 {
             return self.write_call(position, callee, None, 0);
         }
         let most = (!goes).then(|| if used.is_dont_inline { 0 } else { self.cost(&operands[1..]) });
         let call = Call { start: self.checkpoint(), callee, most };
         let size = call.start.length.0 - call.start.free;
-        self.open_block(Role::Call(Box::new(call)), [position; 2]);
-        self.place.call = Some(self.frames.len() as u32 - 1);
+        self.open_block(Construct::Call(Box::new(call)), [position; 2]);
+        self.nesting.call = Some(self.frames.len() as u32 - 1);
         if !goes {
             // All calls together have to come to less than the function, and some of what is written will be dead.
             let worth = (3 * source.bodies[callee].len() as u32).saturating_sub(self.wasted[callee]);
             let is_informed = !used.is_root
                 && !used.is_dont_inline
                 && self.known_arguments(&operands[1..]).iter().any(Option::is_some);
-            self.place.limit = self.place.limit.min(size + GLANCE + if is_informed { worth } else { 0 });
-            self.place.deadline = self.place.deadline.min(self.steps + self.hints.steps.min(budget::ATTEMPT));
+            self.nesting.limit = self.nesting.limit.min(size + GLANCE + if is_informed { worth } else { 0 });
+            self.nesting.deadline = self.nesting.deadline.min(self.steps + self.budget.min(budget::ATTEMPT));
         }
         // Code that has moved out of its debug scope counts as part of the call.
         if used.has_debug_scopes
             || self.module.input.locations.marks(inst.location)[Mark::DebugScope as usize].is_some()
         {
-            self.place.location = Some(inst.location);
+            self.nesting.location = Some(inst.location);
         }
         for (parameter, &argument) in parameters.clone().zip(&operands[1..]) {
             let inst = Inst {
@@ -149,7 +149,7 @@ impl Simplifier<'_> {
         let pattern =
             Inst { flags: inst.flags & (Flags::NAMED | Flags::RELAXED | Flags::NON_UNIFORM), ..inst };
         let closed = self.close_block(&[pattern][..results])?;
-        let Role::Call(call) = &closed.role else { unreachable!("it is a call") };
+        let Construct::Call(call) = &closed.construct else { unreachable!("it is a call") };
         let values = closed.values.as_deref().unwrap_or_default();
         let is_phi = values
             .first()
@@ -165,7 +165,7 @@ impl Simplifier<'_> {
             if size > most {
                 return self.keep_call(position, call, Some(size - most));
             }
-            self.hints.spend(self.steps - call.start.steps);
+            self.spend(&call.start);
         }
         let callee = call.callee;
         self.note(|describer| {
@@ -193,7 +193,7 @@ impl Simplifier<'_> {
         let wasted = &mut self.wasted[attempt.callee];
         *wasted = if is_hopeless { u32::MAX } else { wasted.saturating_add(written) };
         if attempt.most.is_some() {
-            self.hints.spend(spent);
+            self.spend(&attempt.start);
         }
         self.roll_back(&attempt.start);
         self.write_call(position, attempt.callee, growth, written)
@@ -210,7 +210,7 @@ impl Simplifier<'_> {
 
     fn write_call(&mut self, position: Position, callee: usize, growth: Option<u32>, wasted: u32) -> Flow {
         let mut inst = self.source[position];
-        inst.location = self.place.location.unwrap_or(inst.location);
+        inst.location = self.nesting.location.unwrap_or(inst.location);
         let (used, sources) = (&self.usage.functions[callee], self.source.operands(&inst));
         let arguments = self.known_arguments(&sources[1..]);
         self.sites.push(Site { callee, growth, wasted, arguments });

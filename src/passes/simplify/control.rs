@@ -1,6 +1,6 @@
-//! Selections, switches and exits. A branch whose condition is known leaves no trace.
+//! Selections and exits. A branch whose condition is known leaves no trace.
 
-use super::frames::{Role, Values};
+use super::frames::{Construct, Values};
 use super::{Flow, Simplifier, Stop};
 use crate::eval::Op;
 use crate::ir::{Effect, Flags, Inst, Kind, Operand, Position, Target};
@@ -14,15 +14,15 @@ impl<'a> Simplifier<'a> {
             Kind::Switch => self.switch(position, inst),
             Kind::Loop => self.enter_loop(position),
             Kind::Block => {
-                self.open_block(Role::Decided, [position, inst.next]);
+                self.open_block(Construct::Decided, [position, inst.next]);
                 Ok(true)
             }
             Kind::Exit(target, when) => self.exit(inst, target, when),
-            Kind::Return if let Some(call) = self.place.call => self.return_from(call as usize, inst),
+            Kind::Return if let Some(call) = self.nesting.call => self.return_from(call as usize, inst),
             _ => {
                 // Every path through a continuing part has to reach the back edge.
-                if self.place.call > self.place.continuing && self.place.continuing.is_some() {
-                    return Err(Stop::Attempt(self.place.call.unwrap_or(0) as usize));
+                if self.nesting.call > self.nesting.continuing && self.nesting.continuing.is_some() {
+                    return Err(Stop::Attempt(self.nesting.call.unwrap_or(0) as usize));
                 }
                 let operands = Values::from_iter(self.operands_of(&inst));
                 self.emit(inst, &operands);
@@ -70,15 +70,15 @@ impl<'a> Simplifier<'a> {
         self.values[header as usize] = Operand::NONE;
         // An arm that is left early needs a block around it, and no exit from a switch can cross that.
         let is_in_switch = self
-            .place
+            .nesting
             .breakable
-            .is_some_and(|depth| matches!(self.frames[depth as usize].role, Role::Switch(_)));
+            .is_some_and(|depth| matches!(self.frames[depth as usize].construct, Construct::Switch(_)));
         let flags = if is_in_switch { inst.flags } else { inst.flags - Flags::LEFT_EARLY };
         let (condition, when) = match self.condition(&Inst { flags, ..inst }, 0, when) {
             Ok(branch) => branch,
             Err(is_first) => {
                 if inst.flags.contains(Flags::LEFT_EARLY) {
-                    self.open_block(Role::Decided, [header, end]);
+                    self.open_block(Construct::Decided, [header, end]);
                 }
                 self.next = if is_first { header + 1 } else { middle + 1 };
                 return Ok(true);
@@ -100,7 +100,7 @@ impl<'a> Simplifier<'a> {
             inst.with(Kind::If(when != is_swapped)),
             [condition].into_iter().chain(rest.iter().copied()),
         );
-        self.open(Role::Selection(condition, Some(second)), [header, end], at);
+        self.open(Construct::Selection(condition, Some(second)), [header, end], at);
         self.enter_arm(first, condition, when != is_swapped)
     }
 
@@ -123,7 +123,7 @@ impl<'a> Simplifier<'a> {
             || !self.settings.decides
             || self.source[source].flags.contains(Flags::LEFT_EARLY)
         {
-            self.top().role = Role::Selection(condition, None);
+            self.top().construct = Construct::Selection(condition, None);
             self.emit(Inst::new(Kind::Else, 0, 0), &[]);
             return self.enter_arm(part, condition, !when);
         }
@@ -159,78 +159,6 @@ impl<'a> Simplifier<'a> {
         self.enter_arm(part, condition, !when)
     }
 
-    fn switch(&mut self, header: Position, inst: Inst) -> Flow {
-        let (source, end) = (self.source, self.source.end_of(header));
-        let (selector, control) = (self.value(source.operands(&inst)[0]), source.operands(&inst)[1]);
-        let mut cases = std::iter::successors(Some(inst.next), |&case| Some(source[case].next))
-            .take_while(|&case| case != end);
-        let chosen = match self.module.constants.bits(selector) {
-            _ if !self.settings.decides => None,
-            _ if source[inst.next].next == end => Some(inst.next),
-            Some(bits) => {
-                let (constants, ty) =
-                    (&self.module.constants, self.module.types.scalar(self.type_of(selector)));
-                let (width, mask) =
-                    ty.map_or((1, u64::MAX), |ty| (ty.width().div_ceil(32) as usize, ty.mask()));
-                let value = |words: &[Operand]| {
-                    words.iter().rev().fold(0, |all, &word| all << 32 | u64::from(constants.word(word)))
-                };
-                let matches = |&case: &Position| {
-                    source.operands_at(case).chunks(width).any(|words| value(words) & mask == bits)
-                };
-                let found = cases
-                    .clone()
-                    .find(matches)
-                    .or_else(|| cases.find(|&case| source[case].kind == Kind::Case(true)));
-                self.steps += found.map_or(0, |case| (case - header).min(1 << 14) / 64);
-                self.note(|describer| describer.branch(&inst, selector, Outcome::Decided));
-                found
-            }
-            None => None,
-        };
-        if let Some(case) = chosen {
-            self.open_block(Role::Decided, [header, end]);
-            let values = Values::from_iter(self.arguments(case, 0));
-            return self.enter_case(case, &values, self.out.end());
-        }
-        let at = self.out.end();
-        self.emit(inst, &[selector, control]);
-        self.open(Role::Switch(header), [header, end], at);
-        self.add_switch_edge(inst.next);
-        Ok(false)
-    }
-
-    /// Starts a case of a decided switch.
-    fn enter_case(&mut self, case: Position, values: &[Operand], before: Position) -> Flow {
-        self.resume(case, values, before)?;
-        let (source, next) = (self.top().source, self.source[case].next);
-        if next != source[1] {
-            self.open_block(Role::Part(next), source);
-        }
-        Ok(true)
-    }
-
-    /// Adds the edge from the innermost switch to a case.
-    fn add_switch_edge(&mut self, case: Position) {
-        let arguments =
-            Values::from_iter(self.arguments(case, 0).take_while(|_| self.source[case].kind != Kind::End));
-        let edges = &mut self.edges()[1];
-        edges.clear();
-        edges.count = 1;
-        edges.arguments.extend(arguments);
-    }
-
-    fn next_case(&mut self, case: Position) -> Flow {
-        let (depth, scope) = (self.frames.len() - 1, self.top().scope);
-        self.top().role = Role::Switch(case);
-        self.leave(scope);
-        let place = self.out.end();
-        self.emit(Inst::new(self.source[case].kind, 0, 0), self.source.operands_at(case));
-        let values = self.join_values(place, (depth, 1), self.source_phis(case));
-        self.add_switch_edge(self.source[case].next);
-        self.resume(case, &values, place)
-    }
-
     fn exit(&mut self, inst: Inst, target: Target, when: Option<bool>) -> Flow {
         let operands = self.source.operands(&inst);
         let branch = match when.map(|when| self.condition(&inst, 2, when)) {
@@ -241,7 +169,8 @@ impl<'a> Simplifier<'a> {
         if let (Some((condition, when)), 3) = (branch, operands.len())
             && let other = self.source[self.next]
             && let Kind::Exit(further @ (Target::End | Target::Next), None) = other.kind
-            && self.source.operands(&other)[0].as_local() < operands[0].as_local()
+            && (self.source.operands(&other)[0].as_local(), further as u8)
+                < (operands[0].as_local(), target as u8)
         {
             self.take_exit(Inst { operands: other.operands, ..inst }, further, Some((condition, !when)))?;
             return self.take_exit(inst, target, None);
@@ -260,13 +189,15 @@ impl<'a> Simplifier<'a> {
         };
         let frame = &self.frames[depth];
         let (mut to, mut place) = (target, frame.source[1]);
-        match (&frame.role, target) {
+        match (&frame.construct, target) {
             (_, Target::End) => {}
-            (Role::Loop(_), Target::Start) => return self.back_edge(inst),
-            (Role::Loop(_), _) => place = self.source[header].next,
-            (&Role::Switch(case), _) => place = self.source[case].next,
+            (Construct::Loop(_), Target::Start) => return self.back_edge(inst),
+            (Construct::Loop(_), _) => place = self.source[header].next,
+            (&Construct::Switch(case), _) => place = self.source[case].next,
             _ => {
-                let Role::Part(end) = self.frames[depth + 1].role else { unreachable!("a part is open") };
+                let Construct::Part(end) = self.frames[depth + 1].construct else {
+                    unreachable!("a part is open")
+                };
                 (depth, to, place) = (depth + 1, Target::End, end);
             }
         }
@@ -274,7 +205,7 @@ impl<'a> Simplifier<'a> {
             let value = self.value(self.source.operands(phi)[edge]);
             self.exits[depth].edges[usize::from(to != Target::End)].arguments.push(value);
         }
-        if matches!(self.frames[depth].role, Role::Unrolled(_)) {
+        if matches!(self.frames[depth].construct, Construct::Unrolled(_)) {
             self.add_escaping_values(depth, branch.is_some());
         }
         inst.kind = Kind::Exit(to, branch.map(|branch| branch.1));
@@ -292,19 +223,20 @@ impl<'a> Simplifier<'a> {
     /// Goes on after a part of the innermost frame has ended.
     pub(super) fn end_part(&mut self) -> Flow {
         let (source, end) = (self.source, self.top().source[1]);
-        match self.top().role {
-            Role::Selection(condition, Some(part)) => self.second_arm(condition, part),
-            Role::Switch(case) if source[case].next != end => self.next_case(source[case].next),
-            Role::Selection(..) | Role::Switch(_) => self.end_construct(),
-            Role::Loop(_) => self.end_loop_part(),
-            Role::Unrolled(_) => self.end_unrolled(),
-            Role::Call(_) => self.end_call(),
-            Role::Decided => {
+        match self.top().construct {
+            Construct::Selection(condition, Some(part)) => self.second_arm(condition, part),
+            Construct::Switch(case) if source[case].next != end => self.next_case(source[case].next),
+            Construct::Switch(_) => self.end_switch(),
+            Construct::Selection(..) => self.end_construct(),
+            Construct::Loop(_) => self.end_loop_part(),
+            Construct::Unrolled(_) => self.end_unrolled(),
+            Construct::Call(_) => self.end_call(),
+            Construct::Decided => {
                 let before = self.out.end();
                 let closed = self.close_block(self.source_phis(end))?;
                 closed.values.map_or(Ok(false), |values| self.resume(end, &values, before))
             }
-            Role::Part(place) => {
+            Construct::Part(place) => {
                 let before = self.out.end();
                 match (self.close_block(self.source_phis(place))?.values, source[place].kind) {
                     (None, _) => Ok(false),
@@ -326,9 +258,9 @@ impl<'a> Simplifier<'a> {
         }
         self.emit(Inst::new(Kind::End, 0, 0), &[]);
         self.emit(Inst::new(Kind::Leave(Opcode::Unreachable as u16, Effect::None), 0, 0), &[]);
-        match self.place.continuing.filter(|_| self.settings.decides) {
-            Some(_) if self.place.call > self.place.continuing => {
-                Err(Stop::Attempt(self.place.call.unwrap_or(0) as usize))
+        match self.nesting.continuing.filter(|_| self.settings.decides) {
+            Some(_) if self.nesting.call > self.nesting.continuing => {
+                Err(Stop::Attempt(self.nesting.call.unwrap_or(0) as usize))
             }
             Some(_) => Err(Stop::Function),
             None => Ok(false),

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::calls::Call;
 use super::contents::Content;
 use super::loops::Rolled;
+use super::switches::EmptyCases;
 use super::unroll::Unrolled;
 use super::{Flow, Simplifier, Stop};
 use crate::ir::{Flags, Inst, Kind, Length, Location, Operand, Position, Target};
@@ -51,9 +52,10 @@ pub(super) struct Exits {
     crossings: Vec<u32>,
     /// Whether it is left from inside a switch, which only a loop may be.
     needs_loop: bool,
+    pub empty_cases: EmptyCases,
 }
 
-pub(super) enum Role {
+pub(super) enum Construct {
     /// An `If` with its condition, and the position of the arm that is still to come.
     Selection(Operand, Option<Position>),
     /// A `Switch`, with the position of its current case.
@@ -71,7 +73,7 @@ pub(super) enum Role {
 
 /// What a frame inherits from those around it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Nesting {
     /// The depth of the innermost frame that is not a selection, and of the innermost call.
     pub breakable: Option<u32>,
     pub call: Option<u32>,
@@ -88,7 +90,7 @@ pub(super) struct Place {
     pub is_repeated: bool,
 }
 
-impl Default for Place {
+impl Default for Nesting {
     fn default() -> Self {
         Self {
             breakable: None,
@@ -104,14 +106,14 @@ impl Default for Place {
 }
 
 pub(super) struct Frame {
-    pub role: Role,
+    pub construct: Construct,
     /// The header, or the call, in the source. And the `End` there.
     pub source: [Position; 2],
     /// The header in the output.
     pub header: Position,
     pub scope: Scope,
     /// What held outside it.
-    pub outside: Place,
+    pub outside: Nesting,
     /// For a `Block` whose first exit stands right in it, or ends a selection that does: where the `If` is or may
     /// go, and the exit.
     pub first_exit: Option<[Position; 2]>,
@@ -133,7 +135,7 @@ pub(super) struct Checkpoint {
 
 /// How a `Block` has ended.
 pub(super) struct Closed {
-    pub role: Role,
+    pub construct: Construct,
     /// The values of its phis, unless nothing leads to its end.
     pub values: Option<Values>,
     /// Whether it has left no trace in the output.
@@ -153,7 +155,7 @@ impl Simplifier<'_> {
     }
 
     pub(super) fn checkpoint(&mut self) -> Checkpoint {
-        let returns = self.place.call.map_or_else(Default::default, |depth| {
+        let returns = self.nesting.call.map_or_else(Default::default, |depth| {
             let Exits { edges: [edges, _], needs_loop, .. } = &self.exits[depth as usize];
             (edges.count, edges.arguments.len(), edges.changes.len(), *needs_loop)
         });
@@ -178,12 +180,17 @@ impl Simplifier<'_> {
         self.notes.truncate(to.notes);
         self.forget_sites(to.sites);
         self.free = to.free;
-        if let Some(depth) = self.place.call {
+        if let Some(depth) = self.nesting.call {
             let Exits { edges: [edges, _], needs_loop, .. } = &mut self.exits[depth as usize];
             (edges.count, *needs_loop) = (to.returns.0, to.returns.3);
             edges.arguments.truncate(to.returns.1);
             edges.changes.truncate(to.returns.2);
         }
+    }
+
+    /// Counts the steps of an attempt against the budget.
+    pub(super) fn spend(&mut self, since: &Checkpoint) {
+        self.budget = self.budget.saturating_sub(self.steps - since.steps);
     }
 
     pub(super) fn truncate(&mut self, length: Length) {
@@ -193,12 +200,12 @@ impl Simplifier<'_> {
 
     /// Opens a frame for the header that has just been written.
     #[inline]
-    pub(super) fn open(&mut self, role: Role, source: [Position; 2], header: Position) {
-        let (depth, outside, scope) = (self.frames.len() as u32, self.place, self.scope());
-        if !matches!(role, Role::Selection(..)) {
-            self.place.breakable = Some(depth);
+    pub(super) fn open(&mut self, construct: Construct, source: [Position; 2], header: Position) {
+        let (depth, outside, scope) = (self.frames.len() as u32, self.nesting, self.scope());
+        if !matches!(construct, Construct::Selection(..)) {
+            self.nesting.breakable = Some(depth);
         }
-        if !matches!(role, Role::Part(_) | Role::Call(_)) {
+        if !matches!(construct, Construct::Part(_) | Construct::Call(_)) {
             self.values[source[0] as usize] = Operand::literal(depth);
         }
         match self.exits.get_mut(depth as usize) {
@@ -209,15 +216,15 @@ impl Simplifier<'_> {
             }
             None => self.exits.push(Exits::default()),
         }
-        self.frames.push(Frame { role, source, header, scope, outside, first_exit: None });
+        self.frames.push(Frame { construct, source, header, scope, outside, first_exit: None });
     }
 
     /// Opens a `Block`, which is removed again unless something leaves it early.
-    pub(super) fn open_block(&mut self, role: Role, source: [Position; 2]) {
+    pub(super) fn open_block(&mut self, construct: Construct, source: [Position; 2]) {
         let header = self.out.end();
         self.emit(Inst::new(Kind::Block, 0, 0), &[]);
         self.free += 1;
-        self.open(role, source, header);
+        self.open(construct, source, header);
     }
 
     pub(super) fn top(&mut self) -> &mut Frame {
@@ -232,14 +239,14 @@ impl Simplifier<'_> {
     #[inline]
     pub(super) fn pop(&mut self) -> Frame {
         let frame = self.frames.pop().expect("a frame is open");
-        self.place = frame.outside;
+        self.nesting = frame.outside;
         frame
     }
 
     /// Writes an exit to a frame, whose arguments have been added to its edges.
     pub(super) fn leave_to(&mut self, depth: usize, exit: Inst, condition: &[Operand]) -> Result<(), Stop> {
         let Kind::Exit(target, _) = exit.kind else { unreachable!("it is an exit") };
-        if let Some(inner) = self.place.breakable.filter(|&inner| inner as usize > depth) {
+        if let Some(inner) = self.nesting.breakable.filter(|&inner| inner as usize > depth) {
             self.cross(inner, depth as u32);
         }
         let frame = &self.frames[depth];
@@ -266,9 +273,9 @@ impl Simplifier<'_> {
 
     /// What to give up if the frame at this depth cannot be written as it is.
     pub(super) fn blame(&self, depth: usize) -> Stop {
-        match self.frames[depth].role {
-            Role::Call(_) | Role::Unrolled(_) => Stop::Attempt(depth),
-            Role::Part(_) => self.blame(depth - 1),
+        match self.frames[depth].construct {
+            Construct::Call(_) | Construct::Unrolled(_) => Stop::Attempt(depth),
+            Construct::Part(_) => self.blame(depth - 1),
             _ => Stop::Function,
         }
     }
@@ -280,15 +287,17 @@ impl Simplifier<'_> {
         for index in 0..self.exits[depth].crossings.len() {
             let target = self.exits[depth].crossings[index];
             let is_loop = kind == Kind::Loop || kind == Kind::Block && self.exits[depth].needs_loop;
-            match self.frames[target as usize].role {
+            match self.frames[target as usize].construct {
                 _ if kind == Kind::Removed || !self.settings.decides => {}
-                Role::Loop(_) if !is_loop => {}
-                Role::Decided | Role::Part(_) | Role::Unrolled(_) | Role::Call(_) if !is_loop => {
+                Construct::Loop(_) if !is_loop => {}
+                Construct::Decided | Construct::Part(_) | Construct::Unrolled(_) | Construct::Call(_)
+                    if !is_loop =>
+                {
                     self.exits[target as usize].needs_loop = true
                 }
                 _ => return Err(self.blame(target as usize)),
             }
-            if let Some(inner) = self.place.breakable.filter(|&inner| inner > target) {
+            if let Some(inner) = self.nesting.breakable.filter(|&inner| inner > target) {
                 self.cross(inner, target);
             }
         }
@@ -346,7 +355,7 @@ impl Simplifier<'_> {
     /// Closes the innermost frame, which is a `Block`. `phis` has a pattern for each of its values.
     pub(super) fn close_block(&mut self, phis: &[Inst]) -> Result<Closed, Stop> {
         let (count, frame) = (self.edges()[0].count, self.pop());
-        let (depth, role) = (self.frames.len(), frame.role);
+        let (depth, construct) = (self.frames.len(), frame.construct);
         let falls = self.falls_into(frame.header, Target::End);
         let is_dissolved = count == u32::from(falls);
         let arms = frame.first_exit.filter(|_| count == 2 && falls);
@@ -362,12 +371,12 @@ impl Simplifier<'_> {
                 self.free -= 1;
             }
             let values = falls.then(|| self.exits[depth].edges[0].arguments.iter().copied().collect());
-            return Ok(Closed { role, values, is_dissolved });
+            return Ok(Closed { construct, values, is_dissolved });
         }
         self.out[frame.header].flags.set(Flags::AS_LOOP, self.exits[depth].needs_loop);
         arms.inspect(|&arms| self.turn_into_selection(frame.header, arms));
         let values = Some(self.join(Kind::End, frame.scope, (depth, 0), phis));
-        Ok(Closed { role, values, is_dissolved })
+        Ok(Closed { construct, values, is_dissolved })
     }
 
     /// Writes a place where edges join, with the phis that it needs. Gives the value for each pattern in `phis`.
@@ -424,7 +433,8 @@ impl Simplifier<'_> {
     /// Which attempt has gone past its limits.
     #[cold]
     pub(super) fn overrun(&self) -> Stop {
-        let is_over = |place: &Place| self.out.end() - self.free > place.limit || self.steps > place.deadline;
+        let is_over =
+            |nesting: &Nesting| self.out.end() - self.free > nesting.limit || self.steps > nesting.deadline;
         let first = self.frames.iter().position(|frame| is_over(&frame.outside));
         Stop::Attempt(first.unwrap_or(self.frames.len()) - 1)
     }
@@ -433,9 +443,9 @@ impl Simplifier<'_> {
     pub(super) fn give_up(&mut self, depth: usize) -> Flow {
         self.frames.truncate(depth + 1);
         let frame = self.pop();
-        match frame.role {
-            Role::Call(call) => self.keep_call(frame.source[0], &call, None),
-            Role::Unrolled(unrolled) => self.keep_loop(frame.source[0], &unrolled),
+        match frame.construct {
+            Construct::Call(call) => self.keep_call(frame.source[0], &call, None),
+            Construct::Unrolled(unrolled) => self.keep_loop(frame.source[0], &unrolled),
             _ => unreachable!("only these make attempts"),
         }
     }

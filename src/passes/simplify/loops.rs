@@ -3,9 +3,8 @@
 use smallvec::SmallVec;
 
 use super::contents::Content;
-use super::frames::{Checkpoint, Role, Values};
+use super::frames::{Checkpoint, Construct, Values};
 use super::guess::{Changing, Comparison, Path, Varying};
-use super::unroll::Plan;
 use super::{Flow, Simplifier, Stop};
 use crate::ir::{Flags, Inst, Kind, Operand, Position, Target};
 
@@ -25,8 +24,8 @@ pub(super) struct Rolled {
 impl Simplifier<'_> {
     pub(super) fn enter_loop(&mut self, header: Position) -> Flow {
         // In each iteration of an outer loop, an inner one is likely to go the same way.
-        let as_before = self.place.is_repeated.then(|| self.unrolled.get(&header).copied()).flatten();
-        match as_before.map(Plan::UpTo).or_else(|| self.ends_at_once(header)) {
+        let as_before = self.nesting.is_repeated.then(|| self.unrolled.get(&header).copied()).flatten();
+        match as_before.or_else(|| self.ends_at_once(header)) {
             Some(plan) => self.unroll(header, plan),
             None => self.roll(header),
         }
@@ -39,7 +38,7 @@ impl Simplifier<'_> {
         }
         let (start, inst) = (self.checkpoint(), self.source[header]);
         let varying = self.varying.remove(&header).unwrap_or_else(|| self.first_guess(header));
-        let location = self.place.location.unwrap_or(inst.location);
+        let location = self.nesting.location.unwrap_or(inst.location);
         self.emit(Inst { location, ..inst }, self.source.operands(&inst));
         let patterns = self.source.phis(header);
         let value = |(index, position): (usize, Position)| {
@@ -84,13 +83,15 @@ impl Simplifier<'_> {
             has_back_edge: false,
             is_refuted: false,
         };
-        self.open(Role::Loop(Box::new(rolled)), [header, self.source.end_of(header)], at);
-        self.place.loop_start = self.steps + 1;
+        self.open(Construct::Loop(Box::new(rolled)), [header, self.source.end_of(header)], at);
+        self.nesting.loop_start = self.steps + 1;
         Ok(true)
     }
 
     fn rolled(&mut self) -> &mut Rolled {
-        let Role::Loop(rolled) = &mut self.top().role else { unreachable!("the innermost frame is a loop") };
+        let Construct::Loop(rolled) = &mut self.top().construct else {
+            unreachable!("the innermost frame is a loop")
+        };
         rolled
     }
 
@@ -137,7 +138,7 @@ impl Simplifier<'_> {
         let was_continuing = self.rolled().is_continuing;
         if !was_continuing && count > 0 {
             self.rolled().is_continuing = true;
-            self.place.continuing = Some(self.frames.len() as u32 - 1);
+            self.nesting.continuing = Some(self.frames.len() as u32 - 1);
             let before = self.out.end();
             if count > 1 || !self.falls_into(at, Target::Next) {
                 let values =

@@ -45,8 +45,19 @@ pub(super) struct Memory {
     pub epoch: u32,
     /// The private variables that something writes to.
     privates: Vec<Variable>,
-    /// When a buffer, and when any other memory that is not tracked, may last have changed.
-    pub changed_at: [u32; 2],
+    /// By [`Region`]: when it may last have changed.
+    pub changed_at: [u32; 3],
+}
+
+/// Memory whose content is not tracked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Region {
+    /// Two buffers may share their memory.
+    Buffers,
+    /// A known Workgroup or Output variable. A store to one of them leaves the others as they are.
+    Variables,
+    /// What a pointer to anything but a buffer may lead to.
+    Other,
 }
 
 impl Tracked {
@@ -93,7 +104,7 @@ impl Memory {
             }
             variables.push(tracked);
         }
-        Self { variables, parts: Vec::new(), log: Vec::new(), epoch: 1, privates, changed_at: [0; 2] }
+        Self { variables, parts: Vec::new(), log: Vec::new(), epoch: 1, privates, changed_at: [0; 3] }
     }
 
     /// The length of the log and the number of variables. The present contents can be restored from here on.
@@ -145,7 +156,7 @@ impl Memory {
     }
 
     pub fn note_side_effect(&mut self, time: u32) {
-        self.changed_at = [time + 1; 2];
+        self.changed_at = [time + 1; 3];
     }
 }
 
@@ -287,7 +298,7 @@ impl Simplifier<'_> {
         let is_constant = constant.is_some()
             || initializer.is_some() && !used.access.intersects(Access::WRITTEN | Access::ESCAPES);
         // All variables move to the start of the function, so an inlined one has to be set each time.
-        let is_stored = !is_constant && self.place.call.is_some();
+        let is_stored = !is_constant && self.nesting.call.is_some();
         let operands =
             ArrayVec::<_, 2>::from_iter([operands[0]].into_iter().chain(initializer.filter(|_| !is_stored)));
         let before = self.out.end();
@@ -310,7 +321,7 @@ impl Simplifier<'_> {
                 (content, is_constant);
         }
         if let Some(value) = initializer.filter(|_| is_stored) {
-            self.store(Inst::new(Kind::Store, 0, self.place.location.unwrap_or(0)), &[pointer, value]);
+            self.store(Inst::new(Kind::Store, 0, self.nesting.location.unwrap_or(0)), &[pointer, value]);
         }
         pointer
     }

@@ -18,6 +18,7 @@ mod moves;
 mod numbering;
 mod rewrite;
 mod size;
+mod switches;
 mod trips;
 mod unroll;
 
@@ -67,9 +68,11 @@ struct Simplifier<'a> {
     /// By depth.
     exits: Vec<frames::Exits>,
     /// What holds for the innermost frame.
-    place: frames::Place,
+    nesting: frames::Nesting,
     numbering: numbering::Numbering,
     memory: memory::Memory,
+    /// By constant: what `rewrite` has found out about it, if anything.
+    constant_traits: Vec<Option<u32>>,
     /// The calls that have been written.
     sites: Vec<calls::Site>,
     /// For each function, the instructions that failed attempts to inline it have cost.
@@ -78,10 +81,12 @@ struct Simplifier<'a> {
     varying: FxHashMap<Position, guess::Varying>,
     /// The loops of the source that could not be unrolled.
     rolled: FxHashSet<Position>,
-    /// Those that could, with the size that was allowed.
-    unrolled: FxHashMap<Position, u32>,
+    /// Those that could, and how.
+    unrolled: FxHashMap<Position, unroll::UnrollPlan>,
     /// The number of instructions evaluated so far. It also serves as a clock.
     steps: u32,
+    /// The steps that are left for attempts.
+    budget: u32,
     /// How many instructions of the output are likely to go again, and so do not count against an attempt.
     free: u32,
 }
@@ -97,6 +102,7 @@ pub(super) fn simplify(
     let (size, functions) = (source.insts.len(), source.bodies.len());
     let mut simplifier = Simplifier {
         memory: memory::Memory::new(module, &context.globals, usage, settings),
+        constant_traits: vec![None; module.constants.len()],
         context,
         settings,
         module,
@@ -113,7 +119,7 @@ pub(super) fn simplify(
         facts: Vec::with_capacity(size + size / 8),
         frames: Vec::with_capacity(16),
         exits: Vec::with_capacity(16),
-        place: frames::Place::default(),
+        nesting: frames::Nesting::default(),
         numbering: numbering::Numbering::new(size),
         sites: Vec::new(),
         wasted: vec![0; functions],
@@ -121,6 +127,7 @@ pub(super) fn simplify(
         rolled: FxHashSet::default(),
         unrolled: FxHashMap::default(),
         steps: 0,
+        budget: if settings.attempts { context.attempt_steps } else { 0 },
         free: 0,
     };
     let is_wanted = |&index: &usize| !settings.cleans_up || usage.functions[index].is_root;
@@ -143,7 +150,7 @@ impl<'a> Simplifier<'a> {
         self.out.bodies[index] = start.length.0..start.length.0;
         if self.run().is_err() {
             self.frames.clear();
-            self.place = frames::Place::default();
+            self.nesting = frames::Nesting::default();
             self.roll_back(&start);
             self.settings = settings.literal();
             // Without a change to the control flow, nothing can go wrong.
@@ -183,13 +190,21 @@ impl<'a> Simplifier<'a> {
     fn step(&mut self, operands: &mut Vec<Operand>) -> Flow {
         let position = self.next;
         let mut inst = self.source[position];
-        inst.location = self.place.location.unwrap_or(inst.location);
+        inst.location = self.nesting.location.unwrap_or(inst.location);
         (self.next, self.steps) = (position + 1, self.steps + 1);
-        if self.out.end() - self.free > self.place.limit || self.steps > self.place.deadline {
+        if self.out.end() - self.free > self.nesting.limit || self.steps > self.nesting.deadline {
             return Err(self.overrun());
         }
         if inst.kind.is_control() {
             return self.control(position, inst);
+        }
+        // Half of all instructions are like this one, for which the code is much shorter with the count known.
+        if let (Kind::Compute(_), &[a, b], false) =
+            (inst.kind, self.source.operands(&inst), self.settings.explains)
+            && !inst.flags.intersects(Flags::IDENTITY)
+        {
+            self.values[position as usize] = self.compute_inline(inst, &[self.value(a), self.value(b)]);
+            return Ok(true);
         }
         operands.clear();
         for operand in self.operands_of(&inst) {
@@ -205,7 +220,7 @@ impl<'a> Simplifier<'a> {
             Kind::ComputeAndStore(_) => self.compute_and_store(plain, operands),
             Kind::Call => return self.call(position, inst),
             // The records of an inlined function are about a scope that no longer exists.
-            Kind::Other(_, Effect::Debug) if self.place.location.is_some() => operands[0],
+            Kind::Other(_, Effect::Debug) if self.nesting.location.is_some() => operands[0],
             Kind::Other(_, Effect::Debug) => self.record(plain, self.source.operands(&inst), operands),
             Kind::Other(_, Effect::None) => self.number(plain, operands, 0),
             _ => self.side_effect(plain, operands),
@@ -307,7 +322,7 @@ impl<'a> Simplifier<'a> {
     }
 
     fn note(&mut self, note: impl FnOnce(super::notes::Describer<'_>) -> Note) {
-        if self.settings.explains && !self.place.is_repeated {
+        if self.settings.explains && !self.nesting.is_repeated {
             self.notes.push(note(super::notes::Describer {
                 module: self.module,
                 code: &self.out,

@@ -1,8 +1,10 @@
 //! Looks through instructions that only move values: copies, casts, selects, and composites and their parts.
 
 use arrayvec::ArrayVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Simplifier;
+use super::frames::Values;
 use crate::eval::Op;
 use crate::formula::check::MAX_OPERANDS;
 use crate::ir::{Flags, Inst, Kind, Operand};
@@ -23,6 +25,10 @@ struct Origin {
     value: Option<Operand>,
     /// The earliest composite that has it, and its index there.
     member: Option<(Operand, u32)>,
+}
+
+fn joined(first: &[Operand], rest: &[Operand]) -> Values {
+    first.iter().chain(rest).copied().collect()
 }
 
 impl Simplifier<'_> {
@@ -65,6 +71,13 @@ impl Simplifier<'_> {
                     self.compute(inst.with(Kind::Compute(Op::CompositeInsert)), &[part, vector, at]),
                 );
             }
+            (Op::CompositeExtract, [whole, path @ ..])
+                if let Some((Op::CopyLogical, _, &[copied])) = self.operation(*whole)
+                    && let indices = path.iter().map(|&index| self.module.constants.word(index))
+                    && self.module.types.part(self.type_of(copied), indices) == Some(inst.ty) =>
+            {
+                return Some(self.compute(inst, &joined(&[copied], path)));
+            }
             (Op::CompositeExtract, _) => return self.extract(inst, operands),
             (Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle, _) => {
                 return self.rebuild(inst, op, operands);
@@ -89,7 +102,7 @@ impl Simplifier<'_> {
                 // An earlier extract of the same member is found again by its operands.
                 Origin { value: Some(member), .. } => (whole, path) = (member, rest),
                 Origin { member: Some((from, index)), .. } if from != operands[0] => {
-                    let operands = [&[from, Operand::literal(index)], rest].concat();
+                    let operands = joined(&[from, Operand::literal(index)], rest);
                     return Some(self.number(inst, &operands, 0));
                 }
                 _ => return None,
@@ -188,7 +201,7 @@ impl Simplifier<'_> {
         if !is_small || !types.get(inst.ty).is_value {
             return None;
         }
-        let mut origins = Vec::with_capacity(count as usize);
+        let mut origins = SmallVec::<[_; 4]>::new();
         for index in 0..count {
             origins.push(match self.part_of(&inst, operands, index, &[])? {
                 Origin { value: Some(value), .. } => self.origin_of_value(value),
@@ -206,7 +219,7 @@ impl Simplifier<'_> {
         let insert = bases.iter().filter(|_| !is_constant).find_map(|&base| {
             let mut others = (0..count).filter(|&index| !is_in_place(index, base));
             let only = others.next().filter(|_| others.next().is_none())?;
-            Some(vec![origins[only as usize].value?, base, Operand::literal(only)])
+            Some(smallvec![origins[only as usize].value?, base, Operand::literal(only)])
         });
         let runs = self.runs(&origins).filter(|_| is_vector && !is_constant);
         let (op, operands) = match self.shuffle(&origins).filter(|_| is_vector && !is_constant) {
@@ -230,9 +243,9 @@ impl Simplifier<'_> {
     }
 
     /// The operands of a shuffle, if all components come from at most two vectors.
-    fn shuffle(&self, origins: &[Origin]) -> Option<Vec<Operand>> {
+    fn shuffle(&self, origins: &[Origin]) -> Option<Values> {
         let first = origins.first()?.member?.0;
-        let mut operands = vec![first, first];
+        let mut operands: Values = smallvec![first, first];
         for origin in origins {
             let (from, index) =
                 origin.member.filter(|member| self.module.types.is_vector(self.type_of(member.0)))?;
@@ -250,7 +263,7 @@ impl Simplifier<'_> {
     }
 
     /// The same, if several components come from one vector and the others are constants.
-    fn shuffle_with_constants(&mut self, ty: crate::spirv::Id, origins: &[Origin]) -> Option<Vec<Operand>> {
+    fn shuffle_with_constants(&mut self, ty: crate::spirv::Id, origins: &[Origin]) -> Option<Values> {
         let constants = &self.module.constants;
         let constant =
             |origin: &Origin| origin.value?.as_constant().filter(|&value| constants.is_defined(value));
@@ -272,8 +285,8 @@ impl Simplifier<'_> {
     }
 
     /// The operands of a vector's construction from scalars and whole shorter vectors.
-    fn runs(&self, mut origins: &[Origin]) -> Option<Vec<Operand>> {
-        let mut operands = Vec::new();
+    fn runs(&self, mut origins: &[Origin]) -> Option<Values> {
+        let mut operands = Values::new();
         while let [first, ..] = origins {
             let whole = first.member.and_then(|(from, _)| {
                 let ty = self.type_of(from);
@@ -308,13 +321,13 @@ impl Simplifier<'_> {
         };
         let (&maker, operands) = self.module.definition(&self.out, whole).filter(|_| depth < MAX_DEPTH)?;
         let is_candidate = match maker.kind {
-            Kind::Load => return self.uniform(operands[0], &[&[Operand::literal(index)], rest].concat()),
+            Kind::Load => return self.uniform(operands[0], &joined(&[Operand::literal(index)], rest)),
             Kind::Phi => maker.next != 0,
             Kind::Compute(op) => op.is_componentwise() || op == Op::Select,
             _ => false,
         };
         let operands = ArrayVec::<_, MAX_OPERANDS>::try_from(operands).ok().filter(|_| is_candidate)?;
-        let path = [&[Operand::literal(index)], rest].concat();
+        let path = joined(&[Operand::literal(index)], rest);
         let mut part = |operand| match self.module.types.count(self.type_of(operand)) {
             Some(_) => self.constant_part(operand, &path, depth + 1),
             None => Some(operand).filter(|operand| operand.is_constant()),

@@ -4,6 +4,7 @@ use super::Simplifier;
 use crate::eval::Op;
 use crate::ir::{Flags, Inst, Kind, Operand, Position};
 use crate::passes::rules::commutes;
+use crate::spirv::Id;
 
 const NONE: u32 = u32::MAX;
 /// Of the facts about a result, 1 and 2 say that it is false and true. From here on they are variables.
@@ -21,15 +22,37 @@ struct Entry {
 /// A hash table that forgets in the reverse order of learning.
 pub(super) struct Numbering {
     buckets: Vec<u32>,
+    /// The number of low bits of a hash that do not choose its bucket.
+    shift: u32,
     entries: Vec<Entry>,
     /// The conditions whose value is known.
     conditions: Vec<Position>,
 }
 
+/// Adds a word to a hash.
+#[inline]
+pub(super) fn mix(hash: u32, word: u32) -> u32 {
+    (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9)
+}
+
+#[inline(always)]
+fn hash(inst: &Inst, operands: &[Operand]) -> u32 {
+    let start = |word: u32| word.rotate_left(16) ^ inst.ty;
+    let all = |word| operands.iter().fold(start(word), |hash, operand| mix(hash, operand.key()));
+    match (inst.kind, operands) {
+        (Kind::Compute(op), &[a, b]) if commutes(op) => {
+            mix(mix(start(op as u32), a.key().min(b.key())), a.key().max(b.key()))
+        }
+        (Kind::Compute(op), _) => all(op as u32),
+        _ => all(inst.next),
+    }
+}
+
 impl Numbering {
     pub fn new(size: usize) -> Self {
         let buckets = vec![NONE; (size / 2).next_power_of_two().max(256)];
-        Self { buckets, entries: Vec::with_capacity(size.min(1 << 12)), conditions: Vec::new() }
+        let shift = 32 - buckets.len().ilog2();
+        Self { buckets, shift, entries: Vec::with_capacity(size.min(1 << 12)), conditions: Vec::new() }
     }
 
     pub fn len(&self) -> [u32; 2] {
@@ -38,23 +61,25 @@ impl Numbering {
 
     #[inline]
     fn bucket(&mut self, hash: u32) -> &mut u32 {
-        let shift = 32 - self.buckets.len().ilog2();
-        &mut self.buckets[(hash >> shift) as usize]
+        &mut self.buckets[(hash >> self.shift) as usize]
     }
 
-    #[inline]
-    fn link(&mut self, index: usize) {
-        self.entries[index].earlier = std::mem::replace(self.bucket(self.entries[index].hash), index as u32);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, entry: Entry) {
-        if self.entries.len() == 2 * self.buckets.len() {
-            self.buckets = vec![NONE; 4 * self.buckets.len()];
-            (0..self.entries.len()).for_each(|index| self.link(index));
-        }
+        *self.bucket(entry.hash) = self.entries.len() as u32;
         self.entries.push(entry);
-        self.link(self.entries.len() - 1);
+        if self.entries.len() > 2 * self.buckets.len() {
+            self.grow();
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        (self.buckets, self.shift) = (vec![NONE; 4 * self.buckets.len()], self.shift - 2);
+        for index in 0..self.entries.len() {
+            self.entries[index].earlier =
+                std::mem::replace(self.bucket(self.entries[index].hash), index as u32);
+        }
     }
 
     pub fn truncate(&mut self, [entries, conditions]: [u32; 2], facts: &mut [u32]) {
@@ -69,43 +94,60 @@ impl Numbering {
 
 impl Simplifier<'_> {
     /// The result of an equal instruction that was written after the time `since`, or else of this one.
-    #[inline]
+    #[inline(never)]
     pub(super) fn number(&mut self, inst: Inst, operands: &[Operand], since: u32) -> Operand {
-        let mix = |hash: u32, word: u32| (hash.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9);
-        let (start, is_commutative) = match inst.kind {
-            Kind::Compute(op) => (op as u32, commutes(op) && operands.len() == 2),
-            _ => (inst.next, false),
-        };
-        let hash = match operands {
-            &[a, b] if is_commutative => {
-                mix(mix(mix(start, inst.ty), a.key().min(b.key())), a.key().max(b.key()))
-            }
-            _ => operands.iter().fold(mix(start, inst.ty), |hash, operand| mix(hash, operand.key())),
-        };
-        let mut index = *self.numbering.bucket(hash);
+        self.number_inline(inst, operands, since)
+    }
+
+    #[inline(always)]
+    pub(super) fn number_inline(&mut self, inst: Inst, operands: &[Operand], since: u32) -> Operand {
+        let hash = hash(&inst, operands);
+        let first = *self.numbering.bucket(hash);
+        let mut index = first;
         while let Some(&Entry { position, hash: found, earlier, time }) =
             self.numbering.entries.get(index as usize)
         {
             if time < since {
                 break;
             }
-            if found == hash && self.is_equal(position, &inst, operands, is_commutative) {
-                return Operand::local(position);
+            if found == hash
+                && let Some(value) = self.result_of(position, &inst, operands)
+            {
+                return value;
             }
             index = earlier;
         }
         let position = self.out.end();
         if self.settings.rewrites && !inst.flags.contains(Flags::OTHER) {
-            self.numbering.insert(Entry { position, hash, earlier: NONE, time: self.steps });
+            self.numbering.insert(Entry { position, hash, earlier: first, time: self.steps });
         }
         self.emit(inst, operands)
     }
 
-    fn is_equal(&self, position: Position, inst: &Inst, operands: &[Operand], is_commutative: bool) -> bool {
+    /// The value of an instruction, if the one at a position has given it.
+    #[inline(never)]
+    fn result_of(&self, position: Position, inst: &Inst, operands: &[Operand]) -> Option<Operand> {
         let (other, others) = (&self.out[position], self.out.operands_at(position));
-        (other.kind, other.ty, other.next) == (inst.kind, inst.ty, inst.next)
-            && (other.flags ^ inst.flags).difference(Flags::NAMED | Flags::PINNED).is_empty()
-            && (others == operands || is_commutative && others == [operands[1], operands[0]])
+        let has_operands = match (other.kind, others) {
+            (Kind::Store, &[pointer, value, ..]) => {
+                let is_loaded = inst.kind == Kind::Load && operands == [pointer];
+                return (is_loaded && self.type_of(value) == inst.ty).then_some(value);
+            }
+            (Kind::Compute(op), &[a, b]) if commutes(op) && operands == [b, a] => true,
+            _ => others.iter().eq(operands),
+        };
+        let is_equal = (other.kind, other.ty, other.next) == (inst.kind, inst.ty, inst.next)
+            && (other.flags ^ inst.flags).difference(Flags::NAMED | Flags::PINNED).is_empty();
+        (is_equal && has_operands).then_some(Operand::local(position))
+    }
+
+    /// Lets the store that is written next stand for a load through its pointer.
+    pub(super) fn number_store(&mut self, pointer: Operand, ty: Id) {
+        if self.settings.rewrites && self.settings.tracks {
+            let hash = hash(&Inst::new(Kind::Load, ty, 0), &[pointer]);
+            let earlier = *self.numbering.bucket(hash);
+            self.numbering.insert(Entry { position: self.out.end(), hash, earlier, time: self.steps + 1 });
+        }
     }
 
     /// Remembers the value that a condition has in the rest of the current scope.

@@ -6,10 +6,10 @@ use arrayvec::ArrayVec;
 use super::Simplifier;
 use crate::eval::Op;
 use crate::formula::check::MAX_OPERANDS;
-use crate::ir::{Flags, Inst, Kind, Operand};
+use crate::ir::{Constant, Flags, Inst, Kind, Operand};
 use crate::number::Scalar;
 use crate::passes::evaluate::evaluate_scalar;
-use crate::passes::rules::{Literal, Row, Term, Types, VARIABLES, candidates, commutes, rows_of, traits};
+use crate::passes::rules::{Literal, Row, Term, Types, VARIABLES, candidates, commutes, keys_of, traits};
 use crate::spirv::Id;
 
 /// An attempt to match one row.
@@ -25,46 +25,50 @@ struct Match<'a, 'b> {
 }
 
 impl Simplifier<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Operand]) -> Option<Operand> {
         // Each component of such a product is a plain one.
         let op = if op == Op::VectorTimesScalar { Op::FMul } else { op };
-        if rows_of(op).is_empty() || !self.settings.rewrites {
+        let keys = keys_of(op);
+        if keys == 0 || !self.settings.rewrites {
             return None;
         }
         let (a, b) = (operands[0], operands.get(1).copied().unwrap_or(Operand::NONE));
-        let same = if a == b { traits::SAME } else { 0 };
+        let same = traits::ANY | if a == b { traits::SAME } else { 0 };
         let traits = [self.traits(a) | same, self.traits(b) | same];
-        candidates(op, traits).next()?;
-        self.apply(inst, op, operands, traits)
+        if (traits[0] | traits[1]) & keys == 0 { None } else { self.apply(inst, op, operands, traits) }
     }
 
     #[inline(always)]
-    fn traits(&self, operand: Operand) -> u32 {
-        match operand.as_local().map(|position| self.out[position].kind) {
-            Some(Kind::Compute(op)) => traits::result_of(op),
-            Some(_) => 0,
-            None => self.traits_of_global(operand),
+    fn traits(&mut self, operand: Operand) -> u32 {
+        let Some(constant) = operand.as_constant() else {
+            return match self.module.definition(&self.out, operand) {
+                Some((&Inst { kind: Kind::Compute(op), .. }, _)) => traits::result_of(op),
+                _ => 0,
+            };
+        };
+        match self.constant_traits.get(constant.index()) {
+            Some(&Some(traits)) => traits,
+            _ => self.find_traits(constant),
         }
     }
 
-    fn traits_of_global(&self, operand: Operand) -> u32 {
+    #[inline(never)]
+    fn find_traits(&mut self, constant: Constant) -> u32 {
         let (constants, types) = (&self.module.constants, &self.module.types);
-        let Some(constant) = operand.as_constant() else {
-            return self.operation(operand).map_or(0, |(op, ..)| traits::result_of(op));
-        };
-        let splat = constants.splat_bits(types, operand).zip(types.component(constants.ty(constant)));
-        let Some((bits, ty)) = splat else { return 0 };
-        let has = |literal: Literal| if literal.bits(ty) == bits { traits::literal(literal) } else { 0 };
-        traits::CONSTANT
-            | has(Literal::Zero)
-            | has(Literal::One)
-            | has(Literal::NegativeZero)
-            | has(Literal::MinusOne)
+        let splat = constants.splat_bits(types, constant.into()).zip(types.component(constants.ty(constant)));
+        let traits = splat.map_or(0, |(bits, ty)| {
+            let literals = [Literal::Zero, Literal::One, Literal::NegativeZero, Literal::MinusOne];
+            let equal = literals.into_iter().filter(|literal| literal.bits(ty) == bits);
+            equal.fold(traits::CONSTANT, |all, literal| all | traits::literal(literal))
+        });
+        self.constant_traits.resize(constants.len(), None);
+        *self.constant_traits[constant.index()].insert(traits)
     }
 
     #[inline(never)]
     fn apply(&mut self, inst: Inst, op: Op, operands: &[Operand], traits: [u32; 2]) -> Option<Operand> {
+        candidates(op, traits).next()?;
         let scalar = self.module.types.component(self.type_of(operands[usize::from(op == Op::Select)]))?;
         let applies =
             |row: &&Row| row.lowering.is_none() && (self.settings.fast_math || row.fast_math.is_empty());

@@ -31,41 +31,45 @@ impl Simplifier<'_> {
         let (out, end) = (&self.out, self.out.end());
         let mut read = FxHashSet::default();
         for inst in &out.insts[start as usize..] {
-            if !matches!(inst.kind, Kind::Store | Kind::Chain(_) | Kind::Compute(_) | Kind::Exit(..)) {
-                read.extend(out.operands(inst).iter().filter_map(|&operand| self.tracked(operand)));
+            if matches!(inst.kind, Kind::Load | Kind::Call | Kind::ComputeAndStore(_) | Kind::Other(..)) {
+                for &operand in out.operands(inst) {
+                    self.tracked(operand).inspect(|&variable| _ = read.insert(variable));
+                }
             }
         }
-        let (mut is_counted, mut waiting) = (vec![false; (end - start) as usize], roots.to_vec());
-        let mut size = 0;
+        let (mut is_counted, mut waiting) = (vec![false; (end - start) as usize], Vec::with_capacity(64));
+        let mut need = |operands: &[Operand], waiting: &mut Vec<Position>| {
+            for used in operands.iter().filter_map(|operand| operand.as_local()) {
+                if let Some(is_counted @ false) = is_counted.get_mut(used.wrapping_sub(start) as usize) {
+                    *is_counted = true;
+                    waiting.push(used);
+                }
+            }
+        };
+        need(roots, &mut waiting);
         for position in start..end {
-            let (inst, mut operands) = (&out[position], out.operands_at(position));
-            size += match inst.kind {
+            match out[position].kind {
                 Kind::Store
-                    if let Some(variable) = self.tracked(operands[0])
+                    if let [pointer, rest @ ..] = out.operands_at(position)
+                        && let Some(variable) = self.tracked(*pointer)
                         && !read.contains(&variable) =>
                 {
-                    let pointer = self.memory.variables[variable as usize].pointer;
-                    if pointer.as_local().is_some_and(|declared| declared >= start) {
-                        continue;
+                    let declared = self.memory.variables[variable as usize].pointer.as_local();
+                    match stores {
+                        _ if declared >= Some(start) => {}
+                        Stores::Count => need(&[Operand::local(position)], &mut waiting),
+                        Stores::Ignore => need(rest, &mut waiting),
                     }
-                    operands = if stores == Stores::Count { operands } else { &operands[1..] };
-                    u32::from(stores == Stores::Count)
                 }
-                kind if kind.is_control() => weight(kind),
-                Kind::Store | Kind::Call | Kind::ComputeAndStore(_) | Kind::Parameter => 1,
-                Kind::Other(_, Effect::Writes | Effect::Unknown) => 1,
-                _ => continue,
-            };
-            is_counted[(position - start) as usize] = true;
-            waiting.extend_from_slice(operands);
-        }
-        while let Some(operand) = waiting.pop() {
-            if let Some(position) = operand.as_local().filter(|position| (start..end).contains(position))
-                && !std::mem::replace(&mut is_counted[(position - start) as usize], true)
-            {
-                size += weight(out[position].kind);
-                waiting.extend_from_slice(out.operands_at(position));
+                Kind::Compute(_) | Kind::Replicate | Kind::Variable | Kind::Load | Kind::Chain(_) => {}
+                Kind::Phi | Kind::Removed | Kind::Other(_, Effect::None | Effect::Reads | Effect::Debug) => {}
+                _ => need(&[Operand::local(position)], &mut waiting),
             }
+        }
+        let mut size = 0;
+        while let Some(position) = waiting.pop() {
+            size += weight(out[position].kind);
+            need(out.operands_at(position), &mut waiting);
         }
         self.steps += (end - start) / 8;
         size

@@ -4,11 +4,15 @@ use ::spirv::LoopControl;
 use smallvec::SmallVec;
 
 use super::Simplifier;
+use super::numbering::mix;
 use super::size::Stores;
-use super::unroll::Plan;
+use super::unroll::UnrollPlan;
 use crate::ir::{Effect, Kind, Operand, Position, Target};
 use crate::passes::budget;
 use crate::passes::termination::Counter;
+
+/// The number of iterations that are counted before the body is looked at.
+const FIRST_COUNTED: u32 = 6;
 
 /// What would become of an instruction in a loop if the phis that start from constants were known.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,12 +39,12 @@ impl Simplifier<'_> {
     }
 
     /// The plan for a loop whose back edge is never taken.
-    pub(super) fn never_repeats(&self, header: Position) -> Option<Plan> {
-        (self.settings.decides && !self.rolled.contains(&header)).then_some(Plan::Once)
+    pub(super) fn never_repeats(&self, header: Position) -> Option<UnrollPlan> {
+        (self.settings.decides && !self.rolled.contains(&header)).then_some(UnrollPlan::Once)
     }
 
     /// The plan for a loop that the source shows to run its body at most once.
-    pub(super) fn ends_at_once(&mut self, header: Position) -> Option<Plan> {
+    pub(super) fn ends_at_once(&mut self, header: Position) -> Option<UnrollPlan> {
         let (source, end) = (self.source, self.source.end_of(header));
         if source[end - 1].kind != Kind::Exit(Target::Start, None) {
             return self.never_repeats(header);
@@ -58,18 +62,14 @@ impl Simplifier<'_> {
             _ => (self.may_unroll(header)
                 && !self.has_control(header, LoopControl::DONT_UNROLL)
                 && (header + 1..trips.test).all(is_pure))
-            .then_some(Plan::Once),
+            .then_some(UnrollPlan::Once),
         }
     }
 
     /// The plan for the innermost loop, which has been written up to its end, if it may be better unrolled.
-    pub(super) fn is_worth_unrolling(&mut self) -> Option<Plan> {
+    pub(super) fn is_worth_unrolling(&mut self) -> Option<UnrollPlan> {
         let (header, at, end) = (self.top().source[0], self.top().header, self.out.end());
-        if !self.may_unroll(header)
-            || self.hints.steps == 0
-            || self.hints.postponed.contains(&self.function)
-            || self.hints.endless.contains(&self.source[header].origin)
-        {
+        if !self.may_unroll(header) || self.budget == 0 {
             return None;
         }
         let is_forbidden = self.has_control(header, LoopControl::DONT_UNROLL);
@@ -88,9 +88,12 @@ impl Simplifier<'_> {
             end,
             outside: &|same| same,
         };
-        let (estimate, mut steps) = self.estimate(at, room, counter.has_known_test());
+        // Most counted loops are too long, which a few iterations and a part of the body are enough to show.
+        let (is_counted, trips) = counter.run(FIRST_COUNTED).map_or((false, None), |trips| (true, trips));
+        let least = is_counted.then(|| trips.map_or(FIRST_COUNTED + 1, |trips| trips.repeats).max(2));
+        let (estimate, mut steps) = self.estimate(at, room, least);
         let is_worth = estimate.is_some_and(|[once, each]| {
-            (room - once).checked_div(each).is_none_or(|most| {
+            (room - once).checked_div(each).filter(|_| trips.is_none()).is_none_or(|most| {
                 let trips = counter.count(most);
                 steps += trips.map_or(most, |trips| trips.repeats) / 2;
                 trips.is_some()
@@ -98,23 +101,37 @@ impl Simplifier<'_> {
         });
         self.steps += steps;
         is_worth.then_some(())?;
+        let fingerprint = self.fingerprint(at);
+        if self.hints.endless.contains(&(self.source[header].origin, fingerprint)) {
+            self.rolled.insert(header);
+            return None;
+        }
         let mut roots =
             Vec::from_iter(self.escaping(header).into_iter().map(|position| self.values[position as usize]));
         roots.extend(&self.edges()[0].arguments);
         let size = self.size(at, &roots, Stores::Count) + 1;
-        Some(Plan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }))
+        Some(UnrollPlan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }, fingerprint))
+    }
+
+    /// A hash of the constants in a loop of the output. An attempt that ran out of steps is not made again until
+    /// this has changed.
+    fn fingerprint(&self, header: Position) -> u32 {
+        let operands = (header..self.out.end()).flat_map(|position| self.out.operands_at(position));
+        operands.filter(|operand| operand.is_known()).fold(0, |hash, operand| mix(hash, operand.key()))
     }
 
     /// The number of instructions in a loop of the output that would stay once, and in each iteration.
-    /// Gives `None` if two iterations come to more than `most`, or no exit would be known. Unless the iterations can
-    /// be counted, nothing may stay in each. Also gives the steps that this has taken.
-    fn estimate(&self, header: Position, most: u32, is_counted: bool) -> (Option<[u32; 2]>, u32) {
+    /// Gives `None` if the `least` number of iterations comes to more than `most`, or no exit would be known. If the
+    /// iterations cannot be counted, nothing may stay in each. Also gives the steps that this has taken.
+    fn estimate(&self, header: Position, most: u32, least: Option<u32>) -> (Option<[u32; 2]>, u32) {
         let (out, phis) = (&self.out, self.out.phis(header));
         let mut fates = SmallVec::<[Fate; 256]>::new();
         // For each open construct: whether it or one around it may be decided, and the counts before it.
         let mut open = SmallVec::<[(bool, Position, [u32; 3]); 16]>::new();
         let (mut counts, mut is_decided, mut can_end) = ([0; 3], false, false);
-        let is_too_much = |[_, once, each]: [u32; 3]| once + 2 * each > most || each > 0 && !is_counted;
+        let is_too_much = |[_, once, each]: [u32; 3]| {
+            once + each * least.unwrap_or(0) > most || each > 0 && least.is_none()
+        };
         for position in header + 1..out.end() {
             let fate = |operand: &Operand| match operand.as_local() {
                 Some(at) if at > header => *fates.get((at - header - 1) as usize).unwrap_or(&Fate::Vanishes),

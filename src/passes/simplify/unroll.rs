@@ -1,7 +1,7 @@
 //! Loops that are run at compile time, iteration by iteration. Of a loop on constants only the results remain.
 
 use super::contents::Content;
-use super::frames::{Checkpoint, Role, Values};
+use super::frames::{Checkpoint, Construct, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier, Stop};
 use crate::ir::{Effect, Inst, Kind, Operand, Position};
@@ -9,16 +9,16 @@ use crate::passes::{Outcome, budget};
 
 /// How far an attempt to unroll a loop may go.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Plan {
+pub(super) enum UnrollPlan {
     /// Its body runs at most once, so the result cannot be larger.
     Once,
-    /// The result may have this many instructions.
-    UpTo(u32),
+    /// The result may have this many instructions. The second number is the loop's fingerprint.
+    UpTo(u32, u32),
 }
 
 pub(super) struct Unrolled {
     start: Checkpoint,
-    plan: Plan,
+    plan: UnrollPlan,
     repeats: u32,
     /// The results in the loop that code after it uses, once they are needed.
     escaping: Option<Vec<Position>>,
@@ -33,6 +33,12 @@ impl Simplifier<'_> {
             for (position, inst) in (0..).zip(&source.insts) {
                 let used = source.operands(inst).iter().filter_map(|operand| operand.as_local());
                 used.for_each(|used| last_uses[used as usize] = position);
+                // A loop's phis stand at its start, but use their next values at its back edge.
+                if inst.kind == Kind::End && source[inst.next].kind == Kind::Loop {
+                    let next =
+                        source.phis(inst.next).filter_map(|phi| source.operands_at(phi).last()?.as_local());
+                    next.for_each(|used| last_uses[used as usize] = position);
+                }
             }
             last_uses
         });
@@ -40,22 +46,26 @@ impl Simplifier<'_> {
         (header + 1..end).filter(|&position| last_uses[position as usize] >= after).collect()
     }
 
-    pub(super) fn unroll(&mut self, header: Position, plan: Plan) -> Flow {
+    pub(super) fn unroll(&mut self, header: Position, plan: UnrollPlan) -> Flow {
         let (start, values) = (self.checkpoint(), Values::from_iter(self.arguments(header, 0)));
         let size = start.length.0 - start.free;
         let unrolled = Unrolled { start, plan, repeats: 0, escaping: None };
-        self.open_block(Role::Unrolled(Box::new(unrolled)), [header, self.source.end_of(header)]);
-        if let Plan::UpTo(most) = plan {
+        self.open_block(Construct::Unrolled(Box::new(unrolled)), [header, self.source.end_of(header)]);
+        if let UnrollPlan::UpTo(most, _) = plan {
             // Some of what is written will turn out to be dead.
-            self.place.limit = self.place.limit.min(size + 2 * most + 16);
-            self.place.deadline = self.place.deadline.min(self.steps + self.hints.steps.min(budget::ATTEMPT));
-            self.place.is_repeated = true;
+            self.nesting.limit = self.nesting.limit.min(size + 2 * most + 16);
+            self.nesting.deadline = self.nesting.deadline.min(self.steps + self.budget.min(budget::ATTEMPT));
+            self.nesting.is_repeated = true;
         }
         self.begin_part(header, &values, self.out.end())
     }
 
     fn unrolled(&mut self, depth: usize) -> Option<&mut Unrolled> {
-        if let Role::Unrolled(unrolled) = &mut self.frames[depth].role { Some(unrolled) } else { None }
+        if let Construct::Unrolled(unrolled) = &mut self.frames[depth].construct {
+            Some(unrolled)
+        } else {
+            None
+        }
     }
 
     /// Goes on with the continuing part of an unrolled loop, or with its next iteration.
@@ -70,7 +80,7 @@ impl Simplifier<'_> {
             && let Some(unrolled) = self.unrolled(depth)
         {
             unrolled.repeats += 1;
-            if matches!(unrolled.plan, Plan::Once) && unrolled.repeats > 1 {
+            if matches!(unrolled.plan, UnrollPlan::Once) && unrolled.repeats > 1 {
                 return Err(Stop::Attempt(depth));
             }
         }
@@ -81,7 +91,7 @@ impl Simplifier<'_> {
         self.resume(place, values, before)?;
         let source = self.top().source;
         let end = if place == source[0] { self.source[place].next } else { source[0] };
-        self.open_block(Role::Part(end), source);
+        self.open_block(Construct::Part(end), source);
         Ok(true)
     }
 
@@ -116,7 +126,7 @@ impl Simplifier<'_> {
         let phis = Vec::from_iter(self.source_phis(end).iter().copied().chain(escaping.iter().map(pattern)));
         let before = self.out.end();
         let closed = self.close_block(&phis)?;
-        let Role::Unrolled(unrolled) = &closed.role else { unreachable!("it is an unrolled loop") };
+        let Construct::Unrolled(unrolled) = &closed.construct else { unreachable!("it is an unrolled loop") };
         let (start, mut values) = (unrolled.start.length.0, closed.values);
         let first = phis.len() - escaping.len();
         let mut is_valid = true;
@@ -126,7 +136,7 @@ impl Simplifier<'_> {
             self.values[position as usize] = value;
         }
         let mut size = 0;
-        if let (Plan::UpTo(most), true) = (unrolled.plan, is_valid) {
+        if let (UnrollPlan::UpTo(most, _), true) = (unrolled.plan, is_valid) {
             if closed.is_dissolved && values.is_some() {
                 self.store_results(&unrolled.start);
             }
@@ -140,13 +150,13 @@ impl Simplifier<'_> {
         if !is_valid {
             return self.keep_loop(header, unrolled);
         }
-        if let Plan::UpTo(most) = unrolled.plan {
-            self.unrolled.insert(header, most);
-            self.hints.spend(self.steps - unrolled.start.steps);
+        if let UnrollPlan::UpTo(..) = unrolled.plan {
+            self.unrolled.insert(header, unrolled.plan);
+            self.spend(&unrolled.start);
         }
         let (inst, repeats) = (self.source[header], unrolled.repeats);
         if repeats > 0 {
-            let is_run = matches!(unrolled.plan, Plan::UpTo(_)) && size <= self.stored_results(start);
+            let is_run = matches!(unrolled.plan, UnrollPlan::UpTo(..)) && size <= self.stored_results(start);
             self.note(|describer| {
                 describer.on_loop(
                     &inst,
@@ -221,11 +231,11 @@ impl Simplifier<'_> {
     /// Gives up unrolling a loop.
     pub(super) fn keep_loop(&mut self, header: Position, attempt: &Unrolled) -> Flow {
         let spent = self.steps - attempt.start.steps;
-        if let Plan::UpTo(_) = attempt.plan {
-            if spent >= self.hints.steps.min(budget::ATTEMPT) {
-                self.hints.endless.insert(self.source[header].origin);
+        if let UnrollPlan::UpTo(_, fingerprint) = attempt.plan {
+            if spent >= self.budget.min(budget::ATTEMPT) {
+                self.hints.endless.insert((self.source[header].origin, fingerprint));
             }
-            self.hints.spend(spent);
+            self.spend(&attempt.start);
         }
         self.roll_back(&attempt.start);
         self.rolled.insert(header);

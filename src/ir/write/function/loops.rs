@@ -70,6 +70,7 @@ impl Body<'_, '_> {
             && self.code.operands_at(position)[0] == Operand::local(open.header)
             && open.edges[Target::Next as usize].is_empty()
             && self.code[position + 2].kind != Kind::Phi
+            && !self.has_call
             && (self.is_plain || self.is_header && is_straight())
     }
 

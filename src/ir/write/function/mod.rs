@@ -45,6 +45,8 @@ struct Body<'a, 'b> {
     block: Id,
     /// Whether no merge instruction names the current block, so that it can become a continue target.
     is_plain: bool,
+    /// Whether it has a call. That stays out of the continuing part, where fewer functions can be inlined.
+    has_call: bool,
     /// Whether the current block heads the innermost loop, and still lacks its merge instruction.
     is_header: bool,
     /// If the current block may become a loop header: where its code starts, and the one block that leads to it.
@@ -75,6 +77,7 @@ pub(super) fn write(
         open,
         block: 0,
         is_plain: false,
+        has_call: false,
         is_header: false,
         vacant: None,
         sampled_images,
@@ -121,6 +124,7 @@ impl Body<'_, '_> {
                 }
                 self.writer.locate(inst.location);
                 self.instruction(position);
+                self.has_call |= kind == Kind::Call;
             }
         }
         position + 1
@@ -197,7 +201,7 @@ impl Body<'_, '_> {
 
     fn label(&mut self, label: Id, is_plain: bool) {
         self.writer.emit(Opcode::Label, &[label]);
-        (self.block, self.is_plain, self.writer.location) = (label, is_plain, 0);
+        (self.block, self.is_plain, self.has_call, self.writer.location) = (label, is_plain, false, 0);
     }
 
     fn innermost(&mut self) -> &mut Open {
@@ -296,23 +300,18 @@ impl Body<'_, '_> {
             std::iter::successors(Some(inst.next), |&case| Some(code[case].next))
                 .take_while(|&case| case != end),
         );
-        // Cases that only leave share the edge from the header, as far as they give the phis the same values.
-        let bare = |index: usize| {
-            let before = index.checked_sub(1).map_or(0..0, |before| cases[before]..cases[index]);
+        // The last case that only leaves needs no block: it is the edge from the header.
+        let is_bare = |&index: &usize| {
+            let mut before = index.checked_sub(1).map_or(0..0, |before| cases[before]..cases[index]);
             let falls = |at| {
                 matches!(code[at].kind, Kind::Exit(Target::Next, _))
                     && code.operands_at(at)[0] == Operand::local(header)
             };
-            let exit = self.bare_exit(header, cases[index]).filter(|_| !before.clone().any(falls))?;
-            code.operands_at(exit)[1].as_literal().map(|edge| edge as usize)
+            self.bare_exit(header, cases[index]).is_some() && !before.any(falls)
         };
-        let edges = Vec::from_iter((0..cases.len()).map(bare));
-        let last = edges.iter().rev().flatten().next().copied().unwrap_or(0);
-        let agree = |edge: usize| {
-            code.phis(end).all(|phi| code.operands_at(phi)[edge] == code.operands_at(phi)[last])
-        };
-        let label = |edge: &Option<usize>| if edge.is_some_and(agree) { 0 } else { self.writer.fresh_id() };
-        let labels = Vec::from_iter(edges.iter().map(label));
+        let direct = (0..cases.len()).rfind(is_bare);
+        let label = |index| if Some(index) == direct { 0 } else { self.writer.fresh_id() };
+        let labels = Vec::from_iter((0..cases.len()).map(label));
         let merge = self.writer.fresh_id();
 
         self.writer.locate(inst.location);

@@ -34,7 +34,7 @@ struct Sweep<'a> {
     module: &'a Module,
     globals: &'a Globals,
     /// Of the code before it was simplified, whose functions did at least as much.
-    before: (&'a Code, &'a Usage),
+    before: &'a Usage,
     code: &'a Code,
     nodes: Vec<Node>,
     /// An instruction, and the next link.
@@ -56,7 +56,7 @@ fn is_declaration(kind: Kind) -> bool {
 pub(super) fn remove_dead_code(
     module: &Module,
     globals: &Globals,
-    before: (&Code, &Usage),
+    before: &Usage,
     code: &mut Code,
     keeps_all: bool,
 ) {
@@ -95,7 +95,7 @@ pub(super) fn remove_dead_code(
     code.rearrange(&order);
 }
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
     #[inline]
     fn mark(&mut self, node: u32, need: Need) {
         if let Some(found) = self.nodes.get_mut(node as usize)
@@ -156,13 +156,9 @@ impl Sweep<'_> {
     }
 
     /// How a call uses each of its arguments.
-    fn arguments<'a>(
-        &self,
-        before: (&'a Code, &'a Usage),
-        callee: Operand,
-    ) -> impl Iterator<Item = Access> + use<'a> {
-        let (code, usage) = before;
-        let parameters = self.module.input.function(callee).map_or(0..0, |callee| code.parameters(callee));
+    fn arguments(&self, callee: Operand) -> impl Iterator<Item = Access> + use<'a> {
+        let (usage, callee) = (self.before, self.module.input.function(callee));
+        let parameters = callee.map_or(0..0, |callee| usage.functions[callee].parameters.clone());
         parameters.map(move |at| usage.access_through(at)).chain(std::iter::repeat(Access::all()))
     }
 
@@ -214,10 +210,8 @@ impl Sweep<'_> {
                         Kind::Call => {
                             let callee =
                                 self.module.input.function(operands[0]).expect("the reader has checked it");
-                            is_root |= self.before.1.functions[callee].has_effects;
-                            for (&argument, access) in
-                                operands[1..].iter().zip(self.arguments(self.before, operands[0]))
-                            {
+                            is_root |= self.before.functions[callee].has_effects;
+                            for (&argument, access) in operands[1..].iter().zip(self.arguments(operands[0])) {
                                 let is_pointer =
                                     self.module.types.pointer(self.module.type_of(code, argument)).is_some();
                                 if is_pointer && access.contains(Access::WRITTEN) {
@@ -275,7 +269,7 @@ impl Sweep<'_> {
             (Kind::Store, [pointer, rest @ ..]) => (Some((*pointer, Need::Address)), rest),
             (Kind::ComputeAndStore(_), [value @ .., pointer]) => (Some((*pointer, Need::Address)), value),
             (Kind::Call, [callee, arguments @ ..]) => {
-                for (&argument, access) in arguments.iter().zip(self.arguments(self.before, *callee)) {
+                for (&argument, access) in arguments.iter().zip(self.arguments(*callee)) {
                     let is_read = access.intersects(Access::READ | Access::ESCAPES);
                     self.mark(self.node(argument), if is_read { Need::All } else { Need::Address });
                 }

@@ -132,33 +132,44 @@ impl State {
         Analysed { usage: Usage::new(&self.module, &context.globals, &code), code }
     }
 
-    /// Runs each pass once.
-    pub fn round(&mut self, context: &Context, settings: Settings, before: &Analysed) -> Code {
-        let (Self { module, hints, notes }, Analysed { code: source, usage }) = (self, before);
+    /// The first half of a round, which reads one copy of the code and writes another.
+    fn simplify(&mut self, context: &Context, settings: Settings, before: &Analysed) -> Code {
+        let Self { module, hints, notes } = self;
         hints.is_new = false;
-        let mut code = simplify(context, settings, (module, hints, notes), source, usage);
-        if settings.rewrites && settings.decides {
-            make_selects(module, &mut code);
-        }
-        remove_dead_code(module, &context.globals, (source, usage), &mut code, !settings.cleans_up);
-        code
+        simplify(context, settings, (module, hints, notes), &before.code, &before.usage)
     }
 
-    /// Runs rounds until one has changed nothing, or `is_enough` says so of the code before and after it.
-    pub fn settle(
-        &mut self,
-        context: &Context,
-        settings: Settings,
-        latest: &mut Cow<'_, Analysed>,
-        is_enough: impl Fn(&Code, &Code) -> bool,
-    ) {
+    /// The second half, which works in place. `usage` is that of the code before the round.
+    fn clean_up(&mut self, context: &Context, settings: Settings, usage: &Usage, code: &mut Code) {
+        if settings.rewrites && settings.decides {
+            make_selects(&mut self.module, code);
+        }
+        remove_dead_code(&self.module, &context.globals, usage, code, !settings.cleans_up);
+    }
+
+    /// Runs rounds as long as each removes a quarter of the code.
+    pub fn shrink(&mut self, context: &Context, settings: Settings, mut latest: Analysed) -> Analysed {
         for _ in 0..budget::ROUNDS {
-            let code = self.round(context, settings, latest);
-            let (is_same, is_enough) = (code == latest.code, is_enough(&latest.code, &code));
-            if !is_same {
-                *latest = Cow::Owned(self.analyse(context, code));
+            let (size, mut code) = (latest.code.end(), self.simplify(context, settings, &latest));
+            // The first rounds have the most code, so they set the peak of memory.
+            drop(latest.code);
+            self.clean_up(context, settings, &latest.usage, &mut code);
+            latest = self.analyse(context, code);
+            if !self.hints.is_new && latest.code.end() >= size - size / 4 {
+                break;
             }
-            if !self.hints.is_new && (is_same || is_enough) {
+        }
+        latest
+    }
+
+    /// Runs rounds until one has changed nothing.
+    pub fn settle(&mut self, context: &Context, settings: Settings, latest: &mut Cow<'_, Analysed>) {
+        for _ in 0..budget::ROUNDS {
+            let mut code = self.simplify(context, settings, latest);
+            self.clean_up(context, settings, &latest.usage, &mut code);
+            if code != latest.code {
+                *latest = Cow::Owned(self.analyse(context, code));
+            } else if !self.hints.is_new {
                 break;
             }
         }

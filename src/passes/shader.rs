@@ -98,14 +98,13 @@ pub fn prepare(words: &[u32], options: &Options) -> Result<Shader, Error> {
 
 impl Prepared<'_> {
     fn new(context: &Context, settings: Settings, mut state: State, sizes: Sizes, code: Code) -> Self {
-        let mut code = Cow::<Analysed>::Owned(state.analyse(context, code));
-        // Each specialization settles the code anyway. Here a round has to pay for itself.
-        let gains_little = |before: &Code, after: &Code| after.end() >= before.end() - before.end() / 4;
+        let mut code = state.analyse(context, code);
+        // Each specialization settles the code anyway, so here a round has to pay for itself.
         if code.is_promising() {
             // Sizes are not known before the constants are.
-            state.settle(context, Settings { attempts: false, ..settings }, &mut code, gains_little);
+            code = state.shrink(context, Settings { attempts: false, ..settings }, code);
         }
-        Self { state, sizes, code }
+        Self { state, sizes, code: Cow::Owned(code) }
     }
 }
 
@@ -174,9 +173,9 @@ impl Job {
         let notes = Some(&mut state.notes).filter(|_| settings.explains);
         specialize(&mut state.module, &mut sizes, (&self.constants, chosen, context.options.freeze), notes)?;
         context.uniforms.check_lengths(&state.module)?;
-        state.settle(context, settings, &mut settled, |_, _| false);
+        state.settle(context, settings, &mut settled);
         if !context.options.lower.is_empty() {
-            state.settle(context, Settings { lowers: true, ..settings }, &mut settled, |_, _| false);
+            state.settle(context, Settings { lowers: true, ..settings }, &mut settled);
         }
         let (State { mut module, hints, mut notes }, Analysed { code, usage }) = (state, settled.to_mut());
         sizes.check_code(&module, code)?;

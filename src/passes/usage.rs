@@ -1,5 +1,7 @@
 //! An analysis of code: how each variable is used, who calls each function, and what it may do.
 
+use std::ops::Range;
+
 use ::spirv::{FunctionControl, StorageClass};
 
 use super::termination::is_finite;
@@ -55,6 +57,7 @@ pub(super) struct FunctionUse {
     pub is_dont_inline: bool,
     /// The value that it always returns.
     pub result: Option<Constant>,
+    pub parameters: Range<Position>,
     /// The functions that it calls or mentions.
     callees: Vec<usize>,
     /// For each pointer that it passes on: the callee, the parameter's position, and the variable.
@@ -117,7 +120,7 @@ impl Usage {
     }
 
     /// The stores to function and private variables among these positions.
-    pub fn stores_in(&self, range: std::ops::Range<Position>) -> &[Position] {
+    pub fn stores_in(&self, range: Range<Position>) -> &[Position] {
         let [start, end] =
             [range.start, range.end].map(|at| self.stores.partition_point(|&store| store < at));
         &self.stores[start..end]
@@ -145,6 +148,7 @@ impl Usage {
     fn scan(&mut self, module: &Module, globals: &Globals, code: &Code, index: usize) {
         let (input, body) = (&module.input, code.bodies[index].clone());
         let mut used = std::mem::take(&mut self.functions[index]);
+        used.parameters = code.parameters(index);
         let first_local = self.variables.len() as Variable;
         let (mut depth, mut results, mut mentioned) = (0, Vec::new(), Vec::new());
         let mut all_flags = Flags::empty();

@@ -1,9 +1,11 @@
 //! Calls. A callee is evaluated in its caller's place, and the result is kept where the module gets smaller.
 
+use smallvec::SmallVec;
+
 use super::frames::{Checkpoint, Construct, Values};
 use super::size::Stores;
 use super::{Flow, Simplifier};
-use crate::ir::{Constant, Flags, Inst, Kind, Mark, Operand, Position, Target};
+use crate::ir::{Flags, Inst, Kind, Mark, Operand, Position, Target};
 use crate::passes::usage::{Access, group_of};
 use crate::passes::{Outcome, budget};
 
@@ -26,8 +28,8 @@ pub(super) struct Site {
     growth: Option<u32>,
     /// The instructions that the attempt to inline it wrote.
     wasted: u32,
-    /// The value of each argument, or of what it points to, as far as that is constant.
-    arguments: Vec<Option<Constant>>,
+    /// The value of each argument, or of what it points to, if that is constant. Otherwise `NONE`.
+    arguments: SmallVec<[Operand; 4]>,
 }
 
 impl Simplifier<'_> {
@@ -98,7 +100,7 @@ impl Simplifier<'_> {
             let worth = (3 * source.bodies[callee].len() as u32).saturating_sub(self.wasted[callee]);
             let is_informed = !used.is_root
                 && !used.is_dont_inline
-                && self.known_arguments(&operands[1..]).iter().any(Option::is_some);
+                && self.known_arguments(&operands[1..]).iter().any(|known| known.is_constant());
             self.nesting.limit = self.nesting.limit.min(size + GLANCE + if is_informed { worth } else { 0 });
             self.nesting.deadline = self.nesting.deadline.min(self.steps + self.budget.min(budget::ATTEMPT));
         }
@@ -120,13 +122,14 @@ impl Simplifier<'_> {
         Ok(true)
     }
 
-    fn known_arguments(&mut self, arguments: &[Operand]) -> Vec<Option<Constant>> {
+    fn known_arguments(&mut self, arguments: &[Operand]) -> SmallVec<[Operand; 4]> {
         let known = |&argument: &Operand| {
             let argument = self.value(argument);
             argument
                 .as_constant()
                 .or_else(|| self.constant_behind(argument))
                 .filter(|&known| self.module.constants.is_defined(known))
+                .map_or(Operand::NONE, Operand::from)
         };
         arguments.iter().map(known).collect()
     }
@@ -240,14 +243,16 @@ impl Simplifier<'_> {
     /// Finds the functions that are smaller inlined at all their calls, and the arguments that all calls agree on.
     pub(super) fn learn_from_calls(&mut self) {
         let mut sites = std::mem::take(&mut self.sites);
-        sites.sort_by_key(|site| site.callee);
+        sites.sort_unstable_by_key(|site| site.callee);
         for sites in sites.chunk_by(|a, b| a.callee == b.callee) {
             let (callee, used) = (sites[0].callee, &self.usage.functions[sites[0].callee]);
             if used.is_root {
                 continue;
             }
-            let agreed = |(index, first): (usize, &Option<Constant>)| {
-                first.filter(|_| sites.iter().all(|site| site.arguments.get(index) == Some(first)))
+            let agreed = |(index, first): (usize, &Operand)| {
+                first
+                    .as_constant()
+                    .filter(|_| sites.iter().all(|site| site.arguments.get(index) == Some(first)))
             };
             let arguments = Vec::from_iter(sites[0].arguments.iter().enumerate().map(agreed));
             if arguments.iter().any(Option::is_some) && self.hints.arguments.get(&callee) != Some(&arguments)

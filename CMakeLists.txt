@@ -4,7 +4,7 @@ file(STRINGS Cargo.toml version REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(floatfold VERSION ${version} LANGUAGES C)
 
-set(FLOATFOLD_PROFILE release CACHE STRING "Cargo's profile: release, or dev, which builds sooner and runs slower")
+set(FLOATFOLD_PROFILE lto CACHE STRING "Cargo's profile: lto, release, or dev, which builds soonest and runs slowly")
 set(FLOATFOLD_RUST_TARGET "" CACHE STRING "Rust's target triple, when cross-compiling")
 set(FLOATFOLD_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds")
 find_program(FLOATFOLD_CARGO cargo HINTS ENV CARGO_HOME "$ENV{HOME}/.cargo" PATH_SUFFIXES bin REQUIRED)

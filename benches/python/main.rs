@@ -23,20 +23,25 @@ fn least(count: usize, mut call: impl FnMut()) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("f16, microseconds a call\nopcode  elements  Batch::run  map_formula     Python      NumPy  over Rust  NumPy over");
+    println!(
+        "f16, microseconds a call\nopcode  elements  Batch::run  map_formula     Python      NumPy  over Rust  NumPy over"
+    );
     for (op, ufunc) in [("FAdd", "add"), ("FMul", "multiply"), ("FDiv", "divide")] {
         let formula = op.parse::<ParsedFormula>()?.check(&[Scalar::F16.into(); 2], Scalar::F16, None)?;
         for count in [16, 1 << 14, 1 << 16, 1 << 20, 1 << 24] {
             let mut random = fastrand::Rng::with_seed(1);
-            let [a, b] = [(); 2].map(|()| Vec::from_iter((0..count).map(|_| f16::from_f32(1.0 + 8.0 * random.f32()))));
+            let [a, b] =
+                [(); 2].map(|()| Vec::from_iter((0..count).map(|_| f16::from_f32(1.0 + 8.0 * random.f32()))));
             let (mut batch, mut results) = (formula.batch(Controls::default()), a.clone());
             let kept = least(count, || {
                 batch.run(&[a[..].into(), b[..].into()], &mut [results.as_mut_slice().into()]).unwrap();
             });
             let bytes = [&a, &b].map(|values| bytemuck::cast_slice(values));
-            let rust = least(count, || drop(black_box(map_formula(&formula, Controls::default(), &bytes).unwrap())));
+            let rust =
+                least(count, || drop(black_box(map_formula(&formula, Controls::default(), &bytes).unwrap())));
             let mut python = Command::new("python3");
-            let output = python.args(["-c", include_str!("timing.py"), op, ufunc, &count.to_string()]).output()?;
+            let output =
+                python.args(["-c", include_str!("timing.py"), op, ufunc, &count.to_string()]).output()?;
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
             let [ours, numpy]: [f64; 2] = serde_json::from_slice(&output.stdout)?;
             let times = [kept, rust, ours, numpy].map(|seconds| format!("{:11.1}", 1e6 * seconds)).concat();

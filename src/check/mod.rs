@@ -12,7 +12,7 @@ mod testfloat;
 
 pub use arrays::check_arrays;
 pub use error::{Cause, FileError};
-pub use shader::{Dispatch, check_dispatch, check_mapping};
+pub use shader::{Dispatch, check_dispatch, check_mapping, is_result_type};
 pub use table::{Numbers, check_table};
 pub use testfloat::check_testfloat;
 

@@ -1,5 +1,6 @@
 //! Judging what a whole shader, a function or a formula has computed.
 
+use crate::number::Scalar;
 use crate::report::Entry;
 use crate::run::{Assumptions, Buffer, Error, Kernel, Mapping, Observer};
 
@@ -48,6 +49,13 @@ impl Dispatch<'_, '_> {
         };
         results(written.collect())?.into_iter().map(entry).collect()
     }
+}
+
+/// Whether an array of `found` may be the result for a buffer of `own`. `u8` stands for bytes.
+pub fn is_result_type(found: Scalar, own: Scalar) -> bool {
+    found.signless() == own.signless()
+        || [found, own].contains(&Scalar::U8)
+        || own.is_narrow() && found.size() == own.size()
 }
 
 /// Judges what a driver left in some buffers, each given by its index. Gives an entry for each, and leaves the

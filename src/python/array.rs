@@ -97,6 +97,10 @@ impl<'py> Array<'py> {
         Ok(Self { inner: flat.call_method1("reshape", (PyTuple::new(py, shape)?,))?.cast_into()?, scalar })
     }
 
+    pub fn shape(&self) -> Vec<u64> {
+        self.inner.shape().iter().map(|&length| length as u64).collect()
+    }
+
     /// A copy in C order.
     pub fn copy(&self) -> PyResult<Self> {
         Ok(Self { inner: self.inner.call_method0("copy")?.cast_into()?, scalar: self.scalar })

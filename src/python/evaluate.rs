@@ -6,15 +6,15 @@ use rayon::prelude::*;
 
 use super::array::Array;
 use super::keywords::Keywords;
-use super::operands::{Arguments, Broadcast, Given, one_or_tuple};
+use super::operands::{Arguments, Broadcast, one_or_tuple, read_results};
 use super::threads::interruptible_unless;
 use super::{Object, error, run_error};
 use crate::allowed::Judge;
 use crate::eval::{Column, Op};
 use crate::number::{Scalar, Type};
+use crate::run::Observer;
 use crate::run::formula::{Mapping, Output, SHARE};
 use crate::run::strided::{BLOCK, Reader, Strided};
-use crate::run::{Observer, Operand};
 
 /// Evaluates an opcode or a formula, bit for bit, on operands that broadcast as in NumPy.
 ///
@@ -53,20 +53,10 @@ pub fn evaluate<'py>(
     one_or_tuple(py, results.into_iter().map(finish).collect::<PyResult<_>>()?)
 }
 
-/// One array of results, or a tuple of them.
-pub fn read_results<'py>(results: &Object<'py>) -> PyResult<Vec<Given<'py>>> {
-    match results.cast::<PyTuple>() {
-        Ok(all) => {
-            all.iter().enumerate().map(|(at, each)| Given::new(&format!("results[{at}]"), &each)).collect()
-        }
-        Err(_) => Ok(vec![Given::new("results", results)?]),
-    }
-}
-
 /// Gives the `Verdict` of Vulkan on each result of one opcode, as an array of `uint8`.
 ///
 /// The operands and the options are those of `evaluate`, where a mode that is left out was not declared, and
-/// `specials`, `cts` and `maintenance8`. An opcode with two results takes a tuple of them.
+/// `specials`, `cts`, `maintenance8` and `relaxed`. An opcode with two results takes a tuple of them.
 #[pyfunction]
 #[pyo3(signature = (results, op, /, *operands, **options))]
 pub fn judge<'py>(
@@ -78,13 +68,8 @@ pub fn judge<'py>(
     let (py, mut options, results) = (operands.py(), Keywords::new(options), read_results(results)?);
     let (ty, to, rules) = (options.ty("type")?, options.ty("to")?, options.rules()?);
     let (opcode, arguments) = (op.parse::<Op>().map_err(error)?, Arguments::new(operands, options));
-    // A conversion's results say what it converts to.
-    let (formula, given) = match (arguments.for_formula(op, [ty, to]), results.first().map(Given::operand)) {
-        (Err(cause), Some(Operand::Array { scalar, .. })) if to.is_none() => {
-            arguments.for_formula(op, [ty, scalar.map(Type::from)]).map_err(|_| cause)?
-        }
-        (checked, _) => checked?,
-    };
+    let (formula, given) = arguments.for_results(op, [ty, to], &results)?;
+    let results = Vec::from_iter(results.into_iter().flatten());
     let signature = formula.signature();
     if results.len() != signature.results.len() {
         return Err(error(format!(

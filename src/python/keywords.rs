@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyMapping, PyString};
 
 use super::{Object, error};
-use crate::allowed::{Declared, Rules, Standard};
+use crate::allowed::{Rules, Standard};
 use crate::number::{Controls, Scalar, Type};
 use crate::passes::{Declaration, Spec, SpecKey, SpecValue};
 use crate::run;
@@ -171,33 +171,33 @@ impl<'py> Keywords<'py> {
 
     /// The modes and the decorations of an instruction. A mode that is left out is not declared.
     fn decorated(&mut self) -> PyResult<Rules> {
-        let mut rules = Rules {
+        let rules = Rules {
             saturate: self.flag("saturate")?,
             no_signed_wrap: self.flag("no_signed_wrap")?,
             no_unsigned_wrap: self.flag("no_unsigned_wrap")?,
             ..Rules::default()
         };
-        for Declaration { ty: only, rounding, denorm } in self.declarations()? {
-            let widths =
-                [(Scalar::F16, &mut rules.f16), (Scalar::F32, &mut rules.f32), (Scalar::F64, &mut rules.f64)];
-            for (_, own) in widths.into_iter().filter(|width| only.is_none_or(|only| only == width.0)) {
-                *own =
-                    Declared { rounding: rounding.or(own.rounding), denorm: denorm.or(own.denorm), ..*own };
-            }
-        }
-        Ok(rules)
+        Ok(run::Options { declare: self.declarations()?, ..run::Options::default() }.rules(rules))
     }
 
     pub fn controls(&mut self) -> PyResult<Controls> {
         self.decorated().map(Rules::controls)
     }
 
-    /// What [`controls`](Self::controls) reads, and `specials`, `cts` and `maintenance8`.
+    pub fn assumptions(&mut self) -> PyResult<run::Assumptions> {
+        Ok(run::Assumptions {
+            specials: self.parsed("specials")?.unwrap_or_default(),
+            standard: if self.flag("cts")? { Standard::Cts } else { Standard::default() },
+            maintenance8: self.flag("maintenance8")?,
+        })
+    }
+
+    /// The [`controls`](Self::controls), the [`assumptions`](Self::assumptions) and the flag `relaxed`.
     pub fn rules(&mut self) -> PyResult<Rules> {
-        let (mut rules, specials) = (self.decorated()?, self.parsed("specials")?.unwrap_or_default());
+        let (mut rules, run::Assumptions { specials, standard, maintenance8 }) =
+            (self.decorated()?, self.assumptions()?);
         [rules.f16.specials, rules.f32.specials, rules.f64.specials] = [specials; 3];
-        let standard = if self.flag("cts")? { Standard::Cts } else { Standard::default() };
-        Ok(Rules { standard, maintenance8: self.flag("maintenance8")?, ..rules })
+        Ok(Rules { standard, maintenance8, relaxed: self.flag("relaxed")?, ..rules })
     }
 
     /// How a shader is run.

@@ -2,6 +2,7 @@
 //! results. The doc comments of the exported items are their docstrings.
 
 mod array;
+mod check;
 mod evaluate;
 mod fold;
 mod keywords;
@@ -64,6 +65,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         Error, UndefinedBehaviour,
+        check::{check, check_shader},
         evaluate::{evaluate, judge},
         fold::{Shader, fold, info, prepare},
         prove::prove,

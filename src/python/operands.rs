@@ -43,7 +43,7 @@ impl<'py> Given<'py> {
             return Ok(Self { name, kind: Kind::Value(py, text(value)?) });
         }
         let array = Array::new(value).map_err(|cause| error(format!("{name}: {}", cause.value(py))))?;
-        let shape = array.inner.shape().iter().map(|&length| length as u64).collect();
+        let shape = array.shape();
         Ok(Self { name, kind: Kind::Array(array, shape) })
     }
 
@@ -78,6 +78,17 @@ impl<'py> Given<'py> {
     }
 }
 
+/// One array of results, or a tuple of them, in which `None` leaves one out.
+pub fn read_results<'py>(results: &Object<'py>) -> PyResult<Vec<Option<Given<'py>>>> {
+    let member = |(index, each): (usize, Object<'py>)| {
+        (!each.is_none()).then(|| Given::new(&format!("results[{index}]"), &each)).transpose()
+    };
+    match results.cast::<PyTuple>() {
+        Ok(all) => all.iter().enumerate().map(member).collect(),
+        Err(_) => Ok(vec![Some(Given::new("results", results)?)]),
+    }
+}
+
 /// The positional arguments of a call, and the keywords that are not options.
 pub struct Arguments<'py>(Vec<(Option<String>, Object<'py>)>);
 
@@ -103,6 +114,21 @@ impl<'py> Arguments<'py> {
         let given = given.collect::<PyResult<Vec<_>>>()?;
         let formula = infer_types(&parsed, &Vec::from_iter(given.iter().map(Given::operand)), ty, to);
         Ok((formula.map_err(|cause| formula_error(text, &cause))?, given))
+    }
+
+    /// The same, where the results of a conversion say what it converts to.
+    pub fn for_results(
+        &self,
+        text: &str,
+        [ty, to]: [Option<Type>; 2],
+        results: &[Option<Given<'py>>],
+    ) -> PyResult<(Formula, Vec<Given<'py>>)> {
+        match (self.for_formula(text, [ty, to]), results.iter().flatten().next().map(Given::operand)) {
+            (Err(cause), Some(Operand::Array { scalar, .. })) if to.is_none() => {
+                self.for_formula(text, [ty, scalar.map(Type::from)]).map_err(|_| cause)
+            }
+            (checked, _) => checked,
+        }
     }
 }
 
@@ -142,6 +168,22 @@ impl<'py> Broadcast<'py> {
     /// The shape of a result.
     pub fn shape_of(&self, ty: Type) -> Vec<usize> {
         [&self.shape[..], &axes(ty)].concat()
+    }
+
+    /// A result in C order, which must have a value for each case.
+    pub fn result(&self, given: Given<'py>, ty: Type) -> PyResult<Array<'py>> {
+        let (name, expected) = (given.name.clone(), self.shape_of(ty));
+        match given.into_array(ty)? {
+            array if array.inner.shape() == expected => array.contiguous(),
+            array => Err(error(format!(
+                "{name} has the shape {:?}, and the operands give {expected:?}",
+                array.shape()
+            ))),
+        }
+    }
+
+    pub fn arrays(&self) -> impl Iterator<Item = &Array<'py>> {
+        self.arrays.iter().map(|entry| &entry.0)
     }
 
     /// Each component of each array, where it is.

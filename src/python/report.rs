@@ -21,6 +21,7 @@ pub(super) struct Report {
     #[pyo3(get)]
     data: Py<PyAny>,
     text: String,
+    page: Option<Box<dyn Fn() -> String + Send + Sync>>,
 }
 
 impl Report {
@@ -30,12 +31,26 @@ impl Report {
         text: &impl ToString,
         document: &impl Serialize,
     ) -> PyResult<Self> {
-        Ok(Self { passed, text: text.to_string().trim_end().to_owned(), data: json(py, document)?.unbind() })
+        Ok(Self {
+            passed,
+            text: text.to_string().trim_end().to_owned(),
+            data: json(py, document)?.unbind(),
+            page: None,
+        })
+    }
+
+    pub fn with_page(self, page: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        Self { page: Some(Box::new(page)), ..self }
     }
 }
 
 #[pymethods]
 impl Report {
+    /// The page that `--report` writes, or `None` for a proof.
+    fn html(&self) -> Option<String> {
+        self.page.as_ref().map(|page| page())
+    }
+
     fn __bool__(&self) -> bool {
         self.passed
     }

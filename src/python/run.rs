@@ -7,9 +7,9 @@ use super::array::{Array, numpy};
 use super::keywords::{Keywords, items, text, texts};
 use super::operands::{Arguments, Broadcast, Given, one_or_tuple};
 use super::threads::interruptible;
-use super::{Object, run_error, words};
+use super::{Object, error, run_error, words};
 use crate::number::Scalar;
-use crate::run::{Binding, Buffer, BufferNames, Kernel};
+use crate::run::{Binding, Buffer, BufferNames, Kernel, Parameter};
 
 /// An array, or `bytes` as one.
 pub fn content<'py>(value: &Object<'py>) -> PyResult<Array<'py>> {
@@ -27,7 +27,7 @@ pub struct Dispatch<'py> {
     /// The key of each buffer, as it was given and as text.
     pub keys: Vec<(Object<'py>, String)>,
     /// Each buffer's bindings and its content, which is a copy if the kernel writes it.
-    buffers: Vec<(Vec<Binding>, Array<'py>)>,
+    pub buffers: Vec<(Vec<Binding>, Array<'py>)>,
 }
 
 impl<'py> Dispatch<'py> {
@@ -119,23 +119,27 @@ pub(super) struct Function {
 }
 
 impl Function {
-    /// The operands, and for each parameter whether it has one.
+    /// The operands, and for each parameter whether it has one. With `needed`, exactly those parameters have.
     pub fn operands<'py>(
         &self,
         py: Python<'py>,
         arguments: &Arguments<'py>,
+        needed: Option<&[usize]>,
     ) -> PyResult<(Broadcast<'py>, Vec<bool>)> {
         let arranged = self.inner.arrange(&self.name, arguments.iter()).map_err(run_error)?;
-        let present =
-            self.inner.parameters().iter().zip(&arranged).filter_map(|(own, value)| Some((own, (*value)?)));
-        let given = present.map(|(parameter, value)| Ok((Given::new(&parameter.name, value)?, parameter.ty)));
+        let present = Vec::from_iter((0..arranged.len()).filter(|&index| arranged[index].is_some()));
+        let given = needed.unwrap_or(&present).iter().map(|&index| {
+            let Parameter { name, ty, .. } = &self.inner.parameters()[index];
+            let value = arranged[index].ok_or_else(|| error(format!("`{name}` has no operand")))?;
+            Ok((Given::new(name, value)?, *ty))
+        });
         let operands = Broadcast::new(py, given.collect::<PyResult<Vec<_>>>()?.into_iter())?;
         Ok((operands, arranged.iter().map(Option::is_some).collect()))
     }
 }
 
 /// The bytes for each parameter that has an operand.
-pub fn by_parameter<'a>(arrays: &'a [Array<'_>], has_operand: &[bool]) -> Vec<Option<&'a [u8]>> {
+fn by_parameter<'a>(arrays: &'a [Array<'_>], has_operand: &[bool]) -> Vec<Option<&'a [u8]>> {
     let mut bytes = arrays.iter().map(|array| array.memory().0);
     has_operand.iter().map(|&has| has.then(|| bytes.next()).flatten()).collect()
 }
@@ -160,7 +164,8 @@ impl Function {
         named: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let (py, parameters) = (operands.py(), self.inner.parameters());
-        let (operands, has_operand) = self.operands(py, &Arguments::new(operands, Keywords::new(named)))?;
+        let (operands, has_operand) =
+            self.operands(py, &Arguments::new(operands, Keywords::new(named)), None)?;
         let arrays = operands.contiguous()?;
         let bytes = by_parameter(&arrays, &has_operand);
         let written = Vec::from_iter((0..parameters.len()).filter(|&index| parameters[index].is_written));

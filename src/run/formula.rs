@@ -116,8 +116,11 @@ impl Mapping<'_> {
         };
         let mut buffers = Vec::from_iter(results.iter().zip(types).map(buffers));
         let (width, flags) = (batch.column_types().1.len(), results[0].undefined.is_some());
-        for start in (0..count).step_by(BLOCK) {
-            let lanes = BLOCK.min(count - start);
+        let copies =
+            buffers.iter().any(|own| !own.is_empty()) || !self.operands.iter().all(Strided::is_column);
+        let block = if copies { BLOCK } else { SHARE };
+        for start in (0..count).step_by(block) {
+            let lanes = block.min(count - start);
             let mut operands = ColumnList::new();
             operands.extend(readers.iter_mut().map(|reader| reader.column(first + start, lanes).bytes()));
             let columns = results.iter_mut().zip(&mut buffers).zip(types).flat_map(|((result, own), &ty)| {

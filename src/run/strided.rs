@@ -60,6 +60,12 @@ impl<'a> Strided<'a> {
         )
     }
 
+    /// Whether its elements lie one after another, and are aligned.
+    pub fn is_column(&self) -> bool {
+        matches!(self.axes[..], [(_, stride)] if stride == self.ty.size() as isize)
+            && is_aligned(&self.bytes[self.start..], self.ty)
+    }
+
     /// The bits of one element.
     pub fn word(&self, element: usize) -> u64 {
         let mut word = [0; 8];
@@ -123,7 +129,7 @@ impl<'a> Reader<'a> {
     pub fn column(&mut self, first: usize, count: usize) -> Column<'_> {
         let Strided { ty, bytes, start, ref axes } = *self.source;
         let (size, is_uniform) = (ty.size(), matches!(axes[..], [(_, 0)]));
-        if matches!(axes[..], [(_, stride)] if stride == size as isize) && is_aligned(&bytes[start..], ty) {
+        if self.source.is_column() {
             return Column::from_bytes(ty, &bytes[start + first * size..][..count * size]);
         }
         let is_new = self.buffer.bytes().len() < count * size;

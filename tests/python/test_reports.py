@@ -1,6 +1,64 @@
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
 import pytest
 
 import floatfold
+
+GELU = Path(__file__).parents[2] / "examples/gelu.spv"
+X = np.linspace(-2, 2, 16, dtype=np.float32)
+
+
+def gelu(x):
+    return 0.5 * x * (1 + np.tanh(0.7978846 * (x + 0.044715 * x**3)))
+
+
+def spoiled(results):
+    results = results.copy()
+    results.flat[13] *= 1.5
+    return results
+
+
+@pytest.mark.parametrize(
+    ("function", "operands", "results"),
+    [
+        ("FDiv", (X[:, None], X[::-2]), X[:, None] / X[::-2]),
+        ("FMul", (3, X.astype(np.float64)), 3 * X.astype(np.float64)),
+        ("FConvert", (X,), X.astype(ml_dtypes.float8_e5m2)),
+        ("FConvert", (X.astype(ml_dtypes.bfloat16),), X.astype(ml_dtypes.bfloat16).astype(np.float32)),
+        ("Dot", (np.stack([X, X], 1), "1,2"), 3 * X),
+        ("FAdd(FMul(x, y), 1)", (X[:, None], X), X[:, None] * X + 1),
+        (floatfold.Function(GELU, "gelu"), (X,), gelu(X)),
+    ],
+)
+def test_check_passes_numpy_and_finds_one_wrong_result(function, operands, results):
+    report = floatfold.check(results, function, *operands)
+    assert report and report.data["tally"]["allowed"] == results.size
+    report = floatfold.check(spoiled(results), function, *operands)
+    assert not report and report.data["tally"]["allowed"] == results.size - 1
+    assert "13" in str(report) and "</html>" in report.html()
+    with pytest.raises(floatfold.Error, match="has the shape"):
+        floatfold.check(results[:1], function, *operands)
+
+
+def test_check_takes_two_results_and_its_options():
+    assert floatfold.check(np.frexp(X), "FrexpStruct", X)
+    wrong = spoiled(X * X + 1)
+    for precise, verdict in [(False, "suspect"), (True, "rejected")]:
+        assert floatfold.check(wrong, "FAdd(FMul(x, x), 1)", X, precise=precise).data["tally"][verdict] == 1
+    with pytest.raises(floatfold.Error, match="no result could be judged"):
+        floatfold.check(np.int32([1]), "SDiv", np.int32([1]), 0)
+
+
+def test_check_shader():
+    x, before = X.copy(), np.zeros_like(X)
+    assert floatfold.check_shader({"y": gelu(X)}, GELU, {0: x, 1: before}, groups=2)
+    report = floatfold.check_shader({1: spoiled(gelu(X))}, GELU, {0: x, 1: 64}, groups=2)
+    assert not report and "element 13" in str(report)
+    assert (x == X).all() and not before.any()
+    with pytest.raises(floatfold.Error, match="holds i32, and its buffer f32"):
+        floatfold.check_shader({1: np.zeros(16, np.int32)}, GELU, {0: x, 1: 64}, groups=2)
 
 
 def test_a_proof_is_true_and_a_refutation_is_false():

@@ -14,10 +14,12 @@ SLOW_SOLVER = """import sys, time
 if "#x7e" not in (query := sys.stdin.read()): time.sleep(3600)
 print("sat ((i0 #x2a))" if "get-value" in query else "sat")"""
 
-# Each of these would take minutes or more.
+# Each of these takes far longer than the timer waits.
 CALLS = {
     "evaluate": lambda _: floatfold.evaluate("FOrdLessThan(Pow(x, Sin(FMul(x, y))), 2)", X[:, None], X),
     "judge": lambda _: floatfold.judge(np.float32(1), "Pow", X[:, None], X),
+    "check": lambda _: floatfold.check(np.ones((512, len(X)), np.float32), "Pow", X[:512, None], X),
+    "check_shader": lambda endless: floatfold.check_shader({0: bytes(4)}, endless, {0: 4}, max_steps=1 << 62),
     "loop": lambda endless: floatfold.run(endless, {0: 4}, max_steps=1 << 62),
     "workgroups": lambda endless: floatfold.run(endless, {0: np.uint32([1])}, groups=[65535] * 3),
     "prove": lambda _: floatfold.prove(

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use floatfold::Type;
 use floatfold::allowed::Rules;
-use floatfold::check::{Dispatch, check_dispatch, check_mapping};
+use floatfold::check::{Dispatch, check_dispatch, check_mapping, is_result_type};
 use floatfold::report::Entry;
 use floatfold::run::{self, Assumptions, Function, Kernel, Mapping};
-use floatfold::{Scalar, Type};
 
 use super::Check;
 use crate::options::declarations;
@@ -40,13 +40,12 @@ impl Check {
             );
             let tensor = load(&given.1)?;
             let own = loaded.names.bindings(index).first().and_then(|&binding| kernel.scalar(binding));
-            if let Some((found, own)) =
-                tensor.scalar.filter(|&found| found != Scalar::U8).zip(loaded.tensors[index].scalar.or(own))
-            {
-                let fits = found.signless() == own.signless()
-                    || own == Scalar::U8
-                    || own.is_narrow() && found.size() == own.size();
-                ensure!(fits, "{} holds {found}, and its buffer {own}", given.1.display());
+            if let Some((found, own)) = tensor.scalar.zip(loaded.tensors[index].scalar.or(own)) {
+                ensure!(
+                    is_result_type(found, own),
+                    "{} holds {found}, and its buffer {own}",
+                    given.1.display()
+                );
             }
             results.push(tensor.bytes);
         }

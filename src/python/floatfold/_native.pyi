@@ -13,6 +13,8 @@ __all__ = [
     "Shader",
     "UndefinedBehaviour",
     "__version__",
+    "check",
+    "check_shader",
     "evaluate",
     "fold",
     "info",
@@ -66,6 +68,16 @@ class _RunOptions(_FunctionOptions, total=False):
     subgroup_size: int
 
 @type_check_only
+class _Assumptions(TypedDict, total=False):
+    specials: _Specials
+    cts: bool
+    maintenance8: bool
+
+@type_check_only
+class _CheckShaderOptions(_RunOptions, _Assumptions, total=False):
+    max_shown: int
+
+@type_check_only
 class _ProveOptions(TypedDict, total=False):
     type: _Type
     round: _Rounding | None
@@ -90,6 +102,7 @@ class Report:
     def passed(self) -> bool: ...
     @property
     def data(self) -> dict[str, Any]: ...
+    def html(self) -> str | None: ...
     def __bool__(self) -> bool: ...
 
 @final
@@ -127,11 +140,35 @@ def judge(
     specials: _Specials = "any",
     cts: bool = False,
     maintenance8: bool = False,
+    relaxed: bool = False,
     saturate: bool = False,
     no_signed_wrap: bool = False,
     no_unsigned_wrap: bool = False,
     **named: ArrayLike,
 ) -> NDArray[np.uint8]: ...
+def check(
+    results: ArrayLike | tuple[ArrayLike | None, ...],
+    function: str | Function,
+    /,
+    *operands: ArrayLike,
+    type: _Type = None,
+    to: _Type = None,
+    round: _Round = None,
+    denorm: _Denorms = None,
+    specials: _Specials = "any",
+    cts: bool = False,
+    maintenance8: bool = False,
+    relaxed: bool = False,
+    saturate: bool = False,
+    no_signed_wrap: bool = False,
+    no_unsigned_wrap: bool = False,
+    precise: bool = False,
+    max_shown: int = 20,
+    **named: ArrayLike,
+) -> Report: ...
+def check_shader(
+    results: _Values, module: _Module, /, buffers: _Values, **options: Unpack[_CheckShaderOptions]
+) -> Report: ...
 def fold(module: _Module, /, **options: Unpack[_FoldOptions]) -> bytes: ...
 def prepare(module: _Module, /, **options: Unpack[_FoldOptions]) -> Shader: ...
 def info(module: _Module, /) -> dict[str, Any]: ...

@@ -1,14 +1,10 @@
 //! Every row of `src/passes/rules.toml`, from the definitions that the passes use.
 
-use floatfold::job::{Journal, Units};
 use floatfold::passes::{Lowering, Rule, commutative_ops, fast_math_rewrites, rewrites};
-use floatfold::sweep::prove::{Claim, Ignored, Report, Solver, Suite, Verdict};
-use floatfold::{Denorm, Level, Mode};
+use floatfold::sweep::prove::{Claim, Ignored, Report, Verdict};
+use floatfold::{Denorm, Mode};
 
 use crate::solver::reports as solve;
-
-/// No solver settles this in minutes beyond 8 bits, so there it is only sampled.
-const NONLINEAR: [&str; 2] = ["UMod(UMod(x, a), b)", "UMod(x, b)"];
 
 fn every_rule() -> impl Iterator<Item = Rule> {
     let lowerings = Lowering::ALL.into_iter().flat_map(Lowering::rules);
@@ -57,19 +53,12 @@ fn is_refuted(report: Report) -> bool {
 /// The values are the same, and a driver gains no freedom. A condition that no constants meet fails.
 #[test]
 fn each_is_proved_at_every_width_in_the_modes_where_it_is_applied() {
-    let (mut claims, mut sampled) = (Vec::new(), Suite::new(Level::default()).with_solver(Solver::none()));
+    let mut claims = Vec::new();
     for rule in every_rule() {
         assert!(rule.modes.contains(&Mode::default()), "{rule:?} is not applied by default");
-        for claim in applied_modes(&rule).map(|modes| claim(&rule, &modes)) {
-            if claim.solver_only && [&rule.left, &rule.right] == NONLINEAR {
-                sampled.add(&Claim { solver_only: false, sampled: true, ..claim }).unwrap();
-            } else {
-                claims.push(claim);
-            }
-        }
+        claims.extend(applied_modes(&rule).map(|modes| claim(&rule, &modes)));
     }
-    let sampled = sampled.run(Journal::in_memory(sampled.count()), || ()).unwrap();
-    for report in solve(&claims).iter().chain(&sampled) {
+    for report in solve(&claims) {
         assert!(report.holds(), "{}: {report}", report.ty);
     }
 }

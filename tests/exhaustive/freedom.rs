@@ -41,6 +41,11 @@ fn equal_values_are_not_enough() {
         "ISub(n, IMul(SDiv(n, 3), 3)) == SRem(n, 3) where n: i8",
         "UConvert<u32>(Bitcast<u16>(FConvert<f16>(FMul(FConvert<f32>(x), 0.1)))) == \
          PackHalf2x16([FMul(FConvert<f32>(x), 0.1), 0]) if FOrdGreaterThan(x, 1) under rte, preserve",
+        // Undefined behaviour counts even where its result is not used, and is worse than an undefined value.
+        "n == Select(true, n, UDiv(1, n)) where n: u8",
+        "ConvertFToS<i8>(NClamp(x, 0, 9)) == Select(FOrdLessThan(FAbs(FSub(x, 5)), 4), ConvertFToS<i8>(x), \
+         ConvertFToS<i8>(NClamp(x, 0, 9))) under preserve",
+        "ShiftLeftLogical(1, n) == IMul(UDiv(1, Select(IEqual(n, 9), 0, 1)), ShiftLeftLogical(1, n)) where n: u8",
         "NMax(v, 0) == FMax(v, 0) if FOrdEqual(v[0], 3) where v: f16x2 under preserve",
     ] {
         refutation(rule, Scalar::F16);
@@ -63,6 +68,9 @@ fn less_freedom_is_safe() {
         "FNegate(FDiv(x, 3)) == FDiv(x, -3) under rte, preserve",
         "Bitcast<u16>(FAbs(x)) == BitwiseAnd(Bitcast<u16>(x), 0x7fff) under preserve",
         "SRem(n, 3) == SRem(n, -3) if SLessThan(n, 0) where n: i8",
+        "UDiv(UDiv(100, n), 2) == UDiv(50, n) where n: u8",
+        "FNegate(Sin(x)) == Sin(FNegate(x)) under rte, rtz",
+        "Cos(x) == Cos(FAbs(x))",
         "Floor(x) == FMul(Floor(x), 1)",
         "NMin(x, 1) == FMin(x, 1) ignoring nan",
     ] {

@@ -145,6 +145,24 @@ fn wide_rules_are_settled() {
 }
 
 #[test]
+fn identities_settle_rules_with_different_multipliers() {
+    for rule in [
+        "FmaKHR(-1, x, y) == FAdd(FNegate(x), y) under rtp, flush",
+        "FMul(FAdd(Select(p, x, y), z), x) == Select(p, FMul(x, FAdd(x, z)), FMul(FAdd(z, y), x)) \
+         where p: bool under rtz, preserve",
+        "FNegate(FDiv(x, y)) == FDiv(x, FNegate(y)) under rte, flush",
+        "Cos(FNegate(x)) == Cos(x) under rtn, preserve",
+        "FNegate(Atan(x)) == Atan(FNegate(x)) under rtz, preserve",
+    ] {
+        assert!(solved(rule, Scalar::F32).holds(), "{rule}");
+    }
+    // Negation mirrors the direction of rounding.
+    for rule in ["FNegate(FMul(x, y)) == FMul(x, FNegate(y))", "FNegate(Sin(x)) == Sin(FNegate(x))"] {
+        assert!(!solved(&format!("{rule} under rtp, preserve"), Scalar::F16).holds(), "{rule}");
+    }
+}
+
+#[test]
 fn an_unknown_function_proves_but_never_refutes() {
     assert!(solved("Exp2(FNegate(FNegate(x))) == Exp2(x) under rte, preserve", Scalar::F32).holds());
     let verdict = solved("FOrdGreaterThan(Sin(x), 2) == false under rte, preserve", Scalar::F32);

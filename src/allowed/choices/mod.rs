@@ -32,8 +32,8 @@ pub enum Choice {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Assumption {
     LacksMaintenance8,
-    /// Where the specifications disagree on whether there is a value, it follows the one that gives none.
-    DisputedIsPoison,
+    /// Where the specifications disagree on whether this opcode has a value, it follows the one that gives none.
+    DisputedIsPoison(Op),
 }
 
 /// Makes a driver's choices.
@@ -72,8 +72,21 @@ impl Judge {
     /// Whether another judge of the same instruction allows the same results.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let (own, other) = (&self.terms, &other.terms);
+        // An inherited formula rounds even where the instruction's own value is exact, as that of FRem is.
+        let rounds = self.op().is_affected_by(self.signature()).rounding
+            || self.op().row().allowed.precision.has_formula();
         [Scalar::F16, Scalar::F32, Scalar::F64].iter().all(|&ty| own.flush(ty) == other.flush(ty))
-            && (own.roundings == other.roundings || !self.op().is_affected_by(self.signature()).rounding)
+            && (own.roundings == other.roundings || !rounds)
+    }
+
+    /// Whether a subnormal operand of this type may be flushed.
+    pub(crate) fn may_flush(&self, ty: Scalar) -> bool {
+        self.terms.flush(ty) != Flush::Never
+    }
+
+    /// Whether a subnormal result of this type must be flushed.
+    pub(crate) fn must_flush(&self, ty: Scalar) -> bool {
+        self.terms.flush(ty) == Flush::Must
     }
 
     /// The interpretation of its instruction in which `chooser` decides. A flushed zero keeps its sign.
@@ -175,7 +188,7 @@ impl Driver<'_> {
         }
         let cases = [
             (facts.maintenance8, Assumption::LacksMaintenance8),
-            (facts.disputed, Assumption::DisputedIsPoison),
+            (facts.disputed, Assumption::DisputedIsPoison(op)),
         ];
         for (form, assumption) in cases.into_iter().filter_map(|(form, assumption)| Some((form?, assumption)))
         {

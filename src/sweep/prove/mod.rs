@@ -28,6 +28,7 @@ mod smt;
 mod solver;
 mod space;
 mod suite;
+mod symmetry;
 mod tester;
 mod values;
 mod verdicts;

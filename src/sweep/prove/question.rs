@@ -6,7 +6,7 @@ use super::rule::{Rule, with_arithmetic};
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder, Register};
 use crate::eval::walk::{Interpretation, Walk};
-use crate::number::{Controls, Scalar};
+use crate::number::{Controls, Scalar, Undefined};
 
 /// Builds truths about lanes, whether those are defined or not.
 #[derive(Clone, Default)]
@@ -37,7 +37,7 @@ impl Logic {
         truths.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
     }
 
-    fn any(&mut self, truths: Vec<Option<Lane>>) -> Option<Lane> {
+    pub fn any(&mut self, truths: Vec<Option<Lane>>) -> Option<Lane> {
         let truths: Vec<_> = truths.into_iter().collect::<Option<_>>()?;
         truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
     }
@@ -66,6 +66,18 @@ impl Logic {
             self.equalities.insert(alike.value, sides.map(|side| side.value));
         }
         alike
+    }
+
+    /// Whether one of these lanes is undefined behaviour, unless none can be.
+    pub fn has_undefined_behaviour(&mut self, lanes: impl IntoIterator<Item = Lane>) -> Option<Lane> {
+        let mut truths = Vec::new();
+        for value in lanes.into_iter().filter_map(|lane| lane.reasons) {
+            for reason in Undefined::ALL.into_iter().filter(|reason| reason.is_behaviour()) {
+                let code = self.recorder.constant(Scalar::U8, reason as u64);
+                truths.push(self.call(Op::IEqual, &[Lane { value, reasons: None }, code]));
+            }
+        }
+        truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
     }
 
     /// Whether some component is defined on the left, and undefined or different on the right.

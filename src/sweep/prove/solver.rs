@@ -98,9 +98,16 @@ impl Session {
     }
 
     /// Asks a question, which is saved under `title`. The error says why there is no answer, and what to do.
-    pub fn ask(&self, question: &Question, title: &str, patience: Patience) -> Result<Answer, String> {
-        let [query, coarse] =
-            [Unknown::Transcendentals, Unknown::Arithmetic].map(|unknown| Query::new(question, unknown));
+    ///
+    /// The `shortcuts` go first, with arithmetic as unknown functions. If one has no solution, that is the answer.
+    pub fn ask(
+        &self,
+        question: &Question,
+        shortcuts: &[Question],
+        title: &str,
+        patience: Patience,
+    ) -> Result<Answer, String> {
+        let query = Query::new(question, Unknown::Transcendentals);
         if let Some(folder) = &self.solver.queries {
             let words = Vec::from_iter(title.split([' ', ',']).filter(|word| !word.is_empty()));
             let path = folder.join(words.join("-") + ".smt2");
@@ -110,8 +117,11 @@ impl Session {
         self.tested.get_or_init(|| self.test()).clone()?;
         let (start, limit) =
             (Instant::now(), self.solver.timeout / if patience == Patience::Short { 10 } else { 1 });
-        if coarse != query && self.run(&coarse.text, start, limit / 10).is_ok_and(|said| said == "unsat") {
-            return Ok(Answer::Never);
+        if Query::new(question, Unknown::Arithmetic) != query {
+            let mut coarse = shortcuts.iter().map(|shortcut| Query::new(shortcut, Unknown::Arithmetic));
+            if coarse.any(|query| self.run(&query.text, start, limit / 2).is_ok_and(|said| said == "unsat")) {
+                return Ok(Answer::Never);
+            }
         }
         self.solve(&query, start, limit)
     }
@@ -239,7 +249,7 @@ fn read_start(file: &mut File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// The start of a solver's output, on one line and with nothing that could steer a terminal.
+/// The start of a solver's output, on one line and without terminal control codes.
 fn excerpt(said: &str) -> String {
     let line = Vec::from_iter(said.split_whitespace()).join(" ");
     line.chars().take(200).map(|character| if character.is_control() { '?' } else { character }).collect()

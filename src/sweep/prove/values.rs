@@ -29,7 +29,7 @@ pub fn settle(
     // An input counts only once the evaluators agree.
     let solve = |truth, title: &str| {
         let question = Question { logic: logic.clone(), truth };
-        match session.ask(&question, title, patience)? {
+        match session.ask(&question, std::slice::from_ref(&question), title, patience)? {
             Answer::Never => Ok(None),
             Answer::Input { bits, .. } if Tester::of(&question, level).is_broken_by(&bits) => Ok(Some(bits)),
             Answer::Input { has_unknowns: true, .. } => Err(format!(

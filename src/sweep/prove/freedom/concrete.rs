@@ -57,15 +57,45 @@ impl<'a> Executions<'a> {
             }
             let side = &self.instructions.right;
             let search = |judges: &'a Vec<Option<Judge>>| {
-                self.each(judges, (side, &side.calls), right, &mut own.clone(), &mut |this, lanes| match this
-                    .left_may_give(judges, left, &own, lanes)
-                {
-                    Ok(true) => ControlFlow::Continue(()),
-                    answer => ControlFlow::Break(answer.map(|_| lanes.to_vec())),
+                self.each(judges, (side, &side.calls), right, &mut own.clone(), &mut |this, lanes| {
+                    let mut lanes = lanes.to_vec();
+                    let is_answered = match this.undefined_behaviour(side, right, &lanes) {
+                        Some(reason) => {
+                            lanes[rule.terms[rule.right].lanes()].fill(Err(reason));
+                            this.left_may_be_undefined_behaviour(judges, left, &own)
+                        }
+                        None => this.left_may_give(judges, left, &own, &lanes),
+                    };
+                    match is_answered {
+                        Ok(true) => ControlFlow::Continue(()),
+                        answer => ControlFlow::Break(answer.map(|_| lanes)),
+                    }
                 })
             };
             devices.iter().try_for_each(search).break_value().transpose()
         })
+    }
+
+    /// Why an execution of a side is undefined behaviour. In an over-estimate, an undefined value stands for any.
+    fn undefined_behaviour(&self, side: &Side, estimate: Estimate, lanes: &[Component]) -> Option<Undefined> {
+        let places = side.hazards.iter().flat_map(|&term| self.instructions.rule.terms[term].lanes());
+        let mut reasons = places.filter_map(|place| lanes[place].err());
+        reasons.find(|reason| reason.is_behaviour() || estimate == Estimate::Over)
+    }
+
+    fn left_may_be_undefined_behaviour(
+        &mut self,
+        judges: &[Option<Judge>],
+        estimate: Estimate,
+        own: &[Component],
+    ) -> Result<bool, TooMany> {
+        let side = &self.instructions.left;
+        let found =
+            self.each(judges, (side, &side.calls), estimate, &mut own.to_vec(), &mut |this, lanes| {
+                let reason = this.undefined_behaviour(side, estimate, lanes);
+                reason.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(Ok(())))
+            });
+        found.break_value().transpose().map(|found| found.is_some())
     }
 
     fn left_may_give(

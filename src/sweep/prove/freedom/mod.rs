@@ -4,6 +4,7 @@
 //! only that refutes.
 
 mod concrete;
+mod open;
 mod symbolic;
 #[cfg(test)]
 mod tests;
@@ -42,6 +43,8 @@ struct Side {
     calls: Vec<usize>,
     /// Those that compute a float whose bits a cast may read.
     cast_nans: Vec<usize>,
+    /// Those that may be undefined behaviour, which counts even if nothing selects their result.
+    hazards: Vec<usize>,
 }
 
 impl Side {
@@ -49,18 +52,20 @@ impl Side {
         // For each term that is needed, whether its bits are read.
         let mut is_cast = vec![None; rule.terms.len()];
         is_cast[root] = Some(false);
-        let (mut calls, mut cast_nans) = (Vec::new(), Vec::new());
+        let (mut calls, mut cast_nans, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
         for (index, term) in rule.terms.iter().enumerate().rev() {
             let (Some(own), Origin::Call(call)) = (is_cast[index], &term.origin) else { continue };
             let op = call.instance.op;
             calls.push(index);
+            let mut reasons = call.instance.form.conditions.iter().map(|condition| condition.0);
+            hazards.extend(reasons.any(|reason| reason.is_behaviour() && !reason.is_wrap()).then_some(index));
             cast_nans.extend((own && term.ty.scalar().is_float() && !op.keeps_bits()).then_some(index));
             for &(operand, _) in &call.operands {
                 *is_cast[operand].get_or_insert(false) |= if op.is_move() { own } else { op.keeps_bits() };
             }
         }
         calls.reverse();
-        Self { calls, cast_nans }
+        Self { calls, cast_nans, hazards }
     }
 }
 
@@ -95,7 +100,9 @@ impl<'a> Instructions<'a> {
         if devices[0].iter().flatten().any(|judge| judge.op().row().allowed.maintenance8.is_some()) {
             devices.push(device(true));
         }
-        Self { rule, controls, left: Side::new(rule, rule.left), right: Side::new(rule, rule.right), devices }
+        let (left, mut right) = (Side::new(rule, rule.left), Side::new(rule, rule.right));
+        right.hazards.retain(|term| !left.calls.contains(term));
+        Self { rule, controls, left, right, devices }
     }
 
     fn judge(&self, term: usize) -> &Judge {
@@ -111,7 +118,7 @@ impl<'a> Instructions<'a> {
             .all(|(own, other)| own.is_like(other))
     }
 
-    /// Whether the right side has no choices, so that comparing floatfold's own values settles the rule.
+    /// Whether the right side has no choices and no undefined behaviour of its own, so that comparing floatfold's own values settles the rule.
     pub fn are_fixed(&self) -> bool {
         Recording::new(self).is_fixed()
     }
@@ -132,7 +139,7 @@ impl<'a> Instructions<'a> {
     /// this looks only where that cannot.
     pub fn search(&self, level: Level) -> Option<Vec<u64>> {
         let recording = Recording::new(self);
-        let question = recording.question(false).and_then(|_| recording.question(true))?;
+        let [_, question] = recording.questions()?;
         if self.rule.is_left_to_solver && !recording.has_open_results() {
             return None;
         }
@@ -164,16 +171,23 @@ impl<'a> Instructions<'a> {
     /// Proves or refutes that the rule gives no new freedom, or says why neither could be done.
     pub fn settle(&self, session: &Session, title: &str, level: Level) -> Finding {
         let (recording, special) = (Recording::new(self), Space::special(&self.rule.inputs));
-        let mut finding = Finding::Skipped;
-        for is_thorough in [false, true] {
-            let Some(question) = recording.question(is_thorough) else { return Finding::Safe(None) };
+        let Some(questions) = recording.questions() else { return Finding::Safe(None) };
+        let (mut finding, mut is_asked) = (Finding::Skipped, false);
+        for (round, question) in questions.iter().enumerate() {
+            let is_thorough = round == 1;
+            // Either question proves the rule, so the solver's first try is on all that are left.
+            let ask = || {
+                let shortcuts =
+                    if std::mem::replace(&mut is_asked, true) { &[] } else { &questions[round..] };
+                Ok((session.ask(question, shortcuts, title, Patience::Full)?, Some(session.name())))
+            };
             // A special input that answers the question spares the solver.
             let is_tried = !is_thorough || !self.rule.is_left_to_solver || recording.has_open_results();
-            let tester = self.suspects(&question, &special, level).filter(|_| is_tried);
+            let tester = self.suspects(question, &special, level).filter(|_| is_tried);
             let suspect =
                 tester.and_then(|(mut tester, space)| tester.search(&space, 0..1 << space.bits).err());
             let answer = suspect.map(|bits| Ok((Answer::Input { bits, has_unknowns: false }, None)));
-            finding = match answer.unwrap_or_else(|| self.answer(&question, session, title, level)) {
+            finding = match answer.unwrap_or_else(|| self.answer(question, ask, level)) {
                 Ok((Answer::Never, solver)) => return Finding::Safe(solver),
                 Ok((Answer::Input { mut bits, .. }, _)) => {
                     bits.truncate(self.rule.inputs.len());
@@ -195,8 +209,7 @@ impl<'a> Instructions<'a> {
     fn answer(
         &self,
         question: &Question,
-        session: &Session,
-        title: &str,
+        ask: impl FnOnce() -> Result<(Answer, Option<String>), String>,
         level: Level,
     ) -> Result<(Answer, Option<String>), String> {
         let recorder = &question.logic.recorder;
@@ -213,10 +226,7 @@ impl<'a> Instructions<'a> {
         if let Some(answer) = enumerate(ENUMERATED_BITS[0]) {
             return Ok(answer);
         }
-        match session.ask(question, title, Patience::Full) {
-            Ok(answer) => Ok((answer, Some(session.name()))),
-            Err(cause) => enumerate(ENUMERATED_BITS[1]).ok_or(cause),
-        }
+        ask().or_else(|cause| enumerate(ENUMERATED_BITS[1]).ok_or(cause))
     }
 
     /// What the judge finds on each input, if there are few and it settles the rule.

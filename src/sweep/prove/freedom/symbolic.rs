@@ -4,14 +4,14 @@
 //! left side answers with executions that it may really have. So a question without a solution proves the rule,
 //! and a solution is only a suspect.
 
-use super::Instructions;
+use super::open::Instruction;
+use super::{Instructions, Side};
 use crate::allowed::choices::{Assumption, Choice, Chooser, Coverage};
 use crate::eval::Op;
-use crate::eval::formula::{Call, Origin};
+use crate::eval::formula::Origin;
 use crate::eval::record::{Lane, Recorder};
-use crate::eval::walk::{Interpretation, Walk};
-use crate::formula::precision::Precision;
-use crate::number::{Scalar, Undefined};
+use crate::eval::walk::Walk;
+use crate::number::Scalar;
 use crate::sweep::prove::question::{Logic, Question};
 
 /// The most executions of the left side that a question has.
@@ -19,7 +19,7 @@ const MAX_EXECUTIONS: usize = 128;
 
 /// Who makes the choices while a side is recorded.
 #[derive(Clone)]
-enum Role {
+enum Strategy {
     /// The right side: new inputs do.
     Free,
     /// The left side, as the right did in a like case. It holds the cases so far.
@@ -30,32 +30,32 @@ enum Role {
 
 #[derive(Clone)]
 struct Choices {
-    role: Role,
+    strategy: Strategy,
     /// The truths that select among the options of each of the right side's choices.
     made: Vec<(Choice, Vec<Lane>)>,
     assumed: Vec<(Assumption, Lane)>,
 }
 
-fn select(recorder: &mut Recorder, condition: Lane, a: Lane, b: Lane) -> Lane {
+pub fn select(recorder: &mut Recorder, condition: Lane, a: Lane, b: Lane) -> Lane {
     let ty = recorder.type_of(a.value);
     Walk::new(recorder, Default::default()).call(Op::Select, [ty; 2], &[condition, a, b])
 }
 
 impl Chooser for Choices {
     fn choose(&mut self, recorder: &mut Recorder, choice: Choice, options: &[Lane]) -> Lane {
-        let selectors = match &mut self.role {
-            Role::Free => {
+        let selectors = match &mut self.strategy {
+            Strategy::Free => {
                 let selectors = Vec::from_iter(options[1..].iter().map(|_| recorder.input(Scalar::Bool)));
                 self.made.push((choice, selectors.clone()));
                 selectors
             }
-            Role::Mirror(earlier) => {
+            Strategy::Mirror(earlier) => {
                 earlier.push(choice);
                 let count = earlier.iter().filter(|&&other| other == choice).count();
                 let like = self.made.iter().filter(|made| made.0 == choice).take(count).last();
                 like.map(|made| made.1.clone()).unwrap_or_default()
             }
-            Role::Listed(taken, used) => {
+            Strategy::Listed(taken, used) => {
                 taken.resize(taken.len().max(*used + 1), [0, options.len()]);
                 *used += 1;
                 return options[taken[*used - 1][0]];
@@ -75,21 +75,14 @@ impl Chooser for Choices {
     }
 }
 
-/// A result of the right side that stands for any value.
-#[derive(Clone)]
-struct Open<'a> {
-    call: &'a Call,
-    operands: Vec<Lane>,
-    result: Vec<Lane>,
-}
-
 /// The right side with all its choices, ready for the left side to answer.
 #[derive(Clone)]
 pub struct Recording<'a> {
     instructions: &'a Instructions<'a>,
     logic: Logic,
     choices: Choices,
-    open: Vec<Open<'a>>,
+    /// The right side's instructions whose results stand for any value.
+    open: Vec<(Instruction<'a>, Vec<Lane>)>,
     /// The bits that the right side gives to each NaN that it computes and then casts.
     nans: Vec<Lane>,
     premise: Option<Lane>,
@@ -104,7 +97,7 @@ impl<'a> Recording<'a> {
         let inputs = Vec::from_iter(rule.inputs.iter().map(|&ty| logic.recorder.input(ty)));
         let own = rule.run(&mut logic.recorder, &inputs, instructions.controls);
         let (premise, right) = (logic.premise(rule, &own), own.clone());
-        let choices = Choices { role: Role::Free, made: Vec::new(), assumed: Vec::new() };
+        let choices = Choices { strategy: Strategy::Free, made: Vec::new(), assumed: Vec::new() };
         let mut recording =
             Self { instructions, logic, choices, open: Vec::new(), nans: Vec::new(), premise, own, right };
         let mut lanes = recording.own.clone();
@@ -122,7 +115,12 @@ impl<'a> Recording<'a> {
 
     /// Whether the right side can give only floatfold's own value, which the left side may always give.
     pub fn is_fixed(&self) -> bool {
-        self.logic.recorder.inputs.len() == self.instructions.rule.inputs.len()
+        !self.has_choices() && self.instructions.right.hazards.is_empty()
+    }
+
+    /// Whether a driver may give the right side another value than floatfold does.
+    pub fn has_choices(&self) -> bool {
+        self.logic.recorder.inputs.len() > self.instructions.rule.inputs.len()
     }
 
     /// Whether some result of the right side is taken for any value.
@@ -130,15 +128,19 @@ impl<'a> Recording<'a> {
         !self.open.is_empty()
     }
 
-    /// The question, unless the left side's steps can be the very same. It makes like choices to the right side's,
-    /// and if it is `thorough`, also all others.
-    pub fn question(&self, is_thorough: bool) -> Option<Question> {
+    /// Two questions, unless the left side's steps can be the very same. In the first it makes like choices to the
+    /// right side's, and in the second also all others.
+    pub fn questions(&self) -> Option<[Question; 2]> {
+        Some([self.question(false)?, self.question(true)?])
+    }
+
+    fn question(&self, is_thorough: bool) -> Option<Question> {
         let (mut this, rule) = (self.clone(), self.instructions.rule);
-        let mut executions = vec![this.left(Role::Mirror(Vec::new()))];
+        let mut executions = vec![this.left(Strategy::Mirror(Vec::new()))];
         let mut next = is_thorough.then(Vec::new);
         while let Some(taken) = next.take().filter(|_| executions.len() < MAX_EXECUTIONS) {
-            executions.push(this.left(Role::Listed(taken, 0)));
-            if let Role::Listed(taken, _) = &mut this.choices.role
+            executions.push(this.left(Strategy::Listed(taken, 0)));
+            if let Strategy::Listed(taken, _) = &mut this.choices.strategy
                 && let Some(last) = taken.iter().rposition(|&[option, count]| option + 1 < count)
             {
                 taken.truncate(last + 1);
@@ -147,21 +149,34 @@ impl<'a> Recording<'a> {
             }
         }
         executions.extend(is_thorough.then(|| this.own.clone()));
+        let is_undefined = |logic: &mut Logic, side: &Side, lanes: &[Lane]| {
+            let places = side.hazards.iter().flat_map(|&term| rule.terms[term].lanes());
+            logic.has_undefined_behaviour(places.map(|place| lanes[place]))
+        };
+        let right_is_undefined = is_undefined(&mut this.logic, &self.instructions.right, &this.right);
         let mut truths = vec![this.premise];
         for left in executions {
-            let pairs = rule.pairs(&left, &this.right);
-            if pairs.iter().all(|[left, right]| left == right) {
+            let (pairs, logic) = (rule.pairs(&left, &this.right), &mut this.logic);
+            // Without choices, the values are those that are compared elsewhere.
+            let may_differ = self.has_choices() && pairs.iter().any(|[left, right]| left != right);
+            let mut faults = Vec::from_iter(may_differ.then(|| logic.differs(rule, &pairs)));
+            if right_is_undefined.is_some() {
+                let left_is_undefined = is_undefined(logic, &self.instructions.left, &left);
+                let left_is_defined = left_is_undefined.map(|truth| logic.call(Op::LogicalNot, &[truth]));
+                faults.push(logic.all([right_is_undefined, left_is_defined]));
+            }
+            if faults.is_empty() {
                 return None;
             }
-            let differs = this.logic.differs(rule, &pairs);
-            truths.extend((!truths.contains(&differs)).then_some(differs));
+            let fails = logic.any(faults);
+            truths.extend((!truths.contains(&fails)).then_some(fails));
         }
         let truth = this.logic.all(truths);
         Some(Question { truth: this.logic.truth(truth), logic: this.logic })
     }
 
-    fn left(&mut self, role: Role) -> Vec<Lane> {
-        self.choices.role = role;
+    fn left(&mut self, strategy: Strategy) -> Vec<Lane> {
+        self.choices.strategy = strategy;
         let (mut lanes, mut nans, Instructions { left, right, .. }) =
             (self.right.clone(), 0, self.instructions);
         for &term in left.calls.iter().filter(|term| !right.calls.contains(term)) {
@@ -175,16 +190,13 @@ impl<'a> Recording<'a> {
         let Instructions { rule, controls, left, right, .. } = self.instructions;
         let (term, judge) = (&rule.terms[index], self.instructions.judge(index));
         let Origin::Call(call) = &term.origin else { return };
-        let (ty, is_right) = (term.ty.scalar(), matches!(self.choices.role, Role::Free));
+        let (ty, is_right) = (term.ty.scalar(), matches!(self.choices.strategy, Strategy::Free));
         let recorder = &mut self.logic.recorder;
         let mut result = match judge.coverage() {
             Coverage::Some | Coverage::None if is_right => {
-                let any = |_| {
-                    let (value, is_poison) = (recorder.input(ty), recorder.input(Scalar::Bool));
-                    recorder.undefine(value, is_poison, Undefined::Operand)
-                };
-                let result = Vec::from_iter(term.lanes().map(any));
-                self.open.push(Open { call, operands: self.operands(call, lanes), result: result.clone() });
+                let instruction = Instruction::new(&rule.terms, call, judge, lanes);
+                let result = instruction.any_result(&mut self.logic);
+                self.open.push((instruction, result.clone()));
                 result
             }
             Coverage::None => rule.terms.call(call, recorder, lanes, *controls),
@@ -195,8 +207,9 @@ impl<'a> Recording<'a> {
                 *controls,
             ),
         };
-        if !is_right {
-            self.follow_open(call, lanes, &mut result);
+        if !is_right && !self.open.is_empty() {
+            let instruction = Instruction::new(&rule.terms, call, judge, lanes);
+            instruction.follow(&self.open, &mut self.logic, &mut result);
         }
         let is_cast = if is_right { right } else { left }.cast_nans.contains(&index);
         for lane in result.iter_mut().filter(|_| is_cast && ty.is_ieee() && judge.coverage() == Coverage::All)
@@ -216,64 +229,5 @@ impl<'a> Recording<'a> {
         for (place, lane) in term.lanes().zip(result) {
             lanes[place] = rule.filter(&mut self.logic.recorder, lane, ty);
         }
-    }
-
-    /// The components of a call's operands, laid end to end.
-    fn operands(&self, call: &Call, lanes: &[Lane]) -> Vec<Lane> {
-        let terms = &self.instructions.rule.terms;
-        let places = call
-            .operands
-            .iter()
-            .flat_map(|&(term, ty)| (0..ty.components()).map(move |at| terms[term].lane(at)));
-        places.map(|place| lanes[place]).collect()
-    }
-
-    /// Where the right side has the same instruction on the same operands, the left may give the same result.
-    fn follow_open(&mut self, call: &Call, lanes: &[Lane], result: &mut [Lane]) {
-        let mut orders = vec![self.operands(call, lanes)];
-        orders.extend(self.commuted(call, lanes).map(|commuted| self.operands(&commuted, lanes)));
-        let types = |call: &Call| {
-            let operands = call.operands.iter().map(|operand| &operand.1);
-            Vec::from_iter(operands.chain(&call.instance.results).map(|ty| ty.signless()))
-        };
-        let is_like =
-            |open: &&Open| open.call.instance.op == call.instance.op && types(open.call) == types(call);
-        if let Some(same) = self.open.iter().filter(is_like).find(|open| orders.contains(&open.operands)) {
-            return result.copy_from_slice(&same.result);
-        }
-        for (open, operands) in
-            self.open.iter().filter(is_like).flat_map(|open| orders.iter().map(move |order| (open, order)))
-        {
-            let mut truths = Vec::new();
-            for (&own, &other) in operands.iter().zip(&open.operands) {
-                let logic = &mut self.logic;
-                truths.extend([
-                    Some(logic.alike([own, other], false)),
-                    logic.is_defined(own),
-                    logic.is_defined(other),
-                ]);
-            }
-            let are_same = self.logic.all(truths);
-            let are_same = self.logic.truth(are_same);
-            for (lane, &other) in result.iter_mut().zip(&open.result) {
-                *lane = select(&mut self.logic.recorder, are_same, other, *lane);
-            }
-        }
-    }
-
-    /// The call with its first two operands swapped, if that only commutes its inherited formula, as in `Fma`.
-    fn commuted(&self, call: &Call, lanes: &[Lane]) -> Option<Call> {
-        let [(_, first), (_, second), ..] = call.operands[..] else { return None };
-        if call.instance.op.row().allowed.precision != Precision::Inherited || first != second {
-            return None;
-        }
-        let (mut commuted, mut recorder, terms) =
-            (call.clone(), Recorder::commuting(), &self.instructions.rule.terms);
-        commuted.operands.swap(0, 1);
-        let unknown =
-            Vec::from_iter(lanes.iter().map(|lane| recorder.input(self.logic.recorder.type_of(lane.value))));
-        let [own, swapped] =
-            [call, &commuted].map(|call| terms.call(call, &mut recorder, &unknown, Default::default()));
-        (own == swapped).then_some(commuted)
     }
 }

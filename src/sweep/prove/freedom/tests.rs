@@ -6,7 +6,7 @@ use crate::number::{Level, Mode, Scalar};
 use crate::sweep::prove::Claim;
 
 /// Calls on `#` that have the same value as each other or nearly so, and leave a driver different choices.
-const FAMILIES: [&[&str]; 7] = [
+const FAMILIES: [&[&str]; 11] = [
     &[
         "#",
         "FMul(#, 1)",
@@ -29,6 +29,16 @@ const FAMILIES: [&[&str]; 7] = [
     &["FSign(#)", "Select(FOrdLessThan(#, 0), -1, Select(FOrdLessThan(0, #), 1, 0))"],
     &["FAbs(#)", "NMax(#, FNegate(#))", "Bitcast<f16>(BitwiseAnd(Bitcast<u16>(#), 0x7fff))"],
     &["Sqrt(#)", "Sqrt(FMul(#, 1))", "Select(SLessThan(Bitcast<i16>(#), 0), 0, Sqrt(#))"],
+    &[
+        "FDiv(#, 3)",
+        "FNegate(FDiv(#, -3))",
+        "FDiv(FNegate(#), -3)",
+        "FDiv(FNegate(#), 3)",
+        "FDiv(FAbs(#), 3)",
+    ],
+    &["FDiv(0.1, #)", "FNegate(FDiv(0.1, FNegate(#)))", "FDiv(-0.1, FNegate(#))", "FDiv(-0.1, #)"],
+    &["Sin(#)", "FNegate(Sin(FNegate(#)))", "Cos(#)", "Cos(FAbs(#))", "Atan(#)", "FNegate(Atan(FNegate(#)))"],
+    &["#", "Select(true, #, ConvertSToF<f16>(ConvertFToS<i8>(#)))", "ConvertSToF<f16>(ConvertFToS<i16>(#))"],
 ];
 
 #[test]
@@ -47,8 +57,11 @@ fn what_the_judge_refutes_is_a_suspect() {
             Mode::all().nth(random.usize(..8)).unwrap(),
         );
         let instructions = Instructions::new(&rule, mode.into());
-        let (question, special) =
-            (Recording::new(&instructions).question(true), Space::special(&rule.inputs));
+        let (recording, special) = (Recording::new(&instructions), Space::special(&rule.inputs));
+        let (question, mut values) = (
+            recording.questions().map(|[_, thorough]| thorough),
+            Tester::new(&rule, mode.into(), Level::default()),
+        );
         for input in (0..1 << special.bits).map(|index| special.input(index)) {
             let mut executions = Executions::new(&instructions);
             let is_refuted = executions.refutation(&input).is_some();
@@ -57,6 +70,9 @@ fn what_the_judge_refutes_is_a_suspect() {
                 continue;
             }
             assert!(!executions.is_safe(&input), "{text} under {mode} at {input:x?}");
+            if !recording.has_choices() && values.is_broken_by(&input) {
+                continue;
+            }
             let question = question.as_ref().unwrap_or_else(|| panic!("{text} under {mode}"));
             let choices = Space::listed(&rule.inputs, vec![input.clone()])
                 .with_random(&question.logic.recorder.inputs[1..]);

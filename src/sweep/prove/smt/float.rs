@@ -50,7 +50,11 @@ impl Sort {
         self.cast(&format!("{} {term}", direction(rounding)))
     }
 
-    fn constant(self, name: &str) -> String {
+    pub fn one(self) -> String {
+        self.cast(&bit_vector(self.width(), (self.bias() as u64) << (self.precision - 1)))
+    }
+
+    pub fn constant(self, name: &str) -> String {
         format!("(_ {name} {} {})", self.exponent, self.precision)
     }
 
@@ -71,6 +75,25 @@ fn direction(rounding: Rounding) -> &'static str {
     ["RNE", "RTZ", "RTP", "RTN"][rounding as usize]
 }
 
+/// A primitive of basic arithmetic on these operands.
+pub fn arithmetic(primitive: Primitive, rounding: Rounding, [a, b, c]: [&str; 3]) -> Option<String> {
+    let mode = direction(rounding);
+    Some(match primitive {
+        Primitive::Add => format!("(fp.add {mode} {a} {b})"),
+        Primitive::Multiply => format!("(fp.mul {mode} {a} {b})"),
+        Primitive::Divide => format!("(fp.div {mode} {a} {b})"),
+        Primitive::FusedMultiplyAdd => format!("(fp.fma {mode} {a} {b} {c})"),
+        Primitive::SquareRoot => format!("(fp.sqrt {mode} {a})"),
+        // SMT-LIB's remainder is that of the nearest quotient.
+        Primitive::Remainder => format!(
+            "(let ((near (fp.rem (fp.abs {a}) (fp.abs {b})))) \
+             (let ((rest (ite (fp.isNegative near) (fp.add RNE near (fp.abs {b})) near))) \
+             (ite (fp.isNegative {a}) (fp.neg rest) rest)))"
+        ),
+        _ => return None,
+    })
+}
+
 fn int(value: i64) -> String {
     bit_vector(32, value as u64)
 }
@@ -85,8 +108,11 @@ fn clamped(term: &str, ty: Scalar, limit: i64) -> String {
 impl Script<'_> {
     pub(super) fn float(&mut self, register: Register, step: &Step) -> String {
         use Primitive::*;
-        let ([a, b, c], mode) = (step.names(), direction(step.rounding));
-        let is_abstract = self.unknown == Unknown::Arithmetic;
+        let [a, b, c] = step.names();
+        let exact = arithmetic(step.primitive, step.rounding, [&a, &b, &c]);
+        if let Some(term) = exact.filter(|_| self.unknown == Unknown::Transcendentals) {
+            return term;
+        }
         let whole = |mode| format!("(fp.roundToIntegral {mode} {a})");
         let preferred = |low: &str, high: &str| {
             let wins = format!("(fp.lt {low} {high}) (and (fp.isNegative {low}) (fp.isPositive {high}))");
@@ -94,22 +120,9 @@ impl Script<'_> {
         };
         match step.primitive {
             Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh | Exp
-            | Exp2 | Log | Log2 | InverseSquareRoot => self.unknown_function(step, 1),
-            Atan2 | Pow => self.unknown_function(step, 2),
-            SquareRoot if is_abstract => self.unknown_function(step, 1),
-            Add | Multiply | Divide | Remainder if is_abstract => self.unknown_function(step, 2),
-            FusedMultiplyAdd if is_abstract => self.unknown_function(step, 3),
-            Add => format!("(fp.add {mode} {a} {b})"),
-            Multiply => format!("(fp.mul {mode} {a} {b})"),
-            Divide => format!("(fp.div {mode} {a} {b})"),
-            FusedMultiplyAdd => format!("(fp.fma {mode} {a} {b} {c})"),
-            SquareRoot => format!("(fp.sqrt {mode} {a})"),
-            // SMT-LIB's remainder is that of the nearest quotient.
-            Remainder => format!(
-                "(let ((near (fp.rem (fp.abs {a}) (fp.abs {b})))) \
-                 (let ((rest (ite (fp.isNegative near) (fp.add RNE near (fp.abs {b})) near))) \
-                 (ite (fp.isNegative {a}) (fp.neg rest) rest)))"
-            ),
+            | Exp2 | Log | Log2 | InverseSquareRoot | SquareRoot => self.unknown_function(step, 1),
+            Atan2 | Pow | Add | Multiply | Divide | Remainder => self.unknown_function(step, 2),
+            FusedMultiplyAdd => self.unknown_function(step, 3),
             Scale => {
                 let (own, wide) = (Sort::of(step.result), Sort::of(step.result).wider());
                 let factor = wide.power_of_two(&clamped(&b, step.types[1], 4 * own.bias()));

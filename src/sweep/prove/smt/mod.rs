@@ -9,6 +9,7 @@ mod integer;
 mod narrow;
 #[cfg(test)]
 mod tests;
+mod unknown;
 
 use std::collections::BTreeSet;
 
@@ -24,6 +25,9 @@ pub enum Unknown {
     Transcendentals,
     /// Also float arithmetic, whose large circuits many proofs do not need.
     Arithmetic,
+    /// Arithmetic has its identities, and the real functions behind them, so that they can be checked.
+    #[cfg(test)]
+    ArithmeticRevealed,
 }
 
 /// A query that ends with `(check-sat)`.
@@ -64,9 +68,10 @@ struct Script<'a> {
     logic: &'a Logic,
     unknown: Unknown,
     lines: Vec<String>,
-    /// The functions that are declared, and the floats whose bits are.
+    /// The bits of floats that are declared.
     declared: BTreeSet<String>,
-    has_unknowns: bool,
+    /// The calls of unknown functions.
+    calls: Vec<unknown::Call>,
 }
 
 fn bit_vector(width: u32, bits: u64) -> String {
@@ -99,18 +104,15 @@ impl<'a> Script<'a> {
         let inputs = logic.recorder.inputs.iter().enumerate();
         let lines =
             inputs.map(|(index, ty)| format!("(declare-fun i{index} () (_ BitVec {})) ; {ty}", ty.width()));
-        Self { logic, unknown, lines: lines.collect(), declared: BTreeSet::new(), has_unknowns: false }
+        Self { logic, unknown, lines: lines.collect(), declared: BTreeSet::new(), calls: Vec::new() }
     }
 
     fn finish(self, assertion: &str) -> Query {
         let lines = self.lines.join("\n");
-        let logic = match (self.has_unknowns, lines.contains("FloatingPoint") || lines.contains("to_fp")) {
-            (true, _) => "ALL",
-            (false, true) => "QF_BVFP",
-            (false, false) => "QF_BV",
-        };
+        let logic =
+            if lines.contains("FloatingPoint") || lines.contains("to_fp") { "QF_BVFP" } else { "QF_BV" };
         let text = format!("(set-logic {logic})\n{lines}\n(assert {assertion})\n(check-sat)\n");
-        Query { text, inputs: self.logic.recorder.inputs.clone(), has_unknowns: self.has_unknowns }
+        Query { text, inputs: self.logic.recorder.inputs.clone(), has_unknowns: !self.calls.is_empty() }
     }
 
     fn step(&self, register: Register) -> Option<Step> {
@@ -231,17 +233,5 @@ impl<'a> Script<'a> {
         self.lines.push(format!("(declare-fun {name} () (_ BitVec {}))", sort.width()));
         self.lines.push(format!("(assert (= {} {value}))", sort.cast(name)));
         name.to_owned()
-    }
-
-    /// The step as a call of an unknown function of its first operands.
-    fn unknown_function(&mut self, step: &Step, arity: usize) -> String {
-        let types = String::from_iter(step.types[..arity].iter().map(|ty| format!("_{ty}")));
-        let name = format!("{:?}{types}_{}", step.primitive, step.rounding);
-        if self.declared.insert(name.clone()) {
-            let sorts = Vec::from_iter(step.types[..arity].iter().map(|&ty| sort(ty))).join(" ");
-            self.lines.push(format!("(declare-fun {name} ({sorts}) {})", sort(step.result)));
-        }
-        self.has_unknowns = true;
-        format!("({name} {})", step.names()[..arity].join(" "))
     }
 }

@@ -9,7 +9,7 @@ use super::{Script, Unknown, bit_vector};
 use crate::eval::Op;
 use crate::eval::program::{Buffer, Program};
 use crate::eval::record::{Definition, Recorder};
-use crate::number::{Controls, Denorm, Rounding, Scalar};
+use crate::number::{Controls, Denorm, Rounding, Scalar, Value};
 use crate::primitive::Primitive;
 use crate::sweep::prove::question::Logic;
 use crate::sweep::prove::solver::{Answer, Session, Solver};
@@ -80,6 +80,18 @@ impl Use {
             .collect()
     }
 
+    /// Every combination of values on each side of each case that an identity has.
+    fn grid(&self) -> Vec<Vec<u64>> {
+        let texts = ["0", "-0", "1", "-1", "inf", "-inf", "nan", "0.1", "-0.1", "3", "-3", "-9", "0x1"];
+        let ty = self.operands[0];
+        let values = texts.map(|text| Value::parse(text, ty.into()).unwrap().component(0).unwrap());
+        self.operands.iter().fold(vec![vec![]], |inputs, _| {
+            let longer =
+                |input: Vec<u64>| Vec::from_iter(values.iter().map(|&last| [&input[..], &[last]].concat()));
+            inputs.into_iter().flat_map(longer).collect()
+        })
+    }
+
     fn evaluate(&self, input: &[u64]) -> u64 {
         let mut recorder = Recorder::default();
         self.operands.iter().for_each(|&ty| _ = recorder.input(ty));
@@ -92,18 +104,18 @@ impl Use {
 
 /// A case in which the solver can find another result than the kernel's plus `offset`, unless the primitive is
 /// an unknown function.
-fn mismatch(session: &Session, uses: &[Use], offset: u64) -> Option<String> {
+fn mismatch(session: &Session, uses: &[Use], unknown: Unknown, offset: u64) -> Option<String> {
     let (mut logic, mut cases) = (Logic::default(), Vec::new());
     logic.recorder.input(Scalar::U32);
     for (seed, found) in uses.iter().enumerate() {
-        for input in found.inputs(seed) {
+        for input in if unknown == Unknown::Transcendentals { found.inputs(seed) } else { found.grid() } {
             let constants =
                 found.operands.iter().zip(&input).map(|(&ty, &bits)| (ty, Definition::Constant(bits)));
             logic.recorder.registers.extend(constants);
             cases.push((found.record(&mut logic.recorder), found.evaluate(&input), found, input));
         }
     }
-    let mut script = Script::new(&logic, Unknown::Transcendentals);
+    let mut script = Script::new(&logic, unknown);
     script.define_all(&Vec::from_iter(cases.iter().map(|case| case.0)));
     let differs = cases.iter().zip(0..).map(|(&(register, expected, found, _), index)| {
         let bits = match found.result {
@@ -128,8 +140,29 @@ fn mismatch(session: &Session, uses: &[Use], offset: u64) -> Option<String> {
 fn each_primitive_is_encoded_as_its_kernel_computes() {
     let (uses, session) = (uses(), Session::new(Solver::default()));
     assert_eq!(uses.len(), Primitive::ALL.len());
-    assert!(mismatch(&session, &uses[&(Primitive::Add as usize)][..1], 1).is_some());
+    assert!(
+        mismatch(&session, &uses[&(Primitive::Add as usize)][..1], Unknown::Transcendentals, 1).is_some()
+    );
     let parts = Vec::from_iter(uses.values().flat_map(|uses| uses.chunks(8)));
-    let faults = Vec::from_par_iter(parts.into_par_iter().filter_map(|uses| mismatch(&session, uses, 0)));
+    let faults = Vec::from_par_iter(
+        parts.into_par_iter().filter_map(|uses| mismatch(&session, uses, Unknown::Transcendentals, 0)),
+    );
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_identities_of_unknown_arithmetic_agree_with_the_kernels() {
+    use Primitive::*;
+    let (mut uses, session) = (uses(), Session::new(Solver::default()));
+    let mut all = Vec::from_iter(
+        [Add, Multiply, Divide, FusedMultiplyAdd]
+            .into_iter()
+            .flat_map(|primitive| uses.remove(&(primitive as usize)).unwrap()),
+    );
+    // The text is the same for each width but for the constant 1, which the products check.
+    all.retain(|found| found.operands.len() == 2 || found.result == Scalar::F16);
+    let check = |uses, offset| mismatch(&session, uses, Unknown::ArithmeticRevealed, offset);
+    assert!(check(&all[..1], 1).is_some());
+    let faults = Vec::from_par_iter(all.par_chunks(1).filter_map(|uses| check(uses, 0)));
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

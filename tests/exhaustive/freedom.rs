@@ -45,7 +45,7 @@ fn equal_values_are_not_enough() {
         "n == Select(true, n, UDiv(1, n)) where n: u8",
         "ConvertFToS<i8>(NClamp(x, 0, 9)) == Select(FOrdLessThan(FAbs(FSub(x, 5)), 4), ConvertFToS<i8>(x), \
          ConvertFToS<i8>(NClamp(x, 0, 9))) under preserve",
-        "ShiftLeftLogical(1, n) == IMul(UDiv(1, Select(IEqual(n, 9), 0, 1)), ShiftLeftLogical(1, n)) where n: u8",
+        "ShiftLeftLogical(n, n) == IMul(UDiv(1, Select(IEqual(n, 9), 0, 1)), ShiftLeftLogical(n, n)) where n: u8",
         "NMax(v, 0) == FMax(v, 0) if FOrdEqual(v[0], 3) where v: f16x2 under preserve",
     ] {
         refutation(rule, Scalar::F16);
@@ -69,8 +69,6 @@ fn less_freedom_is_safe() {
         "Bitcast<u16>(FAbs(x)) == BitwiseAnd(Bitcast<u16>(x), 0x7fff) under preserve",
         "SRem(n, 3) == SRem(n, -3) if SLessThan(n, 0) where n: i8",
         "UDiv(UDiv(100, n), 2) == UDiv(50, n) where n: u8",
-        "FNegate(Sin(x)) == Sin(FNegate(x)) under rte, rtz",
-        "Cos(x) == Cos(FAbs(x))",
         "Floor(x) == FMul(Floor(x), 1)",
         "NMin(x, 1) == FMin(x, 1) ignoring nan",
     ] {

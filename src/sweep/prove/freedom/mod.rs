@@ -28,8 +28,9 @@ use crate::number::{Controls, Level};
 use concrete::Executions;
 use symbolic::Recording;
 
-/// A question with up to this many bits of input is enumerated: at once, and if no solver answers it.
-const ENUMERATED_BITS: [u32; 2] = [22, 36];
+/// A question with up to this many bits of input is enumerated: at once, if no solver answers it, and if judging each
+/// input settles nothing either.
+const ENUMERATED_BITS: [u32; 3] = [22, 28, 36];
 /// A rule with up to this many bits of input is judged on each, if its question is not settled.
 const JUDGED_BITS: u32 = 16;
 /// The most inputs that a compiled question may have.
@@ -199,19 +200,19 @@ impl<'a> Instructions<'a> {
                             .to_owned(),
                     )
                 }
-                Err(cause) => return self.judge_each().unwrap_or(Finding::Unsettled(cause)),
+                Err(finding) => return finding,
             };
         }
         self.judge_each().unwrap_or(finding)
     }
 
-    /// The answer, and the name of the solver if one gave it.
+    /// The answer, and the name of the solver if one gave it. Without one, what else was found.
     fn answer(
         &self,
         question: &Question,
         ask: impl FnOnce() -> Result<(Answer, Option<String>), String>,
         level: Level,
-    ) -> Result<(Answer, Option<String>), String> {
+    ) -> Result<(Answer, Option<String>), Finding> {
         let recorder = &question.logic.recorder;
         let space = Space::over(&recorder.inputs, &recorder.inputs_of(question.truth.value));
         let enumerate = |most: u32| {
@@ -226,7 +227,12 @@ impl<'a> Instructions<'a> {
         if let Some(answer) = enumerate(ENUMERATED_BITS[0]) {
             return Ok(answer);
         }
-        ask().or_else(|cause| enumerate(ENUMERATED_BITS[1]).ok_or(cause))
+        ask().or_else(|cause| match enumerate(ENUMERATED_BITS[1]) {
+            Some(answer) => Ok(answer),
+            None => self
+                .judge_each()
+                .map_or_else(|| enumerate(ENUMERATED_BITS[2]).ok_or(Finding::Unsettled(cause)), Err),
+        })
     }
 
     /// What the judge finds on each input, if there are few and it settles the rule.

@@ -1,9 +1,9 @@
-//! Sums, products, quotients and remainders.
+//! Sums, products and quotients.
 
 use num_traits::{Float as _, Zero};
 
 use super::Alu;
-use super::exact::{nearest_integer, select, split};
+use super::exact::split;
 use super::lane::Wide;
 use crate::number::cpu::Cpu;
 use crate::number::round::{Real, Side};
@@ -13,7 +13,14 @@ impl<C: Cpu> Alu<C> {
     #[inline(always)]
     pub fn add<F: Float>(self, Wide(a): Wide<F>, Wide(b): Wide<F>) -> Real<F> {
         // With twice the precision and two bits more, rounding a sum to nearest twice does no harm.
-        Real { keeps_ties: true, ..Real::sum(a, b) }
+        let sum = Real { keeps_ties: true, ..Real::sum(a, b) };
+        if !F::HAS_ROOM {
+            return sum;
+        }
+        // With room, an inexact sum is a value of `F` only if one operand is lost in it altogether. The second
+        // product is then zero, and for an exact sum the two are equal. Otherwise either side rounds alike.
+        let (product, recovered) = (a * b, (sum.nearest - a) * (sum.nearest - b));
+        Real { side: Side { outward: product > recovered, inward: product < recovered }, ..sum }
     }
 
     #[inline(always)]
@@ -52,6 +59,10 @@ impl<C: Cpu> Alu<C> {
             return (false, false);
         }
         let (a, b, c) = (a.abs(), b.abs(), c.abs());
+        if !C::FUSES && F::TYPE == Scalar::F32 {
+            let (product, c) = (Into::<f64>::into(a) * Into::<f64>::into(b), c.into());
+            return (product < c, product > c);
+        }
         // A difference that underflows keeps its sign, and only an exact zero is +0 both ways.
         let (excess, shortfall) = (Native::fma(self.cpu, a, b, -c), Native::fma(self.cpu, -a, b, c));
         let is_number = !excess.is_nan();
@@ -100,25 +111,6 @@ impl<C: Cpu> Alu<C> {
         if gap.is_zero() { sign_of_product } else { error }
     }
 
-    /// `x` less the whole multiples of `y` that it holds. This is always exact.
-    #[inline(always)]
-    pub fn remainder<F: Float>(self, Wide(x): Wide<F>, Wide(y): Wide<F>) -> Wide<F> {
-        let (a, b): (f64, f64) = (x.abs().into(), y.abs().into());
-        let precision = F::PRECISION as i32;
-        let ((dividend, high), (divisor, low)) = (split(a), split(b));
-        let (dividend, divisor) =
-            (dividend * f64::power_of_two(precision), divisor * f64::power_of_two(precision));
-        let shift = (high - low).max(0);
-        let rest = match F::TYPE {
-            Scalar::F64 => long_remainder(dividend as u64, shift, divisor as u64) as f64,
-            _ => short_remainder::<F>(dividend, shift, divisor),
-        };
-        let low = low - precision;
-        let rest = rest * f64::power_of_two(low >> 1) * f64::power_of_two(low - (low >> 1));
-        let rest = if a.is_finite() & (b > 0.0) { select(a < b, a, rest) } else { f64::NAN };
-        Wide(F::Work::nearest(rest).copysign(x))
-    }
-
     /// `x * 2^exponent`.
     #[inline(always)]
     pub fn scale<F: Float, I: Int>(self, Wide(x): Wide<F>, exponent: I) -> Real<F> {
@@ -149,30 +141,4 @@ pub fn two_sum<W: Native>(a: W, b: W) -> (W, W) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))
-}
-
-/// `dividend * 2^shift` modulo `divisor`, for the whole significands of an f16 or f32. The power of
-/// two is reduced by repeated squaring, in which every product is exact in f64.
-#[inline(always)]
-fn short_remainder<F: Float>(dividend: f64, shift: i32, divisor: f64) -> f64 {
-    let reciprocal = 1.0 / divisor;
-    let reduced = |value: f64| value - nearest_integer(value * reciprocal).0 * divisor;
-    let mut squarings = if F::HAS_ROOM { 0 } else { 4 };
-    let mut power = f64::power_of_two(shift >> squarings);
-    while squarings > 0 {
-        squarings -= 1;
-        power = reduced(power * f64::power_of_two(shift >> squarings & 1) * power);
-    }
-    let rest = reduced(power * dividend);
-    rest + select(rest < 0.0, divisor, 0.0)
-}
-
-/// `dividend * 2^shift` modulo `divisor`, by long division.
-fn long_remainder(dividend: u64, mut shift: i32, divisor: u64) -> u64 {
-    let mut rest = dividend % divisor.max(1);
-    while shift > 0 && rest != 0 {
-        rest = ((u128::from(rest) << shift.min(64)) % u128::from(divisor)) as u64;
-        shift -= 64;
-    }
-    rest
 }

@@ -1,5 +1,7 @@
 //! What lane functions take and give. Their Rust signatures say how to load and store a lane.
 
+use num_traits::WrappingSub;
+
 use crate::number::cpu::{Chunk, Cpu, LANES};
 use crate::number::round::Real;
 use crate::number::{AnyFloat, ConvertibleFloat, Element, Float, Rounding};
@@ -31,6 +33,12 @@ pub trait Operand: Copy {
     type Element: Element;
     /// Whether it is worth asking what the CPU can do.
     const IS_NUMBER: bool;
+
+    /// Whether these bits need no step that most operands can do without.
+    #[inline(always)]
+    fn is_common(_: Bits<Self::Element>) -> bool {
+        true
+    }
 
     fn load(cpu: impl Cpu, element: Self::Element) -> Self;
     fn load_chunk(cpu: impl Cpu, chunk: &Chunk<Bits<Self::Element>>) -> impl Fn(usize) -> Self;
@@ -65,6 +73,47 @@ impl<F: AnyFloat> Operand for Wide<F> {
         let wide = F::widen_chunk(cpu, chunk);
         move |lane| Self(wide(lane))
     }
+}
+
+/// Defines a [`Wide`] operand that is common unless its magnitude's bits are in a range.
+macro_rules! screened {
+    ($(#[$doc:meta])* $name:ident<$float:ident>: rare if $applies:expr, in $start:expr, $end:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub struct $name<F: Float>(pub F::Work);
+
+        impl<$float: Float> Operand for $name<$float> {
+            type Element = $float;
+            const IS_NUMBER: bool = true;
+
+            #[inline(always)]
+            fn is_common(bits: $float::Bits) -> bool {
+                let [start, end, sign] = [$start, $end, $float::SIGN_BIT].map($float::Bits::from_word);
+                !$applies || (bits & !sign).wrapping_sub(&start) >= end - start
+            }
+
+            #[inline(always)]
+            fn load(cpu: impl Cpu, element: $float) -> Self {
+                Self(element.widen(cpu))
+            }
+
+            #[inline(always)]
+            fn load_chunk(cpu: impl Cpu, chunk: &Chunk<$float::Bits>) -> impl Fn(usize) -> Self {
+                let wide = $float::widen_chunk(cpu, chunk);
+                move |lane| Self(wide(lane))
+            }
+        }
+    };
+}
+
+screened! {
+    /// The operand of a periodic function, which takes longer to reduce if it is 2^24 or more.
+    Angle<F>: rare if F::MAX_EXPONENT >= 24, in (F::MAX_EXPONENT as u64 + 24) * F::LEAST_NORMAL_BITS, F::INFINITY_BITS
+}
+
+screened! {
+    /// The operand of a square root, whose instruction is several times as slow on a subnormal.
+    Radicand<F>: rare if !F::HAS_ROOM, in 1, F::LEAST_NORMAL_BITS
 }
 
 /// What a lane function gives.

@@ -12,6 +12,7 @@ mod elementary;
 mod exact;
 mod integer;
 mod lane;
+mod remainder;
 mod roots;
 mod run;
 
@@ -27,12 +28,14 @@ struct Alu<C> {
     /// The result will be rounded to nearest, so its side need not be found. Compilers see that for
     /// themselves, except where a fused multiply-add is a library call.
     only_nearest: bool,
+    /// The first operand is [common](lane::Operand::is_common), and so is that of every lane that runs beside it.
+    is_common: bool,
 }
 
 impl<C> Alu<C> {
     #[inline(always)]
-    fn new(cpu: C, rounding: Rounding) -> Self {
-        Self { cpu, only_nearest: rounding == Rounding::Rte }
+    fn new(cpu: C, rounding: Rounding, is_common: bool) -> Self {
+        Self { cpu, only_nearest: rounding == Rounding::Rte, is_common }
     }
 }
 

@@ -5,17 +5,29 @@ use num_traits::Float as _;
 use super::Alu;
 use super::convert::unsigned_as_real;
 use super::exact::split;
-use super::lane::{Estimate, Wide};
+use super::lane::{Estimate, Radicand, Wide};
 use crate::number::cpu::Cpu;
 use crate::number::round::{Real, Side};
-use crate::number::{Float, Native};
+use crate::number::{Element, Float, Native};
 
 impl<C: Cpu> Alu<C> {
     #[inline(always)]
-    pub fn square_root<F: Float>(self, Wide(x): Wide<F>) -> Real<F> {
+    pub fn square_root<F: Float>(self, Radicand(x): Radicand<F>) -> Real<F> {
+        // A subnormal's fraction under the exponent of 1, less that 1, is the same number scaled by an even power of two.
+        let (magnitude, one) = (x.abs(), F::Work::power_of_two(0));
+        let (scaled, back) = if !self.is_common && magnitude < F::Work::min_positive_value() {
+            std::hint::cold_path();
+            (
+                F::Work::from_raw(magnitude.raw() | one.raw()) - one,
+                F::Work::power_of_two((1 - F::MAX_EXPONENT) / 2),
+            )
+        } else {
+            (magnitude, one)
+        };
+        let root = scaled.sqrt();
+        let (less, greater) = self.compare_product::<F>(root, root, scaled);
         // LLVM takes "NaN if x < 0, else sqrt(x)" for a plain root, and would lose the canonical NaN.
-        let root = if x < num_traits::zero() { F::Work::nan() } else { x.abs().sqrt().copysign(x) };
-        let (less, greater) = self.compare_product::<F>(root, root, x);
+        let root = if x < num_traits::zero() { F::Work::nan() } else { (root * back).copysign(x) };
         Real::new(root, Side { outward: less, inward: greater })
     }
 

@@ -8,6 +8,7 @@ use crate::number::cpu::{Chunk, Cpu, Host, LANES, Thorough};
 use crate::number::{Element, Level, Rounding};
 
 type Finished<R> = <<R as Output>::Settled as Operand>::Element;
+type Lanes<A> = Chunk<Bits<<A as Operand>::Element>>;
 
 /// Runs `work` with the direction as a constant, if that `pays` and the direction is a common one.
 #[inline(always)]
@@ -38,7 +39,7 @@ pub(super) fn one<A: Operand, B: Operand, C: Operand, R: Output>(
 
     let in_full = move || {
         let result = thorough(
-            Alu::new(Thorough, rounding),
+            Alu::new(Thorough, rounding, A::is_common(a.raw())),
             A::load(Thorough, a),
             B::load(Thorough, b),
             C::load(Thorough, c),
@@ -75,7 +76,8 @@ fn attempt<A: Operand, B: Operand, C: Operand, R: Output>(
         rounding,
         #[inline(always)]
         |rounding| {
-            let result = quick(Alu::new(cpu, rounding), A::load(cpu, a), B::load(cpu, b), C::load(cpu, c));
+            let alu = Alu::new(cpu, rounding, A::is_common(a.raw()));
+            let result = quick(alu, A::load(cpu, a), B::load(cpu, b), C::load(cpu, c));
             if !result.is_sure() {
                 return None;
             }
@@ -125,26 +127,42 @@ pub(super) fn many<U: Cpu, A: Operand, B: Operand, C: Operand, R: Output>(
         |rounding| {
             for index in 0..count {
                 let (a, b, c, out) = (&a[index], &b[index], &c[index], &mut results[index]);
-                let lanes = (A::load_chunk(cpu, a), B::load_chunk(cpu, b), C::load_chunk(cpu, c));
-                let mut sure = true;
-                R::Settled::store_chunk(
-                    cpu,
-                    #[inline(always)]
-                    |lane| {
-                        let result =
-                            quick(Alu::new(cpu, rounding), lanes.0(lane), lanes.1(lane), lanes.2(lane));
-                        sure &= result.is_sure();
-                        result.settle(rounding)
-                    },
-                    rounding,
-                    out,
-                );
+                // A constant in each call gives the common operands a loop without the further steps.
+                let sure = match a.iter().fold(true, |all, &bits| all & A::is_common(bits)) {
+                    true => chunk(Alu::new(cpu, rounding, true), (a, b, c), rounding, &quick, out),
+                    false => chunk(Alu::new(cpu, rounding, false), (a, b, c), rounding, &quick, out),
+                };
                 if !sure {
                     redo(a, b, c, rounding, &one, out);
                 }
             }
         },
     );
+}
+
+/// One chunk of results, and whether all are sure.
+#[inline(always)]
+fn chunk<U: Cpu, A: Operand, B: Operand, C: Operand, R: Output>(
+    alu: Alu<U>,
+    (a, b, c): (&Lanes<A>, &Lanes<B>, &Lanes<C>),
+    rounding: Rounding,
+    quick: &impl Fn(Alu<U>, A, B, C) -> R,
+    out: &mut Lanes<R::Settled>,
+) -> bool {
+    let lanes = (A::load_chunk(alu.cpu, a), B::load_chunk(alu.cpu, b), C::load_chunk(alu.cpu, c));
+    let mut sure = true;
+    R::Settled::store_chunk(
+        alu.cpu,
+        #[inline(always)]
+        |lane| {
+            let result = (*quick)(alu, lanes.0(lane), lanes.1(lane), lanes.2(lane));
+            sure &= result.is_sure();
+            result.settle(rounding)
+        },
+        rounding,
+        out,
+    );
+    sure
 }
 
 #[inline(never)]

@@ -33,16 +33,6 @@ impl Cpu for Neon {
     }
 
     #[inline(always)]
-    fn fma32(self, a: f32, b: f32, c: f32) -> f32 {
-        a.mul_add(b, c)
-    }
-
-    #[inline(always)]
-    fn fma64(self, a: f64, b: f64, c: f64) -> f64 {
-        a.mul_add(b, c)
-    }
-
-    #[inline(always)]
     fn widen(self, half: u16) -> f32 {
         instruction!("fcvt {:s}, {:h}", half)
     }

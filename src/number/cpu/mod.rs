@@ -37,6 +37,9 @@ pub trait Cpu: Copy {
     /// Whether `mul_add` is one instruction inside [`enter`](Self::enter).
     const FUSES: bool = false;
 
+    /// Whether it takes four or more f64 at a time, so that a long formula without branches beats a scalar one.
+    const HAS_WIDE_VECTORS: bool = false;
+
     /// The proof, if this CPU has the instruction set.
     fn detect() -> Option<Self>;
 
@@ -49,13 +52,13 @@ pub trait Cpu: Copy {
     /// `a * b + c`, rounded once.
     #[inline(always)]
     fn fma32(self, a: f32, b: f32, c: f32) -> f32 {
-        libm::fmaf(a, b, c)
+        if Self::FUSES { a.mul_add(b, c) } else { libm::fmaf(a, b, c) }
     }
 
     /// `a * b + c`, rounded once.
     #[inline(always)]
     fn fma64(self, a: f64, b: f64, c: f64) -> f64 {
-        libm::fma(a, b, c)
+        if Self::FUSES { a.mul_add(b, c) } else { libm::fma(a, b, c) }
     }
 
     /// The value of an f16.

@@ -65,17 +65,9 @@ macro_rules! vector_sets {
         pub struct $name(());
 
         impl Cpu for $name {
+            const HAS_WIDE_VECTORS: bool = true;
+
             features!($($feature),*);
-
-            #[inline(always)]
-            fn fma32(self, a: f32, b: f32, c: f32) -> f32 {
-                a.mul_add(b, c)
-            }
-
-            #[inline(always)]
-            fn fma64(self, a: f64, b: f64, c: f64) -> f64 {
-                a.mul_add(b, c)
-            }
 
             #[inline(always)]
             fn widen_chunk(self, halves: &Chunk<u16>) -> Chunk<f32> {

@@ -18,7 +18,7 @@ use double::Double;
 
 use super::Alu;
 use super::exact::{round_even, split};
-use super::lane::{Estimate, Wide};
+use super::lane::{Angle, Estimate, Wide};
 use crate::number::cpu::Cpu;
 use crate::number::round::Real;
 use crate::number::{Float, ShortFloat};
@@ -62,11 +62,25 @@ macro_rules! unary {
     )*};
 }
 
+macro_rules! periodic {
+    ($($name:ident, exact if |$x:pat_param| $exact:expr;)*) => {$(
+        #[inline(always)]
+        pub fn $name<H: ShortFloat>(self, Angle(x): Angle<H>) -> Estimate<H> {
+            let x = f64::from(x);
+            let ($x, quick) = (x, trigonometric::$name::<Quick<C, H>>(x, self.is_common));
+            self.approximately(quick.leading(), $exact, || real(trigonometric::$name(x, false)))
+        }
+    )*};
+}
+
 impl<C: Cpu> Alu<C> {
+    periodic! {
+        sin, exact if |_| false;
+        cos, exact if |x| x == 0.0;
+        tan, exact if |_| false;
+    }
+
     unary! {
-        trigonometric::sin, exact if |_| false;
-        trigonometric::cos, exact if |x| x == 0.0;
-        trigonometric::tan, exact if |_| false;
         trigonometric::asin, exact if |_| false;
         trigonometric::acos, exact if |_| false;
         trigonometric::atan, exact if |_| false;

@@ -2,7 +2,7 @@
 
 use std::f64::consts;
 
-use super::approximation::Approximation;
+use super::approximation::{Approximation, Grade};
 use super::double::Double;
 use super::series::{ARCTANGENT, SINE};
 use super::{choose, flag, odd, signed};
@@ -25,7 +25,7 @@ const FIRST_EXPONENT: i64 = -2;
 
 /// For each exponent of an f32, pieces that sum to 1/pi, less the leading digits whose product with
 /// such a float is a whole number of turns.
-static PIECES: [[f64; 6]; 130] = {
+const PIECES: [[f64; 6]; 130] = {
     let mut table = [[0.0; 6]; 130];
     let mut row = 0;
     while row < table.len() {
@@ -43,20 +43,30 @@ static PIECES: [[f64; 6]; 130] = {
     table
 };
 
-/// `sin(|x| + phase * pi)` for an f32. A phase of -0 costs nothing, since adding it changes no bit.
+/// `x / pi + phase` as a fraction of at most a half, and the low bits of the whole number beside it.
 #[inline(always)]
-fn shifted_sine<T: Approximation>(x: f64, phase: f64) -> T {
-    let x = x.abs();
-    let row = ((x.to_bits() >> 52) as i64 - 1023 - FIRST_EXPONENT).clamp(0, PIECES.len() as i64 - 1);
-    let pieces = &PIECES[row as usize];
+fn reduced<T: Approximation>(x: f64, phase: f64, pieces: &[f64]) -> (T, u64) {
     let (first, second) = (x * pieces[0], x * pieces[1]);
     let (whole, half_turns) = nearest_integer(first + phase + second);
-    let mut fraction = T::from(first + phase - whole) + T::from(second);
-    let (mut piece, needed) = (2, [3, 4, 6][T::GRADE as usize]);
-    while piece < needed {
+    let (mut fraction, mut piece) = (T::from(first + phase - whole) + T::from(second), 2);
+    while piece < pieces.len() {
         fraction = T::from(x).mul_add(T::from(pieces[piece]), fraction);
         piece += 1;
     }
+    (fraction, half_turns)
+}
+
+/// `sin(|x| + phase * pi)` for an f32. A phase of -0 costs nothing, since adding it changes no bit.
+/// `is_moderate` is for a quick approximation below 2^24, which needs only the first row of [`PIECES`].
+#[inline(always)]
+fn shifted_sine<T: Approximation>(x: f64, phase: f64, is_moderate: bool) -> T {
+    let x = x.abs();
+    let (fraction, half_turns) = if is_moderate {
+        reduced::<T>(x, phase, &const { [PIECES[0][0], PIECES[0][1], PIECES[0][2] + PIECES[0][3]] })
+    } else {
+        let row = ((x.to_bits() >> 52) as i64 - 1023 - FIRST_EXPONENT).clamp(0, PIECES.len() as i64 - 1);
+        reduced(x, phase, &(&PIECES)[row as usize][..if T::GRADE == Grade::Precise { 6 } else { 4 }])
+    };
     let r = fraction * T::constant(PI);
     r * T::from(f64::from_bits(half_turns << 63 | 1f64.to_bits())) * SINE.at(-(r * r))
 }
@@ -69,18 +79,18 @@ fn within_one<T: Approximation>(value: T) -> T {
 }
 
 #[inline(always)]
-pub fn sin<T: Approximation>(x: f64) -> T {
-    odd(x, within_one(shifted_sine(x, -0.0)), -1.0)
+pub fn sin<T: Approximation>(x: f64, is_moderate: bool) -> T {
+    odd(x, within_one(shifted_sine(x, -0.0, is_moderate)), -1.0)
 }
 
 #[inline(always)]
-pub fn cos<T: Approximation>(x: f64) -> T {
-    choose(x == 0.0, T::from(1.0), within_one(shifted_sine(x, 0.5)))
+pub fn cos<T: Approximation>(x: f64, is_moderate: bool) -> T {
+    choose(x == 0.0, T::from(1.0), within_one(shifted_sine(x, 0.5, is_moderate)))
 }
 
 #[inline(always)]
-pub fn tan<T: Approximation>(x: f64) -> T {
-    odd(x, shifted_sine::<T>(x, -0.0) / shifted_sine(x, 0.5), 1.0)
+pub fn tan<T: Approximation>(x: f64, is_moderate: bool) -> T {
+    odd(x, shifted_sine::<T>(x, -0.0, is_moderate) / shifted_sine(x, 0.5, is_moderate), 1.0)
 }
 
 /// About tan(pi/8), and its arctangent.

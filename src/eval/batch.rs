@@ -65,7 +65,7 @@ pub struct ColumnMut<'a> {
 impl<'a, E: Element> From<&'a mut [E]> for ColumnMut<'a> {
     fn from(values: &'a mut [E]) -> Self {
         // SAFETY: elements have no padding, and all but `bool` take any bits. Only `Batch::run` writes
-        // the bytes, after checking the type, and it gives truths as 0 or 1.
+        // the bytes, after checking the type, and it gives booleans as 0 or 1.
         let bytes =
             unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) };
         Self { ty: E::TYPE, bytes }

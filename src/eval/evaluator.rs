@@ -58,6 +58,7 @@ impl Code {
 /// use floatfold::{Controls, Evaluator, Op, Scalar, Undefined};
 ///
 /// let divide = Evaluator::new(Op::UDiv, &[Scalar::U32.into(); 2], None, Controls::default())?;
+/// assert_eq!(divide.result_types(), [Scalar::U32.into()]);
 /// let mut quotient = [0];
 /// divide.run(&[7, 2], &mut quotient)?;
 /// assert_eq!(quotient, [3]);

@@ -3,7 +3,7 @@
 //! and matrices are built on them.
 
 use super::Op;
-use super::grid::{filled, get, shaped, sized};
+use super::composite::{filled, get, shaped, sized};
 use super::op::Shape;
 use super::shape::Part;
 use super::uses::{Function, Use};

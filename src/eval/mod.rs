@@ -7,12 +7,12 @@
 
 pub(crate) mod batch;
 mod bindings;
+mod composite;
 pub(crate) mod direct;
 mod evaluator;
 #[cfg(any(feature = "check", feature = "sweep"))]
 pub(crate) mod fill;
 pub(crate) mod formula;
-mod grid;
 pub(crate) mod lanes;
 mod long;
 mod op;

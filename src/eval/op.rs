@@ -162,6 +162,16 @@ impl Op {
         self.row().forms[0].conditions.iter().map(|condition| condition.0)
     }
 
+    /// Whether its formula reads the float8 saturation decoration.
+    #[cfg(feature = "sweep")]
+    pub(crate) fn takes_saturation(self) -> bool {
+        use crate::formula::check::{Literal, Source};
+        self.row().forms[0]
+            .nodes
+            .iter()
+            .any(|node| matches!(node.source, Source::Constant(Literal::Saturates)))
+    }
+
     /// Which float controls can change its result on some types.
     pub fn affected(self) -> Affected {
         // The first signature has the IEEE types, which the rows treat alike.

@@ -128,7 +128,7 @@ impl<R: Interpretation> Shaper<'_, R> {
         self.call(op, [ty, ty], operands)
     }
 
-    /// The terms added from left to right. Truths add by "or".
+    /// The terms added from left to right. Booleans add by "or".
     #[inline(always)]
     fn sum(&mut self, ty: Scalar, count: usize, term: impl Fn(&mut Self, usize) -> R::Lane) -> R::Lane {
         let add = match ty {

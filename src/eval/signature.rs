@@ -61,7 +61,7 @@ pub enum TypeError {
     #[error("a vector has 1 to 65535 components, not {0}")]
     Length(usize),
     /// The operands fit, but do not say which type the result has.
-    #[error("{0} needs to be told its result type")]
+    #[error("{0} needs a result type")]
     NeedsResultType(Op),
 }
 

@@ -32,7 +32,7 @@ pub(crate) trait Interpretation {
         controls: Controls,
     ) -> [Self::Lane; 2];
 
-    /// `lane`, but undefined for `reason` where the truth `condition` holds.
+    /// `lane`, but undefined for `reason` where the boolean `condition` holds.
     fn undefine(&mut self, lane: Self::Lane, condition: Self::Lane, reason: Undefined) -> Self::Lane;
 }
 

@@ -2,9 +2,9 @@
 //!
 //! This is not part of the library. It holds no arithmetic and names no opcode.
 
+mod composites;
 mod evaluators;
 mod grammar;
-mod grids;
 mod metadata;
 mod precision;
 mod primitives;
@@ -23,7 +23,7 @@ pub fn files(table: &Table) -> Vec<(&'static str, String)> {
     vec![
         ("primitives.rs", primitives::print(table)),
         ("rows.rs", metadata::print(table)),
-        ("lanes.rs", evaluators::print(table) + &grids::print(table) + &uses::print(table)),
+        ("lanes.rs", evaluators::print(table) + &composites::print(table) + &uses::print(table)),
         ("shapes.rs", grammar::shapes()),
         ("typed.rs", typed::print(table)),
     ]

@@ -120,7 +120,7 @@ impl Keys {
             return Err("`bounds` goes with `precision = \"bounded\"`".to_owned());
         }
 
-        let (result, truth) = (signature.results[0], Pattern::from(Kind::Exactly(Scalar::Bool)));
+        let (result, boolean) = (signature.results[0], Pattern::from(Kind::Exactly(Scalar::Bool)));
         let each = |texts: &[String]| {
             let forms = texts.iter().map(|text| table.check_over_rows(form, text, result));
             forms.collect::<Result<Vec<_>, _>>().map(|forms| &*forms.leak())
@@ -139,9 +139,9 @@ impl Keys {
                 &self.inherits
             })?,
             choices: each(&self.choices)?,
-            special: self.special.as_ref().map(|text| one(text, truth)).transpose()?,
-            disputed: self.disputed.as_ref().map(|text| one(text, truth)).transpose()?,
-            maintenance8: self.maintenance8.as_ref().map(|text| one(text, truth)).transpose()?,
+            special: self.special.as_ref().map(|text| one(text, boolean)).transpose()?,
+            disputed: self.disputed.as_ref().map(|text| one(text, boolean)).transpose()?,
+            maintenance8: self.maintenance8.as_ref().map(|text| one(text, boolean)).transpose()?,
             fields: self.fields.as_ref().map(|fields| one(&fields.value, fields.ty.parse()?)).transpose()?,
         })
     }

@@ -10,6 +10,7 @@ use crate::formula::form::{ControlPolicy, Widths};
 pub struct File {
     pub primitives: Primitives,
     pub shapes: IndexMap<String, Vec<String>>,
+    pub shape_steps: Vec<String>,
     pub definitions: IndexMap<String, String>,
     /// Each is a [`Row`]. They are read one by one so that an error can name its row.
     #[serde(flatten)]

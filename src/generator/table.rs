@@ -87,6 +87,8 @@ pub struct Row {
 pub struct Table {
     pub primitives: Vec<Primitive>,
     pub shapes: Vec<(String, Vec<Signature>)>,
+    /// The indices of the rows that shape functions call on floats.
+    pub shape_steps: Vec<usize>,
     pub rows: Vec<Row>,
     /// What each row allows.
     pub accuracy: Vec<Accuracy>,
@@ -115,6 +117,7 @@ impl Table {
         let mut table = Self {
             primitives: vec![],
             shapes: vec![],
+            shape_steps: vec![],
             rows: vec![],
             accuracy: vec![],
             definitions: HashMap::new(),
@@ -152,6 +155,10 @@ impl Table {
             table.rows[index].forms = named(&table.rows[index].name, checked.collect())?;
             let row = &table.rows[index];
             table.accuracy.push(named(&row.name, allowed.check(&table, row, &texts[0]))?);
+        }
+        for name in file.shape_steps {
+            let row = table.rows.iter().position(|row| row.name == name);
+            table.shape_steps.push(row.ok_or(format!("shape_steps: `{name}` is not a row"))?);
         }
         match (0..table.rows.len()).find(|&row| table.calls(row, row, &mut vec![false; table.rows.len()])) {
             Some(row) => Err(format!("{}: its formulas lead back to itself", table.rows[row].name)),
@@ -273,10 +280,10 @@ impl Table {
         let mut conditions = Vec::new();
         for (name, text) in &form.undefined {
             let reason = Undefined::ALL.into_iter().find(|reason| format!("{reason:?}") == *name);
-            let truth = Pattern { kind: Kind::Exactly(Scalar::Bool), ..signature.results[0] };
+            let boolean = Pattern { kind: Kind::Exactly(Scalar::Bool), ..signature.results[0] };
             conditions.push((
                 reason.ok_or(format!("`{name}` is not a variant of Undefined"))?,
-                check(text, truth, true)?,
+                check(text, boolean, true)?,
             ));
         }
         conditions.sort();
@@ -364,7 +371,7 @@ impl Scope for Caller<'_> {
             text.parse()
                 .ok()
                 .filter(|_| kind == Kind::Exactly(Scalar::Bool))
-                .map(|truth: bool| Literal::Word(truth.into()))
+                .map(|boolean: bool| Literal::Word(boolean.into()))
         };
         literal.ok_or(format!("`{text}` is not {}", kind.describe()))
     }

@@ -1,6 +1,6 @@
 //! Prints the public typed functions.
 
-use super::grids;
+use super::composites;
 use super::rust::{array_type, assertions, list, parameters, snake_case, type_name};
 use super::table::{Row, Signature, Table};
 use crate::formula::form::ControlPolicy;
@@ -43,7 +43,7 @@ fn function(table: &Table, row: &Row, name: &str, index: usize, signature: &Sign
     let call = if signature.componentwise {
         let types = list(form.variables.iter().copied().map(type_name));
         format!("lanes::{name}::<{types}>({}, {controls})", list(&signature.names))
-    } else if index == 0 && grids::is_straight(table, row) {
+    } else if index == 0 && composites::is_straight(table, row) {
         let operands = list(signature.names.iter().map(|name| format!("part(&{name}, &{name}.to_lanes())")));
         format!(
             "from_part::<{results}>(lanes::{name}::<F, F>(&mut [F::default(); Type::MAX_COMPONENTS], {operands}, {controls}))"

@@ -1,7 +1,7 @@
 //! Prints the common uses of each row with their types, so that `evaluate` need not check those.
 
+use super::composites;
 use super::evaluators::word_name;
-use super::grids;
 use super::rust::{choices, instance, list, size_letters, snake_case};
 use super::table::{Row, Table};
 use crate::formula::pattern::{Kind, Pattern, Size};
@@ -10,7 +10,7 @@ use crate::number::Type;
 /// Each componentwise row with one result on scalars, and each straight row on sizes up to 4.
 pub fn print(table: &Table) -> String {
     let is_listed = |row: &&Row| {
-        row.signature.componentwise && row.signature.results.len() == 1 || grids::is_straight(table, row)
+        row.signature.componentwise && row.signature.results.len() == 1 || composites::is_straight(table, row)
     };
     let entries: Vec<_> = table.rows.iter().filter(is_listed).flat_map(entries).collect();
     format!("pub(super) static USES: [Use; {}] = [\n{}];\n", entries.len(), entries.concat())

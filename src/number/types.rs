@@ -26,7 +26,7 @@ impl UnknownName {
 /// What the bits of a scalar are.
 #[derive(Clone, Copy)]
 enum Class {
-    Truth,
+    Bool,
     Unsigned(u32),
     Signed(u32),
     Float(Format),
@@ -60,8 +60,8 @@ macro_rules! scalars {
 
 // The C API numbers the types in this order.
 scalars! {
-    /// A truth value, whose bits are 0 or 1.
-    Bool "bool" = Class::Truth;
+    /// A boolean, whose bits are 0 or 1.
+    Bool "bool" = Class::Bool;
     /// An unsigned 8-bit integer.
     U8 "u8" = Class::Unsigned(8);
     /// A signed 8-bit integer.
@@ -143,7 +143,7 @@ impl Scalar {
             let (mut widths, mut index) = ([0; _], 0);
             while index < Scalar::ALL.len() {
                 widths[index] = match Scalar::CLASSES[index] {
-                    Class::Truth => 1,
+                    Class::Bool => 1,
                     Class::Unsigned(width) | Class::Signed(width) | Class::Float(Format { width, .. }) => {
                         width as u8
                     }

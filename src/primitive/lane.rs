@@ -20,11 +20,11 @@ pub struct Estimate<F: Float> {
 }
 
 impl<F: Float> Estimate<F> {
-    /// `quick` where it is `sure`. Elsewhere a thorough CPU asks `slow`, and any other has the lane
-    /// run again on a thorough one.
+    /// `quick` where it is `sure`. Elsewhere the fallback asks `slow`, and any other CPU has the
+    /// lane run again on the fallback.
     #[inline(always)]
     pub fn new<C: Cpu>(_: C, quick: Real<F>, sure: bool, slow: impl FnOnce() -> Real<F>) -> Self {
-        if C::THOROUGH && !sure { Self { real: slow(), sure: true } } else { Self { real: quick, sure } }
+        if C::IS_FALLBACK && !sure { Self { real: slow(), sure: true } } else { Self { real: quick, sure } }
     }
 }
 

@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Alu;
 use super::lane::{Bits, Operand, Output, Stored};
-use crate::number::cpu::{Chunk, Cpu, Host, LANES, Thorough};
+use crate::number::cpu::{Chunk, Cpu, Fallback, Host, LANES};
 use crate::number::{Element, Level, Rounding};
 
 type Finished<R> = <<R as Output>::Settled as Operand>::Element;
@@ -23,13 +23,13 @@ pub(super) fn by_direction<T>(pays: bool, rounding: Rounding, mut work: impl FnM
     }
 }
 
-/// One result: from `quick` if the CPU has what it needs and it is sure, else from `thorough`.
+/// One result: from `quick` if the CPU has what it needs and it is sure, else from `fallback`.
 #[inline(always)]
 pub(super) fn one<A: Operand, B: Operand, C: Operand, R: Output>(
     (a, b, c): (A::Element, B::Element, C::Element),
     rounding: Rounding,
     quick: impl Fn(Alu<Host>, A, B, C) -> R,
-    thorough: impl Fn(Alu<Thorough>, A, B, C) -> R,
+    fallback: impl Fn(Alu<Fallback>, A, B, C) -> R,
 ) -> Finished<R> {
     #[cold]
     #[inline(never)]
@@ -38,13 +38,13 @@ pub(super) fn one<A: Operand, B: Operand, C: Operand, R: Output>(
     }
 
     let in_full = move || {
-        let result = thorough(
-            Alu::new(Thorough, rounding, A::is_common(a.raw())),
-            A::load(Thorough, a),
-            B::load(Thorough, b),
-            C::load(Thorough, c),
+        let result = fallback(
+            Alu::new(Fallback, rounding, A::is_common(a.raw())),
+            A::load(Fallback, a),
+            B::load(Fallback, b),
+            C::load(Fallback, c),
         );
-        result.settle(rounding).store(Thorough, rounding)
+        result.settle(rounding).store(Fallback, rounding)
     };
     if !(A::IS_NUMBER || R::Settled::IS_NUMBER) {
         return in_full();

@@ -5,7 +5,7 @@ use std::{fmt, ops::Range};
 use super::space::{SAMPLE_BITS, Space};
 use crate::{
     eval::{Affected, Op},
-    number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Value},
+    number::{Controls, Denorm, Mode, Rounding, Scalar, Type, Undefined, Value},
 };
 
 /// The number of consecutive inputs that are digested together.
@@ -49,7 +49,7 @@ pub fn plan() -> Vec<Sweep> {
                 false => to_f16 || operands.iter().all(|ty| ty.width() == 16),
             };
             if is_planned {
-                let can_saturate = results[0].can_saturate() && op != Op::Bitcast;
+                let can_saturate = results[0].can_saturate() && op.takes_saturation();
                 let affected = op.is_affected_by(&signature);
                 let sweep = Sweep { op, operands, results, controls: Controls::default(), affected };
                 sweeps.extend(
@@ -66,8 +66,8 @@ fn variants(op: Op, affected: Affected, can_saturate: bool) -> impl Iterator<Ite
         (affected.rounding || mode.rounding == Rounding::Rte)
             && (affected.denorm || mode.denorm == Denorm::Preserve)
     });
-    let unsigned = matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical);
-    let signed = unsigned || matches!(op, Op::SNegate | Op::SAbs);
+    let [signed, unsigned] = [Undefined::SignedWrap, Undefined::UnsignedWrap]
+        .map(|wrap| op.undefined_cases().any(|case| case == wrap));
     let modes = modes.map(Controls::from);
     let saturated =
         modes.clone().filter(move |_| can_saturate).map(|controls| Controls { saturate: true, ..controls });

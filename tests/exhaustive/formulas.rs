@@ -115,7 +115,7 @@ fn errors_point_at_their_place() {
     let wide = "[Dot(a, b), Dot(c, d), e[0]] where a: f32x16, b: f32x16, c: f32x16, d: f32x16, e: f32x2";
     for (text, column, cause) in [
         ("FAd", 1, "did you mean FAdd?"),
-        ("ConvertFToS", 1, "needs to be told its result type"),
+        ("ConvertFToS", 1, "needs a result type"),
         ("t = FAbs(x) FAbs(t)", 13, "expected `;`"),
         ("tt = FAbs(x); FAbs(t)", 1, "`tt` is never used"),
         ("t = FAbs(x); t = FAbs(t); t", 14, "already has a value"),

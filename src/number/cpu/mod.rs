@@ -15,7 +15,7 @@ use std::{fmt, str::FromStr};
 pub use arm::{Neon, Neon as Host};
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use portable::Portable as Host;
-pub use portable::{Portable, Thorough};
+pub use portable::{Fallback, Portable};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::with_immediate;
 #[cfg(target_arch = "x86_64")]
@@ -32,7 +32,7 @@ pub type Chunk<T> = [T; LANES];
 /// A proof that the CPU has an instruction set, and that set's way to do what plain Rust cannot.
 pub trait Cpu: Copy {
     /// Whether to work out the rare cases that an estimate leaves open, or only to flag them.
-    const THOROUGH: bool = false;
+    const IS_FALLBACK: bool = false;
 
     /// Whether `mul_add` is one instruction inside [`enter`](Self::enter).
     const FUSES: bool = false;

@@ -19,10 +19,10 @@ impl Cpu for Portable {
 
 /// Any CPU, one lane at a time, leaving no case open.
 #[derive(Clone, Copy)]
-pub struct Thorough;
+pub struct Fallback;
 
-impl Cpu for Thorough {
-    const THOROUGH: bool = true;
+impl Cpu for Fallback {
+    const IS_FALLBACK: bool = true;
 
     #[inline(always)]
     fn detect() -> Option<Self> {

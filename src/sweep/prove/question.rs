@@ -1,4 +1,4 @@
-//! Truths about a rule's inputs, recorded as primitives so that they can be run on SIMD or given to a solver.
+//! Predicates about a rule's inputs, recorded as primitives so that they can be run on SIMD or given to a solver.
 
 use rustc_hash::FxHashMap;
 
@@ -8,11 +8,11 @@ use crate::eval::record::{Lane, Recorder, Register};
 use crate::eval::walk::{Interpretation, Walk};
 use crate::number::{Controls, Scalar, Undefined};
 
-/// Builds truths about lanes, whether those are defined or not.
+/// Builds predicates about lanes, whether those are defined or not.
 #[derive(Clone, Default)]
 pub struct Logic {
     pub recorder: Recorder,
-    /// The truths that say that two floats have the same bits or are both NaN, which is a solver's equality.
+    /// The predicates that say that two floats have the same bits or are both NaN, which is a solver's equality.
     pub equalities: FxHashMap<Register, [Register; 2]>,
 }
 
@@ -32,18 +32,18 @@ impl Logic {
         self.recorder.is_defined(lane).map(|value| Lane { value, reasons: None })
     }
 
-    /// An absent truth holds everywhere, here and in `any`.
-    pub fn all(&mut self, truths: impl IntoIterator<Item = Option<Lane>>) -> Option<Lane> {
-        truths.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
+    /// An absent predicate holds everywhere, here and in `any`.
+    pub fn all(&mut self, predicates: impl IntoIterator<Item = Option<Lane>>) -> Option<Lane> {
+        predicates.into_iter().flatten().reduce(|a, b| self.call(Op::LogicalAnd, &[a, b]))
     }
 
-    pub fn any(&mut self, truths: Vec<Option<Lane>>) -> Option<Lane> {
-        let truths: Vec<_> = truths.into_iter().collect::<Option<_>>()?;
-        truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
+    pub fn any(&mut self, predicates: Vec<Option<Lane>>) -> Option<Lane> {
+        let predicates: Vec<_> = predicates.into_iter().collect::<Option<_>>()?;
+        predicates.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
     }
 
-    pub fn truth(&mut self, truth: Option<Lane>) -> Lane {
-        truth.unwrap_or_else(|| self.recorder.constant(Scalar::Bool, 1))
+    pub fn predicate(&mut self, predicate: Option<Lane>) -> Lane {
+        predicate.unwrap_or_else(|| self.recorder.constant(Scalar::Bool, 1))
     }
 
     /// Whether two values count as the same.
@@ -70,14 +70,14 @@ impl Logic {
 
     /// Whether one of these lanes is undefined behaviour, unless none can be.
     pub fn has_undefined_behaviour(&mut self, lanes: impl IntoIterator<Item = Lane>) -> Option<Lane> {
-        let mut truths = Vec::new();
+        let mut predicates = Vec::new();
         for value in lanes.into_iter().filter_map(|lane| lane.reasons) {
             for reason in Undefined::ALL.into_iter().filter(|reason| reason.is_behaviour()) {
                 let code = self.recorder.constant(Scalar::U8, reason as u64);
-                truths.push(self.call(Op::IEqual, &[Lane { value, reasons: None }, code]));
+                predicates.push(self.call(Op::IEqual, &[Lane { value, reasons: None }, code]));
             }
         }
-        truths.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
+        predicates.into_iter().reduce(|a, b| self.call(Op::LogicalOr, &[a, b]))
     }
 
     /// Whether some component is defined on the left, and undefined or different on the right.
@@ -95,15 +95,15 @@ impl Logic {
     /// Whether the rule's condition is defined and holds, given the lanes of its terms.
     pub fn premise(&mut self, rule: &Rule, lanes: &[Lane]) -> Option<Lane> {
         let condition = lanes[rule.terms[rule.condition?].lane(0)];
-        let truths = [self.is_defined(condition), Some(condition)];
-        self.all(truths)
+        let predicates = [self.is_defined(condition), Some(condition)];
+        self.all(predicates)
     }
 }
 
-/// Whether any input makes a truth hold. The first inputs are the rule's.
+/// Whether any input makes a predicate hold. The first inputs are the rule's.
 pub struct Question {
     pub logic: Logic,
-    pub truth: Lane,
+    pub predicate: Lane,
 }
 
 /// A rule on floatfold's own values.
@@ -125,6 +125,6 @@ impl Comparison {
         let (premise, binds, differs) =
             (logic.premise(rule, &lanes), logic.any(defined), logic.differs(rule, &pairs));
         let (applies, is_broken) = (logic.all([premise, binds]), logic.all([premise, differs]));
-        Self { is_broken: logic.truth(is_broken), logic, pairs, applies }
+        Self { is_broken: logic.predicate(is_broken), logic, pairs, applies }
     }
 }

@@ -140,11 +140,11 @@ fn check_sides(
     let has_literal = [left, right].iter().any(|side| matches!(side.kind, ExprKind::Literal(_)));
     let [wanted, found] = sides.map(|(_, ty)| if has_literal { ty.scalar().into() } else { ty });
     expect(right, found, "the other side", wanted)?;
-    let truth = |condition| {
+    let predicate = |condition| {
         let (term, ty) = check(condition, Kind::Exactly(Scalar::Bool))?;
         expect(condition, ty, "a condition", Scalar::Bool.into()).map(|()| term)
     };
-    Ok((sides[0].0, sides[1].0, condition.map(truth).transpose()?))
+    Ok((sides[0].0, sides[1].0, condition.map(predicate).transpose()?))
 }
 
 impl Rule {

@@ -1,4 +1,4 @@
-//! A truth about a rule, compiled to look for the inputs on which it holds.
+//! A predicate about a rule, compiled to look for the inputs on which it holds.
 
 use std::ops::{ControlFlow, Range};
 
@@ -30,13 +30,13 @@ impl Tester {
         let Comparison { mut logic, pairs, is_broken, applies } =
             Comparison::new(rule, controls, Logic::default());
         let is_plain = applies.is_none() && pairs.len() == 1 && pairs[0][1].reasons.is_none();
-        let (sides, applies) = (is_plain.then(|| compile(&logic, pairs[0], level)), logic.truth(applies));
+        let (sides, applies) = (is_plain.then(|| compile(&logic, pairs[0], level)), logic.predicate(applies));
         Self { sides, verdicts: compile(&logic, [is_broken, applies], level) }
     }
 
     /// The tester for which an input breaks the rule if it answers the question.
     pub fn of(question: &Question, level: Level) -> Self {
-        Self { sides: None, verdicts: compile(&question.logic, [question.truth; 2], level) }
+        Self { sides: None, verdicts: compile(&question.logic, [question.predicate; 2], level) }
     }
 
     /// Whether one input breaks the rule.
@@ -79,7 +79,7 @@ impl Tester {
                 continue;
             }
             let [is_broken, applies] = run(&mut self.verdicts, &columns, &mut outputs, lanes);
-            let count = |truths: &[u8]| on_level!(level, _ => count_truths(truths));
+            let count = |predicates: &[u8]| on_level!(level, _ => count_true(predicates));
             if count(is_broken) > 0 {
                 (start..)
                     .zip(&*is_broken)
@@ -106,6 +106,6 @@ fn run<'a>(
 
 /// A segment's count fits 16 bits, which makes for wide SIMD.
 #[inline(always)]
-fn count_truths(truths: &[u8]) -> u16 {
-    truths.iter().fold(0, |sum, &truth| sum.wrapping_add(truth.into()))
+fn count_true(predicates: &[u8]) -> u16 {
+    predicates.iter().fold(0, |sum, &predicate| sum.wrapping_add(predicate.into()))
 }

@@ -27,8 +27,8 @@ pub fn settle(
     };
     let Comparison { logic, is_broken, applies, .. } = Comparison::new(rule, controls, Logic::symbolic());
     // An input counts only once the evaluators agree.
-    let solve = |truth, title: &str| {
-        let question = Question { logic: logic.clone(), truth };
+    let solve = |predicate, title: &str| {
+        let question = Question { logic: logic.clone(), predicate };
         match session.ask(&question, std::slice::from_ref(&question), title, patience)? {
             Answer::Never => Ok(None),
             Answer::Input { bits, .. } if Tester::of(&question, level).is_broken_by(&bits) => Ok(Some(bits)),
@@ -42,9 +42,9 @@ pub fn settle(
             )),
         }
     };
-    let applies_to_special = |truth| {
+    let applies_to_special = |predicate| {
         let special = Space::special(&rule.inputs);
-        Tester::of(&Question { logic: logic.clone(), truth }, level)
+        Tester::of(&Question { logic: logic.clone(), predicate }, level)
             .search(&special, 0..1 << special.bits)
             .is_err()
     };

@@ -214,7 +214,7 @@ impl<'a> Instructions<'a> {
         level: Level,
     ) -> Result<(Answer, Option<String>), Finding> {
         let recorder = &question.logic.recorder;
-        let space = Space::over(&recorder.inputs, &recorder.inputs_of(question.truth.value));
+        let space = Space::over(&recorder.inputs, &recorder.inputs_of(question.predicate.value));
         let enumerate = |most: u32| {
             let is_small =
                 space.bits <= most && recorder.inputs.len() <= MAX_COLUMNS && !self.rule.is_left_to_solver;

@@ -83,7 +83,7 @@ impl<'a> Instruction<'a> {
         for ((other, theirs), operands) in
             like.flat_map(|open| self.orders.iter().map(move |own| (open, own)))
         {
-            let (mut truths, mut theirs) = (Vec::new(), theirs.clone());
+            let (mut predicates, mut theirs) = (Vec::new(), theirs.clone());
             for (place, (&own, &other)) in operands.iter().zip(&other.orders[0]).enumerate() {
                 let same = self.may_read_as(logic, own, other);
                 let opposite = self.parity().map(|_| {
@@ -91,15 +91,15 @@ impl<'a> Instruction<'a> {
                     Some(self.may_read_as(logic, own, negated))
                 });
                 let either = logic.any([Some(same)].into_iter().chain(opposite).collect());
-                truths.extend([either, logic.is_defined(own), logic.is_defined(other)]);
+                predicates.extend([either, logic.is_defined(own), logic.is_defined(other)]);
                 if self.parity() == Some(Parity::Odd) {
                     let lane = &mut theirs[place % result.len()];
                     let negated = Lane { value: logic.call(Op::FNegate, &[*lane]).value, ..*lane };
                     *lane = select(&mut logic.recorder, same, *lane, negated);
                 }
             }
-            let follows = logic.all(truths);
-            let follows = logic.truth(follows);
+            let follows = logic.all(predicates);
+            let follows = logic.predicate(follows);
             for (lane, other) in result.iter_mut().zip(theirs) {
                 *lane = select(&mut logic.recorder, follows, other, *lane);
             }

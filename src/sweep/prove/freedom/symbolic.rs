@@ -31,7 +31,7 @@ enum Strategy {
 #[derive(Clone)]
 struct Choices {
     strategy: Strategy,
-    /// The truths that select among the options of each of the right side's choices.
+    /// The predicates that select among the options of each of the right side's choices.
     made: Vec<(Choice, Vec<Lane>)>,
     assumed: Vec<(Assumption, Lane)>,
 }
@@ -68,9 +68,9 @@ impl Chooser for Choices {
 
     fn assumes(&mut self, recorder: &mut Recorder, assumption: Assumption) -> Lane {
         self.assumed.iter().find(|known| known.0 == assumption).map(|known| known.1).unwrap_or_else(|| {
-            let truth = recorder.input(Scalar::Bool);
-            self.assumed.push((assumption, truth));
-            truth
+            let predicate = recorder.input(Scalar::Bool);
+            self.assumed.push((assumption, predicate));
+            predicate
         })
     }
 }
@@ -154,7 +154,7 @@ impl<'a> Recording<'a> {
             logic.has_undefined_behaviour(places.map(|place| lanes[place]))
         };
         let right_is_undefined = is_undefined(&mut this.logic, &self.instructions.right, &this.right);
-        let mut truths = vec![this.premise];
+        let mut predicates = vec![this.premise];
         for left in executions {
             let (pairs, logic) = (rule.pairs(&left, &this.right), &mut this.logic);
             // Without choices, the values are those that are compared elsewhere.
@@ -162,17 +162,18 @@ impl<'a> Recording<'a> {
             let mut faults = Vec::from_iter(may_differ.then(|| logic.differs(rule, &pairs)));
             if right_is_undefined.is_some() {
                 let left_is_undefined = is_undefined(logic, &self.instructions.left, &left);
-                let left_is_defined = left_is_undefined.map(|truth| logic.call(Op::LogicalNot, &[truth]));
+                let left_is_defined =
+                    left_is_undefined.map(|predicate| logic.call(Op::LogicalNot, &[predicate]));
                 faults.push(logic.all([right_is_undefined, left_is_defined]));
             }
             if faults.is_empty() {
                 return None;
             }
             let fails = logic.any(faults);
-            truths.extend((!truths.contains(&fails)).then_some(fails));
+            predicates.extend((!predicates.contains(&fails)).then_some(fails));
         }
-        let truth = this.logic.all(truths);
-        Some(Question { truth: this.logic.truth(truth), logic: this.logic })
+        let predicate = this.logic.all(predicates);
+        Some(Question { predicate: this.logic.predicate(predicate), logic: this.logic })
     }
 
     fn left(&mut self, strategy: Strategy) -> Vec<Lane> {

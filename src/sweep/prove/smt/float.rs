@@ -16,20 +16,20 @@ pub struct Sort {
 }
 
 impl Sort {
-    const ALL: [Self; 4] = [
-        Self { exponent: 5, precision: 11 },
-        Self { exponent: 8, precision: 24 },
-        Self { exponent: 11, precision: 53 },
-        Self { exponent: 15, precision: 113 },
-    ];
+    const BINARY128: Self = Self { exponent: 15, precision: 113 };
 
     pub fn of(ty: Scalar) -> Self {
-        Self::ALL[ty.width().ilog2() as usize - 4]
+        let precision = ty.format().expect("only a float has a sort").precision;
+        Self { exponent: ty.width() - precision, precision }
     }
 
     /// The next format, in which every value of this one is normal.
     fn wider(self) -> Self {
-        Self::ALL[self.width().ilog2() as usize - 3]
+        match self.width() {
+            16 => Self::of(Scalar::F32),
+            32 => Self::of(Scalar::F64),
+            _ => Self::BINARY128,
+        }
     }
 
     pub fn width(self) -> u32 {

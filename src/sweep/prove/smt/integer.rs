@@ -1,4 +1,4 @@
-//! The primitives on integers and truths.
+//! The primitives on integers and booleans.
 
 use super::{Script, Step, bit_vector, extract};
 use crate::number::Scalar;

@@ -41,10 +41,10 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn new(Question { logic, truth }: &Question, unknown: Unknown) -> Self {
+    pub fn new(Question { logic, predicate }: &Question, unknown: Unknown) -> Self {
         let mut script = Script::new(logic, unknown);
-        script.define_all(&[truth.value]);
-        script.finish(&format!("r{}", truth.value))
+        script.define_all(&[predicate.value]);
+        script.finish(&format!("r{}", predicate.value))
     }
 }
 

@@ -25,12 +25,12 @@ struct Function {
 pub struct Call {
     function: Function,
     operands: Vec<String>,
-    /// The truth that it rounds in the mirrored direction.
+    /// The predicate that it rounds in the mirrored direction.
     is_mirrored: String,
     result: String,
 }
 
-/// The operands of a product: their magnitudes in order, and truths about it.
+/// The operands of a product: their magnitudes in order, and predicates about it.
 struct Factors {
     low: String,
     high: String,
@@ -44,8 +44,8 @@ fn first_of<const N: usize>(cases: [(String, String); N], otherwise: &str) -> St
     String::from_iter(opened) + otherwise + &")".repeat(N)
 }
 
-fn negated_if(truth: &str, term: &str) -> String {
-    format!("(ite {truth} (fp.neg {term}) {term})")
+fn negated_if(predicate: &str, term: &str) -> String {
+    format!("(ite {predicate} (fp.neg {term}) {term})")
 }
 
 impl Script<'_> {

@@ -53,14 +53,12 @@ impl<F: Float, S: Element> Interpretation for Floats<F, S> {
 
     #[inline(always)]
     fn call(&mut self, op: Op, _: TypeArguments, operands: &[S], controls: Controls) -> [S; 2] {
-        let [a, b] = [F::from_word(operands[0].word()), F::from_word(operands[operands.len() - 1].word())];
-        let ((result,), _) = match op {
-            Op::FAdd => lanes::f_add(a, b, controls),
-            Op::FSub => lanes::f_sub(a, b, controls),
-            Op::FMul => lanes::f_mul(a, b, controls),
-            Op::FNegate => lanes::f_negate(a, controls),
-            _ => unreachable!("a shape function on floats alone takes no other step"),
-        };
+        let result = lanes::shape_step(
+            op,
+            #[inline(always)]
+            |index| F::from_word(operands[index].word()),
+            controls,
+        );
         [S::from_word(result.word()); 2]
     }
 

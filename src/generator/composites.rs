@@ -51,8 +51,21 @@ pub fn print(table: &Table) -> String {
             "Some",
         );
     }
+    let steps = String::from_iter(table.shape_steps.iter().map(|&index| {
+        let Row { name, forms, .. } = &table.rows[index];
+        let operands = list((0..forms[0].operands.len()).map(|index| format!("operand({index})")));
+        format!("        Op::{name} => {}({operands}, controls).0.0,\n", snake_case(name))
+    }));
     format!(
-        r#"{functions}/// The first form of a row over vectors or matrices of one float type, if it is straight code.
+        r#"{functions}/// A row that a shape function calls on floats.
+#[inline(always)]
+pub(super) fn shape_step<F: Float>(op: Op, operand: impl Fn(usize) -> F, controls: Controls) -> F {{
+    match op {{
+{steps}        _ => unreachable!("the table's `shape_steps` lacks a row"),
+    }}
+}}
+
+/// The first form of a row over vectors or matrices of one float type, if it is straight code.
 #[inline]
 pub(super) fn over_parts(op: Op, ty: Scalar) -> Option<PartFunction> {{
     match (op, [ty]) {{

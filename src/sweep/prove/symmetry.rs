@@ -12,7 +12,7 @@ pub enum Parity {
     Odd,
 }
 
-/// The parity of a primitive in each of its operands, if a proof can use it.
+/// The parity of a primitive in each of its operands, if a proof can use it. Each of these gives NaN for a NaN.
 pub fn parity(primitive: Primitive) -> Option<Parity> {
     use Primitive::*;
     match primitive {
@@ -39,17 +39,19 @@ mod tests {
 
     #[test]
     fn each_parity_holds_on_every_f16() {
+        let holds = |rule: String| {
+            Claim { reference: true, ..Claim::new(rule, Scalar::F16) }.prove().unwrap().holds()
+        };
         for (primitive, parity) in Primitive::ALL.into_iter().filter_map(|own| Some((own, parity(own)?))) {
             let calls = match primitive {
                 Primitive::Divide => vec![format!("FDiv(#, {})", f16::PI), format!("FDiv({}, #)", f16::PI)],
                 _ => vec![format!("{primitive:?}(#)")],
             };
             for call in calls {
+                assert!(holds(format!("{} == x if IsNan(x) under rte, preserve", call.replace('#', "x"))));
                 let [own, negated] = ["x", "FNegate(x)"].map(|operand| call.replace('#', operand));
                 let own = if parity == Parity::Odd { format!("FNegate({own})") } else { own };
-                let claim = Claim::new(format!("{negated} == {own} under rte, rtz, preserve"), Scalar::F16);
-                let report = Claim { reference: true, ..claim }.prove().unwrap();
-                assert!(report.holds(), "{report}");
+                assert!(holds(format!("{negated} == {own} under rte, rtz, preserve")), "{negated}");
             }
         }
     }

@@ -64,9 +64,10 @@ impl Script<'_> {
             }
             (Primitive::Divide, _) => self.quotient(function, a, b),
             (Primitive::FusedMultiplyAdd, _) => self.fused(function, a, b, c),
-            (_, Some(Parity::Even)) => self.call(function, &[&magnitude], "false"),
-            (_, Some(Parity::Odd)) => {
-                negated_if(&is_negative, &self.call(function, &[&magnitude], &is_negative))
+            (_, Some(parity)) => {
+                let is_negative = if parity == Parity::Odd { &is_negative } else { "false" };
+                let value = negated_if(is_negative, &self.call(function, &[&magnitude], is_negative));
+                format!("(ite (fp.isNaN {a}) {a} {value})")
             }
             (_, None) => self.call(function, &[a, b, c][..arity], "false"),
         }

@@ -24,7 +24,7 @@ impl<C: Cpu> Alu<C> {
         } else {
             (magnitude, one)
         };
-        let root = scaled.sqrt();
+        let root = self.cpu.sqrt(scaled);
         let (less, greater) = self.compare_product::<F>(root, root, scaled);
         // LLVM takes "NaN if x < 0, else sqrt(x)" for a plain root, and would lose the canonical NaN.
         let root = if x < num_traits::zero() { F::Work::nan() } else { (root * back).copysign(x) };

@@ -21,7 +21,7 @@ pub(crate) use x86::with_immediate;
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512, Host};
 
-use super::{Rounding, UnknownName, Widen, f16};
+use super::{Native, Rounding, UnknownName, Widen, f16};
 
 /// The number of lanes that a batch kernel takes at a time.
 pub const LANES: usize = 64;
@@ -59,6 +59,12 @@ pub trait Cpu: Copy {
     #[inline(always)]
     fn fma64(self, a: f64, b: f64, c: f64) -> f64 {
         if Self::FUSES { a.mul_add(b, c) } else { libm::fma(a, b, c) }
+    }
+
+    /// The nearest square root.
+    #[inline(always)]
+    fn sqrt<W: Native>(self, x: W) -> W {
+        x.sqrt()
     }
 
     /// The value of an f16.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytemuck::must_cast;
 
 use super::{Chunk, Cpu, LANES};
-use crate::number::Rounding;
+use crate::number::{Element, Native, Rounding, Scalar};
 
 /// Evaluates `$work` with `$immediate` as the constant by which instructions know a direction.
 macro_rules! with_immediate {
@@ -128,6 +128,19 @@ impl Cpu for Host {
     fn fma64(self, a: f64, b: f64, mut c: f64) -> f64 {
         instruction!("vfmadd231sd {}, {}, {}", inout(xmm_reg) c, in(xmm_reg) a, in(xmm_reg) b);
         c
+    }
+
+    /// The instruction keeps the rest of its target register. With a target other than its operand, which a
+    /// compiler may choose, each call would wait for the one before.
+    #[inline(always)]
+    fn sqrt<W: Native>(self, x: W) -> W {
+        let (mut single, mut double) = (f32::from_word(x.word()), f64::from_word(x.word()));
+        if W::TYPE == Scalar::F32 {
+            instruction!("vsqrtss {0}, {0}, {0}", inout(xmm_reg) single);
+            return W::from_word(single.word());
+        }
+        instruction!("vsqrtsd {0}, {0}, {0}", inout(xmm_reg) double);
+        W::from_word(double.word())
     }
 
     #[inline(always)]

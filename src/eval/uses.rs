@@ -106,7 +106,7 @@ pub(super) fn on_scalars(
     to: Option<Type>,
     controls: &Controls,
 ) -> Option<(Scalar, Component)> {
-    if operands.len() > MAX_OPERANDS {
+    if operands.len() > MAX_OPERANDS || to.is_some_and(|to| to.rows() != 1) {
         return None;
     }
     let scalar = |operand: &Value| {
@@ -136,7 +136,7 @@ fn call(
     to: Option<Type>,
     controls: &Controls,
 ) -> Option<(&'static Use, Component)> {
-    let (mut key, mut words) = (Key::new(op, to), [0; MAX_OPERANDS]);
+    let (mut key, mut words) = (Key::new(op, to.map(|to| to.scalar().into())), [0; MAX_OPERANDS]);
     for (index, operand) in operands.enumerate() {
         let (ty, bits) = operand?;
         (key, words[index]) = (key.with(index + 1, ty.into()), bits);

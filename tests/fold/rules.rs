@@ -108,7 +108,7 @@ fn a_rule_is_listed_once_for_each_of_its_types() {
 /// Values for `a` and `b` that meet a rule's condition, and that no simpler rule takes.
 fn constants(rule: &Rule) -> BTreeMap<String, Value> {
     let (ty, condition) = (rule.ty, rule.condition.as_ref().map(|condition| parse(condition).unwrap()));
-    let pairs = [(6, 3), (6, 7), (7, 6), (6, 9), (3, 6), (6, ty.mask() / 2), (6, ty.mask() / 2 + 1)];
+    let pairs = [(6, 3), (6, 7), (7, 6), (6, 9), (3, 6), (6, ty.mask() / 2), (6, ty.mask() / 2 + 1), (12, 4)];
     let named = |(a, b)| {
         [("a", a), ("b", b)].map(|(name, bits)| (name.to_owned(), Value::from_bits(ty, bits))).into()
     };

@@ -84,7 +84,7 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
             let latitude = Latitude { rules, unrounded: rng.u8(..4) == 0, ..Latitude::default() };
             let relaxed = Latitude { rules: Rules { relaxed: rng.u8(..6) == 0, ..rules }, ..latitude };
             let operation = Operation::new(op, &signature.operands, to, relaxed).unwrap();
-            let scalars = |types: &[crate::Type]| {
+            let scalars = |types: &[crate::number::Type]| {
                 Vec::from_iter(types.iter().flat_map(|ty| vec![ty.scalar(); ty.components()]))
             };
             let (types, results) = (scalars(&signature.operands), scalars(&signature.results));

@@ -34,8 +34,8 @@ pub fn mirrored(rounding: Rounding) -> Rounding {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::number::{Scalar, f16};
     use crate::sweep::prove::Claim;
-    use crate::{Scalar, f16};
 
     #[test]
     fn each_parity_holds_on_every_f16() {

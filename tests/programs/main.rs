@@ -21,7 +21,8 @@ const SHRUNK: u32 = 3;
 
 /// The first seeds of packs with rare shapes: a close decision to inline or unroll, on which a second fold has to
 /// agree, or a value that leaves an unrolled loop.
-const RARE: [u32; 7] = [1_007_940, 1_011_540, 1_013_700, 1_018_740, 1_019_620, 2_001_900, 2_013_020];
+const RARE: [u32; 8] =
+    [1_007_940, 1_011_540, 1_013_700, 1_018_740, 1_019_620, 2_001_900, 2_013_020, 3_000_460];
 
 /// What the folder is told about the specialization constants. The pipeline gets the rest.
 #[derive(Clone, Copy, Debug, PartialEq)]

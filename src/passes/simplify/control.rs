@@ -90,9 +90,16 @@ impl<'a> Simplifier<'a> {
                 && source.operands_at(last)[0] == Operand::local(header)
         };
         let is_short = |first: Position, last| first == last && matches!(source[last].kind, Kind::Exit(..));
+        let [first_is_short, second_is_short] =
+            [is_short(header + 1, middle - 1), is_short(middle + 1, end - 1)];
         let is_swapped = self.settings.decides
-            && !comes_back(end - 1)
-            && (comes_back(middle - 1) || is_short(middle + 1, end - 1) && !is_short(header + 1, middle - 1));
+            && match (comes_back(middle - 1), comes_back(end - 1)) {
+                (true, false) => true,
+                (false, true) => false,
+                (false, false) => second_is_short && !first_is_short,
+                // An empty arm goes last, where the reader would put it.
+                (true, true) => first_is_short && !second_is_short,
+            };
         let (first, second) = if is_swapped { (middle, header) } else { (header, middle) };
         let (at, rest) = (self.out.end(), &source.operands(&inst)[1..]);
         self.facts.push(0);

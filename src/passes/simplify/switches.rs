@@ -1,5 +1,7 @@
 //! Switches. Of one on a known value, only the chosen case and those that it falls through to remain.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 
 use super::frames::{Construct, Values};
@@ -7,13 +9,13 @@ use super::{Flow, Simplifier};
 use crate::ir::{Inst, Kind, Operand, Position, Target};
 use crate::passes::Outcome;
 
-/// The cases of a switch that only leave it. Those that give its phis the same values become one.
+/// The cases of a switch that only leave it. Those that give its phis the same values become one. They come last,
+/// where the reader would put the one that is only an edge.
 #[derive(Debug, Default)]
 pub(super) struct EmptyCases {
-    /// For each list of values, its case in the output.
-    written: FxHashMap<Values, Position>,
-    /// A case of the output, and one of the source that joins it.
-    merged: Vec<[Position; 2]>,
+    groups: VecDeque<Vec<Position>>,
+    /// The index of the group that gives these values.
+    by_values: FxHashMap<Values, usize>,
 }
 
 impl Simplifier<'_> {
@@ -83,7 +85,7 @@ impl Simplifier<'_> {
         let (depth, scope) = (self.frames.len() - 1, self.top().scope);
         self.top().construct = Construct::Switch(case);
         self.leave(scope);
-        if self.merges(case) {
+        if self.postpones(case) {
             self.add_switch_edge(self.source[case].next);
             return Ok(false);
         }
@@ -94,8 +96,8 @@ impl Simplifier<'_> {
         self.resume(case, &values, place)
     }
 
-    /// Whether a case of the innermost switch is empty, and has joined an earlier one.
-    fn merges(&mut self, case: Position) -> bool {
+    /// Puts a case of the innermost switch off until its end, if the case is empty.
+    fn postpones(&mut self, case: Position) -> bool {
         let (depth, [header, end]) = (self.frames.len() - 1, self.top().source);
         let (Kind::Exit(Target::End, None), &[to, edge]) =
             (self.source[case + 1].kind, self.source.operands_at(case + 1))
@@ -106,24 +108,24 @@ impl Simplifier<'_> {
             return false;
         }
         let values = self.arguments(end, edge.as_literal().unwrap_or(0) as usize).collect();
-        let cases = &mut self.exits[depth].empty_cases;
-        let written = *cases.written.entry(values).or_insert(self.out.end());
-        cases.merged.extend((written != self.out.end()).then_some([written, case]));
-        written != self.out.end()
+        let EmptyCases { groups, by_values } = &mut self.exits[depth].empty_cases;
+        let group = *by_values.entry(values).or_insert(groups.len());
+        groups.resize(groups.len().max(group + 1), Vec::new());
+        groups[group].push(case);
+        true
     }
 
+    /// Writes the next group of empty cases, or else the end of the innermost switch.
     pub(super) fn end_switch(&mut self) -> Flow {
-        let mut merged = std::mem::take(&mut self.exits[self.frames.len() - 1].empty_cases.merged);
-        merged.sort_unstable();
-        for cases in merged.chunk_by(|a, b| a[0] == b[0]) {
-            let (written, others) = (cases[0][0], cases.iter().map(|case| &self.source[case[1]]));
-            let mut values = self.out.operands_at(written).to_vec();
-            values.extend(others.clone().flat_map(|case| self.source.operands(case)));
-            self.out.set_operands(written, &values);
-            if others.clone().any(|case| case.kind == Kind::Case(true)) {
-                self.out[written].kind = Kind::Case(true);
-            }
-        }
-        self.end_construct()
+        let (depth, scope, source) = (self.frames.len() - 1, self.top().scope, self.source);
+        let Some(cases) = self.exits[depth].empty_cases.groups.pop_front() else {
+            return self.end_construct();
+        };
+        let values = Vec::from_iter(cases.iter().flat_map(|&case| source.operands_at(case)).copied());
+        let is_default = cases.iter().any(|&case| source[case].kind == Kind::Case(true));
+        self.leave(scope);
+        self.emit(Inst::new(Kind::Case(is_default), 0, 0), &values);
+        self.next = cases[0] + 1;
+        Ok(true)
     }
 }

@@ -85,6 +85,13 @@ impl<'py> Array<'py> {
         Ok(Self { inner, scalar })
     }
 
+    /// A structured array, which stands for its bytes.
+    pub fn of_records(value: &Object<'py>) -> Option<Self> {
+        let inner = value.cast::<PyUntypedArray>().ok()?.clone();
+        (inner.dtype().has_fields() && !inner.dtype().has_object())
+            .then_some(Self { inner, scalar: Scalar::U8 })
+    }
+
     /// A new array in C order, from NumPy's `empty` or `zeros`.
     pub fn allocate(py: Python<'py>, function: &str, shape: &[usize], scalar: Scalar) -> PyResult<Self> {
         let inner = numpy(py, function, (PyTuple::new(py, shape)?, dtype_of(py, scalar)?))?.cast_into()?;
@@ -103,7 +110,13 @@ impl<'py> Array<'py> {
 
     /// A copy in C order.
     pub fn copy(&self) -> PyResult<Self> {
-        Ok(Self { inner: self.inner.call_method0("copy")?.cast_into()?, scalar: self.scalar })
+        // NumPy would leave out the padding between a record's fields.
+        let dtype = self.inner.dtype();
+        let opaque = self.inner.call_method1("view", (format!("V{}", dtype.itemsize()),))?;
+        Ok(Self {
+            inner: opaque.call_method0("copy")?.call_method1("view", (dtype,))?.cast_into()?,
+            scalar: self.scalar,
+        })
     }
 
     /// Itself if it is in C order, and otherwise a copy.
@@ -124,7 +137,7 @@ impl<'py> Array<'py> {
         let axes = self.inner.shape().iter().zip(self.inner.strides());
         let spans = axes.map(|(&length, &stride)| (length as isize - 1) * stride);
         let before: usize = spans.clone().map(|span| span.min(0).unsigned_abs()).sum();
-        let size = spans.map(isize::unsigned_abs).sum::<usize>() + self.scalar.size();
+        let size = spans.map(isize::unsigned_abs).sum::<usize>() + self.inner.dtype().itemsize();
         // SAFETY: the pointer is that of a live array.
         let first = unsafe { (*_PyArray_GET_ITEM_DATA(self.inner.as_array_ptr())).data }.cast::<u8>();
         (std::ptr::slice_from_raw_parts_mut(first.wrapping_sub(before), size), before)

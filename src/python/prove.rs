@@ -10,7 +10,7 @@ use super::report::Report;
 use super::threads::interruptible;
 use super::{Object, error, formula_error};
 use crate::job::{Journal, Units};
-use crate::number::{Level, Scalar, Type};
+use crate::number::{Level, Scalar};
 use crate::run::Observer;
 use crate::sweep::prove::{Claim, Ignored, Solver, Suite};
 
@@ -48,6 +48,10 @@ fn solver(options: &mut Keywords<'_>) -> PyResult<Solver> {
 #[pyo3(signature = (rule, /, **options))]
 pub fn prove(py: Python<'_>, rule: &str, options: Option<&Bound<'_, PyDict>>) -> PyResult<Report> {
     let mut options = Keywords::new(options);
+    let ty = options.ty("type")?.unwrap_or(Scalar::F16.into());
+    if ty.components() > 1 {
+        return Err(error(format!("type: {ty} is not a scalar type; end the rule with `where NAME: {ty}`")));
+    }
     let claim = Claim {
         rounding: options.parsed("round")?,
         denorm: options.parsed("denorm")?,
@@ -57,7 +61,7 @@ pub fn prove(py: Python<'_>, rule: &str, options: Option<&Bound<'_, PyDict>>) ->
         sampled: options.flag("sampled")?,
         reference: options.flag("reference")?,
         solver_only: options.flag("solver_only")?,
-        ..Claim::new(rule, options.ty("type")?.map_or(Scalar::F16, Type::scalar))
+        ..Claim::new(rule, ty.scalar())
     };
     let solver = solver(&mut options)?;
     options.finish()?;

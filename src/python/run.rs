@@ -15,7 +15,7 @@ use crate::run::{Binding, Buffer, BufferNames, Kernel, Parameter};
 pub fn content<'py>(value: &Object<'py>) -> PyResult<Array<'py>> {
     match value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyByteArray>() {
         true => Array::new(&numpy(value.py(), "frombuffer", (value, "u1"))?),
-        false => Array::new(value),
+        false => Array::of_records(value).map_or_else(|| Array::new(value), Ok),
     }
 }
 

@@ -63,9 +63,11 @@ impl Operand<'_> {
     fn types(self, default: Scalar, has_sizes: bool) -> Vec<Type> {
         match self {
             Self::Value(text) => {
+                let is_boolean =
+                    text.split(',').all(|part| ["true", "false"].contains(&&*part.trim().to_lowercase()));
                 let columns = text.split(';').count();
                 let rows = text.split([',', ';']).count() / columns;
-                [default, Scalar::I32, Scalar::Bool]
+                [if is_boolean { Scalar::Bool } else { default }, Scalar::I32, Scalar::Bool]
                     .iter()
                     .filter_map(|&ty| Type::new(ty, rows, columns))
                     .collect()
@@ -101,7 +103,7 @@ fn refuse_long_rows(op: Op, first: Operand<'_>) -> Result<(), FormulaError> {
 ///
 /// An array has the type of its elements. Only an opcode over vectors or matrices takes their sizes from its last
 /// axes. `ty` is the type of single values and of arrays that have none, or that hold its bits or its components;
-/// without it, single values are like the first array. `to` is as for [`ParsedFormula::check`].
+/// without it, single values are like the first array of numbers. `to` is as for [`ParsedFormula::check`].
 ///
 /// # Errors
 /// If the operands have no types that suit the formula.
@@ -111,7 +113,10 @@ pub fn infer_types(
     ty: Option<Type>,
     to: Option<Type>,
 ) -> Result<Formula, FormulaError> {
-    let default = ty.map(Type::scalar).or(operands.iter().find_map(Operand::scalar)).unwrap_or(Scalar::F32);
+    let default = ty
+        .map(Type::scalar)
+        .or(operands.iter().filter_map(Operand::scalar).find(|&own| own != Scalar::Bool))
+        .unwrap_or(Scalar::F32);
     let whole = parsed.op().filter(|op| !op.is_componentwise());
     if let (Some(op), Some(&first), None, None) = (whole, operands.first(), ty, to) {
         refuse_long_rows(op, first)?;

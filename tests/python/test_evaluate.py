@@ -76,6 +76,8 @@ def test_python_numbers_take_the_type_of_their_place():
     x = numbers(5, dtype=np.float16)
     assert_same(evaluate("FAdd", 0.1, x), x + np.float16(0.1))
     assert_same(evaluate("Ldexp", x, -2), x / 4)
+    assert_same(evaluate("Select", x > 5, x, 0), np.where(x > 5, x, 0))
+    assert_same(evaluate("Select(LogicalAnd(c, d), x, y)", x > 5, True, 1, x), np.where(x > 5, 1, x))
     assert evaluate("IAdd", np.uint8(250), 10) == 4
     assert evaluate("FAdd", "0x3c00", 1, type="f16") == 2
     # The shortest decimals of these ties lie to one side of them.

@@ -76,6 +76,12 @@ def test_buffers_may_be_strided_bytes_or_shared(saxpy):
     assert floatfold.run(saxpy, {(0, 1): x}, push=push)[0, 1].tolist() == [14, 10, 6, 2]
 
 
+def test_a_structured_array_is_its_bytes_with_its_padding():
+    dtype = np.dtype({"names": ["frames", "share"], "formats": ["i4", "f4"], "itemsize": 16})
+    after = floatfold.run(FADE, {0: np.int32([0, 0, 9, 77]).view(dtype)}, spec={0: 0.5})[0]
+    assert after.tolist() == [(2, 0.5)] and after.view(np.int32)[2:].tolist() == [0, 77]
+
+
 def test_a_buffer_that_is_written_through_its_address_is_copied(glsl):
     module = glsl("""
         layout(buffer_reference) buffer Cell { int value; };

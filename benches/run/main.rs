@@ -1,4 +1,4 @@
-//! `run` beside the first Vulkan device, which should be lavapipe, in CPU time on all threads.
+//! `run` beside the first Vulkan device, which should be lavapipe, and judging beside `run`, in CPU time on all threads.
 //!
 //! Needs glslang. Times are the least of a few rounds, and an argument chooses the kernels by name.
 
@@ -64,6 +64,18 @@ fn compare(device: &mut Device, module: &[u32], groups: u32, x: &mut [u8]) -> Fa
     }
 }
 
+/// The seconds that it takes to work out the ranges and to judge the reference's results against them.
+fn judge(module: &[u32], groups: u32, x: &mut [u8]) -> Fallible<f64> {
+    let (mut y, mut results) = (vec![0; x.len()], vec![0; x.len()]);
+    let kernel = run::Kernel::new(module, &Options { subgroup_size: 8, ..Options::default() })?;
+    kernel.dispatch([groups, 1, 1], &[], &mut [Buffer::new(0, x), Buffer::new(1, &mut results)], &())?;
+    Ok(least(|| {
+        let buffers = &mut [Buffer::new(0, x), Buffer::new(1, &mut y)];
+        let expected = kernel.expect(([groups, 1, 1], &[]), buffers, Default::default(), &()).unwrap();
+        assert!(!expected.judge(1, &results, None, 3).unwrap().failed());
+    }))
+}
+
 /// The whole command on GELU: one workgroup, and then many on large buffers.
 fn command(folder: &Path) -> Fallible<()> {
     compile(&KERNELS[0], folder)?;
@@ -95,11 +107,13 @@ fn main() -> Fallible<()> {
     }
     let (mut device, mut rng) = (Device::open(0)?, fastrand::Rng::with_seed(1));
     let mut x = Vec::from_iter((0..LENGTH).flat_map(|_| (8.0 * rng.f32() - 4.0).to_le_bytes()));
-    println!("{:<44}{:>10}{:>10}{:>8}", "ns for each invocation", "device", "run", "ratio");
+    println!("{:<44}{:>10}{:>10}{:>8}{:>10}{:>8}", "ns for each invocation", "device", "run", "ratio", "judging", "ratio");
     for kernel in KERNELS.iter().filter(|kernel| kernel.name.contains(&wanted)) {
-        let times = compare(&mut device, &compile(kernel, folder.path())?, kernel.groups, &mut x)?;
-        let [theirs, ours] = times.map(|seconds| seconds * 1e9 / f64::from(256 * kernel.groups));
-        println!("{:<44}{theirs:>10.2}{ours:>10.2}{:>8.2}", kernel.name, ours / theirs);
+        let module = compile(kernel, folder.path())?;
+        let [theirs, ours] = compare(&mut device, &module, kernel.groups, &mut x)?;
+        let times = [theirs, ours, judge(&module, kernel.groups, &mut x)?];
+        let [theirs, ours, judging] = times.map(|seconds| seconds * 1e9 / f64::from(256 * kernel.groups));
+        println!("{:<44}{theirs:>10.2}{ours:>10.2}{:>8.2}{judging:>10.2}{:>8.1}", kernel.name, ours / theirs, judging / ours);
     }
     Ok(())
 }

@@ -3,7 +3,9 @@
 //! `FLOATFOLD_PROGRAMS` sets how many run and `FLOATFOLD_SEED` the seed of the first. A fault is
 //! shrunk to a few lines, which the failure shows.
 
+mod floats;
 mod generator;
+mod ranges;
 mod reduce;
 
 use std::{env, fs, path::Path};

@@ -15,6 +15,7 @@ use std::path::Path;
 use std::process::Command;
 
 use clock::cpu_seconds;
+use floatfold::check::{Dispatch, check_dispatch};
 use floatfold::device::Device;
 use floatfold::run::{self, Buffer, Options};
 use floatfold::spirv::words_from_bytes;
@@ -71,8 +72,10 @@ fn judge(module: &[u32], groups: u32, x: &mut [u8]) -> Fallible<f64> {
     kernel.dispatch([groups, 1, 1], &[], &mut [Buffer::new(0, x), Buffer::new(1, &mut results)], &())?;
     Ok(least(|| {
         let buffers = &mut [Buffer::new(0, x), Buffer::new(1, &mut y)];
-        let expected = kernel.expect(([groups, 1, 1], &[]), buffers, Default::default(), &()).unwrap();
-        assert!(!expected.judge(1, &results, None, 3).unwrap().failed());
+        let (groups, assumptions) = ([groups, 1, 1], Default::default());
+        let dispatch =
+            Dispatch { name: "", kernel: &kernel, groups, push: &[], buffers, assumptions, examples: 3 };
+        assert!(!check_dispatch(dispatch, &[(1, &results)], &()).unwrap()[0].outcome.failed());
     }))
 }
 
@@ -107,13 +110,21 @@ fn main() -> Fallible<()> {
     }
     let (mut device, mut rng) = (Device::open(0)?, fastrand::Rng::with_seed(1));
     let mut x = Vec::from_iter((0..LENGTH).flat_map(|_| (8.0 * rng.f32() - 4.0).to_le_bytes()));
-    println!("{:<44}{:>10}{:>10}{:>8}{:>10}{:>8}", "ns for each invocation", "device", "run", "ratio", "judging", "ratio");
+    println!(
+        "{:<44}{:>10}{:>10}{:>8}{:>10}{:>8}",
+        "ns for each invocation", "device", "run", "ratio", "judging", "ratio"
+    );
     for kernel in KERNELS.iter().filter(|kernel| kernel.name.contains(&wanted)) {
         let module = compile(kernel, folder.path())?;
         let [theirs, ours] = compare(&mut device, &module, kernel.groups, &mut x)?;
         let times = [theirs, ours, judge(&module, kernel.groups, &mut x)?];
         let [theirs, ours, judging] = times.map(|seconds| seconds * 1e9 / f64::from(256 * kernel.groups));
-        println!("{:<44}{theirs:>10.2}{ours:>10.2}{:>8.2}{judging:>10.2}{:>8.1}", kernel.name, ours / theirs, judging / ours);
+        println!(
+            "{:<44}{theirs:>10.2}{ours:>10.2}{:>8.2}{judging:>10.2}{:>8.1}",
+            kernel.name,
+            ours / theirs,
+            judging / ours
+        );
     }
     Ok(())
 }

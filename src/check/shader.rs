@@ -25,8 +25,10 @@ pub struct Dispatch<'a, 'b> {
 
 impl Dispatch<'_, '_> {
     /// `results` is given the indices of the buffers that the dispatch changes, and gives the buffers to judge.
+    /// `known` has those of them that are known beforehand.
     pub(crate) fn judge<R: AsRef<[u8]>, E: From<Error>>(
         &mut self,
+        known: &[(usize, &[u8])],
         observer: &dyn Observer,
         results: impl FnOnce(Vec<usize>) -> Result<Vec<(usize, R)>, E>,
     ) -> Result<Vec<Entry>, E> {
@@ -36,7 +38,7 @@ impl Dispatch<'_, '_> {
             None => (format!("buffer number {}", index + 1), buffer.ty),
         };
         let described = Vec::from_iter(buffers.iter().enumerate().map(describe));
-        let expected = kernel.expect((groups, push), buffers, assumptions, observer)?;
+        let expected = kernel.expect_results((groups, push), buffers, assumptions, known, observer)?;
         let written = (0..described.len()).filter(|&index| expected.is_written(index));
         let entry = |(index, bytes): (usize, R)| {
             let (place, ty) = described.get(index).cloned().unwrap_or_default();
@@ -82,7 +84,7 @@ pub fn check_dispatch(
     results: &[(usize, &[u8])],
     observer: &dyn Observer,
 ) -> Result<Vec<Entry>, Error> {
-    dispatch.judge(observer, |_| Ok(results.to_vec()))
+    dispatch.judge(results, observer, |_| Ok(results.to_vec()))
 }
 
 /// Judges a function's or a formula's results as [`Mapping::judge`] does. Gives an entry for each that is given.

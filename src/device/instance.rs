@@ -79,6 +79,8 @@ pub(super) struct Instance {
 
 impl Instance {
     pub fn new() -> Result<Self, DeviceError> {
+        // lavapipe's compiled shaders look for the C maths library in the program itself, and crash if it is not linked.
+        std::hint::black_box(f64::exp as fn(f64) -> f64);
         // SAFETY: this is the system's Vulkan loader, which outlives everything made with it.
         let entry =
             unsafe { ash::Entry::load() }.map_err(|error| DeviceError::NoLoader(error.to_string()))?;

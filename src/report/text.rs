@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use super::{Entry, Finding, Outcome, Report, Skipped, Tally, WorstError};
+use crate::allowed::Freedom;
 
 /// A number with its thousands set apart.
 pub(super) fn count(number: u64) -> String {
@@ -162,10 +163,19 @@ impl fmt::Display for Report {
             self.entries.iter().filter(|entry| entry.outcome.unbounded_outputs().next().is_some())
         {
             let share = outcome.share(outcome.tally.unconstrained + outcome.tally.undecided);
+            let specials = Freedom::Specials.to_string();
+            let has_specials = outcome
+                .outputs
+                .iter()
+                .filter_map(|output| output.blame.as_ref())
+                .any(|blame| blame.ends_with(&specials));
+            let hint = has_specials.then(|| {
+                "To take the driver to preserve NaN and infinity, give --specials strict.".to_owned()
+            });
             section(
                 f,
                 &format!("no bound in {name}: {share}"),
-                outcome.unbounded_outputs().map(ToString::to_string),
+                outcome.unbounded_outputs().map(ToString::to_string).chain(hint),
             )?;
         }
         for entries in self.by_opcode() {

@@ -71,7 +71,9 @@ impl Kernel {
         let wanted = computes.filter(|entry| options.entry.as_ref().is_none_or(|name| entry.name == *name));
         let entry = match (&Vec::from_iter(wanted)[..], &options.entry) {
             ([only], _) => Ok(*only),
-            ([], None) => Err("the module has no compute entry point".to_owned()),
+            ([], None) => {
+                Err("the module has no compute entry point, so only its functions can be run".to_owned())
+            }
             ([], Some(name)) => Err(format!("the module has no compute entry point `{name}`")),
             _ => Err("the module has several compute entry points, so name one".to_owned()),
         };
@@ -174,9 +176,21 @@ impl Kernel {
     /// As for [`dispatch`](Self::dispatch).
     pub fn expect<'a>(
         &'a self,
+        dispatch: ([u32; 3], &[u8]),
+        buffers: &'a mut [Buffer<'_>],
+        assumptions: Assumptions,
+        observer: &dyn Observer,
+    ) -> Result<Expected<'a>, Error> {
+        self.expect_results(dispatch, buffers, assumptions, &[], observer)
+    }
+
+    /// The same in less time and memory, where each buffer among `results` is judged only on those bytes.
+    pub(crate) fn expect_results<'a>(
+        &'a self,
         (groups, push): ([u32; 3], &[u8]),
         buffers: &'a mut [Buffer<'_>],
         assumptions: Assumptions,
+        results: &[(usize, &[u8])],
         observer: &dyn Observer,
     ) -> Result<Expected<'a>, Error> {
         let ranging = Ranging::of_entry(&self.entry.modes, &self.options, assumptions);
@@ -186,7 +200,7 @@ impl Kernel {
             compile_kernel(shader, (&self.options, self.controls, Some(ranging)), self.function, kernel)?.0;
         let (memory, sizes) = (self.bind(groups, push, buffers)?, [self.size, groups]);
         let job = Job::new((Some(&self.module), &program, &self.options), sizes, memory, observer)?;
-        let (cells, is_rearranged) = Tracker::dispatch(&job)?;
+        let (cells, is_rearranged) = Tracker::dispatch(&job, results)?;
         let buffers = cells.into_iter().zip(buffers.iter().map(|buffer| &*buffer.bytes)).collect();
         Ok(Expected { module: &self.module, program, sizes, buffers, is_rearranged })
     }

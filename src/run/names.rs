@@ -45,7 +45,11 @@ impl<'a> BufferNames<'a> {
         }
         let binding = self.kernel.binding(key)?;
         let index = self.buffers.iter().position(|buffer| buffer.0.contains(&binding));
-        index.ok_or_else(|| Error::Input(format!("no buffer is bound to {binding}")))
+        index.ok_or_else(|| {
+            Error::Input(format!(
+                "no buffer is bound to {binding}; give what it holds before the dispatch, or its size"
+            ))
+        })
     }
 
     /// [`Kernel::push_constants`], where a scalar may also be `@` and a name or a binding, for that buffer's address.

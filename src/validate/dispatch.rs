@@ -45,7 +45,7 @@ impl WorkerCommand {
         let launch = Launch::new(dispatch.kernel, (dispatch.groups, dispatch.push), dispatch.buffers)?;
         let before = Vec::from_iter(dispatch.buffers.iter().map(|buffer| buffer.bytes.to_vec()));
         let (mut fault, after) = (None, std::cell::OnceCell::new());
-        let entries = dispatch.judge(observer, |written| {
+        let entries = dispatch.judge(&[], observer, |written| {
             let _cleanup = crate::file::Cleanup::new();
             let folder = tempfile::tempdir()?;
             write_buffers(folder.path(), before.iter().map(Vec::as_slice))?;

@@ -37,7 +37,7 @@ impl Writer {
 
     fn constant(&mut self) -> String {
         let any = (self.rng.f32() - 0.4) * 6.0;
-        format!("T({:?})", self.rng.choice([0.5, 1.0, 2.0, -1.0, 0.1, 3.0, any, any, any]).unwrap())
+        format!("constant(T({:?}))", self.rng.choice([0.5, 1.0, 2.0, -1.0, 0.1, 3.0, any, any, any]).unwrap())
     }
 
     fn leaf(&mut self) -> String {
@@ -210,6 +210,7 @@ layout(local_size_x = {INVOCATIONS}) in;
 layout(binding = 0) readonly buffer Inputs {{ highp float inputs[]; }};
 layout(binding = 1) writeonly buffer Outputs {{ highp float outputs[]; }};
 shared T partial[{INVOCATIONS}];
+T constant(T x) {{ return x; }} // Otherwise glslang would fold some orders of a sum and not others.
 int whole(T x) {{ return int(x > T(-100) && x < T(100) ? x : T(0)); }}
 T tame(T x) {{ if (abs(x) < T(50)) return x; return T(1); }}\n"
     );

@@ -179,7 +179,6 @@ fn a_device_is_inside_the_ranges() {
         // lavapipe's Log and Exp2 need the outward rounding of the conformance tests, as `validate` shows.
         let assumptions = Assumptions { standard: Standard::Cts, ..Assumptions::default() };
         let expected = kernel.expect(shader.dispatch(), &mut bound, assumptions, &()).unwrap();
-        fs::write(shader.folder.path().join("inputs.bin"), &results[0]).unwrap();
         // SAFETY: glslang has made the module, and the reference has stayed within the buffers.
         unsafe { device.launch(&launch, &mut results) }.unwrap();
         shader.judge(&expected, (&device.offer().name, &results[1]), &mut counts);

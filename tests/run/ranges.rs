@@ -1,6 +1,8 @@
 //! What a driver may give for a whole shader. A driver is played by another shader that the reference runs.
 
 use floatfold::allowed::Specials;
+use floatfold::check::{Dispatch, check_dispatch};
+use floatfold::report::Entry;
 use floatfold::run::Verdict::{self, *};
 use floatfold::run::{Assumptions, Buffer, Judgement, Kernel, Options};
 
@@ -48,7 +50,22 @@ fn judge_assuming(specials: Specials, module: &[u32], x: &[f32], y: &[f32]) -> J
         let expected = kernel.expect(([1; 3], &[]), buffers, assumptions, &()).unwrap();
         expected.judge(1, bytemuck::cast_slice(y), kernel.scalar(1.into()), 3).unwrap()
     };
-    with_buffers(x, judge).0
+    let judgement = with_buffers(x, judge).0;
+    // This judges each store at once.
+    let check = |buffers: &mut [Buffer<'_>]| {
+        let dispatch = Dispatch {
+            name: "test",
+            kernel: &kernel,
+            groups: [1; 3],
+            push: &[],
+            buffers,
+            assumptions,
+            examples: 3,
+        };
+        check_dispatch(dispatch, &[(1, bytemuck::cast_slice(y))], &()).unwrap()
+    };
+    assert_eq!(with_buffers(x, check).0, [Entry::of_shader("test", "buffer 0:1", judgement.clone())]);
+    judgement
 }
 
 fn judge(module: &[u32], x: &[f32], y: &[f32]) -> Judgement {
@@ -104,6 +121,31 @@ fn a_conversion_may_take_either_neighbour_unless_a_mode_is_declared() {
     assert_eq!(verdicts(&judge(&shader("", body), &x, &truncated)), [Allowed]);
     assert_eq!(verdicts(&judge(&shader(RTZ_16, body), &x, &truncated)), [Allowed]);
     assert_eq!(verdicts(&judge(&shader(RTE_16, body), &x, &truncated)), [Allowed, Rejected]);
+}
+
+#[test]
+fn a_specialization_constant_may_be_converted_either_way() {
+    let constants =
+        "layout(constant_id = 0) const float THIRD = 0.3333; const float16_t HALF = float16_t(THIRD);";
+    let module = shader(constants, "y[i] = float(HALF);");
+    for (steps, verdict) in [(1365.0, Allowed), (1366.0, Allowed), (1367.0, Rejected)] {
+        assert_eq!(verdicts(&judge(&module, &ordinary(), &[steps / 4096.0; COUNT])), [verdict], "{steps}");
+    }
+}
+
+#[test]
+fn a_scalar_that_is_read_or_overwritten_in_parts_is_undecided() {
+    let halves = "layout(binding = 1) buffer Halves { uint16_t halves[]; };";
+    let bodies =
+        ["y[i] = v / 3; y[i] = halves[2 * i];", "y[i] = v / 3; halves[2 * i + 1] = uint16_t(0x42f6);"];
+    for (body, found) in bodies.into_iter().zip([&[Undecided][..], &[Allowed, Undecided]]) {
+        let kernel = Kernel::new(&shader(halves, body), &Options::default()).unwrap();
+        let judge = |buffers: &mut [Buffer<'_>]| {
+            let expected = kernel.expect(([1; 3], &[]), buffers, Assumptions::default(), &()).unwrap();
+            expected.judge(1, bytemuck::cast_slice(&[123.0f32; COUNT]), None, 3).unwrap()
+        };
+        assert_eq!(verdicts(&with_buffers(&ordinary(), judge).0), found, "{body}");
+    }
 }
 
 #[test]

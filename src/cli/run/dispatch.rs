@@ -34,7 +34,7 @@ pub struct DispatchOptions {
     /// buffers; several with commas; or @NAME for a buffer that is reached by its address
     #[arg(long, value_name = "BINDING=FILE")]
     buffer: Vec<Keyed>,
-    /// Push constants from a file, or one as MEMBER=VALUE. The value @BINDING is a buffer's address
+    /// Push constants from a file or as zero:BYTES, or one as MEMBER=VALUE. The value @BINDING is a buffer's address
     #[arg(long, value_name = "FILE|MEMBER=VALUE")]
     push: Vec<String>,
     /// The number of workgroups [default: 1]
@@ -77,7 +77,7 @@ fn zeros(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix("zero:")
 }
 
-/// What a `--buffer` gives.
+/// What a `--buffer` or a `--push` gives.
 fn content(path: &Path) -> Result<Tensor> {
     match zeros(path).map(|size| size.trim().parse::<u32>()) {
         Some(Ok(size)) => Ok(Tensor { scalar: None, shape: None, bytes: vec![0; size as usize] }),
@@ -112,8 +112,8 @@ impl DispatchOptions {
         self.buffer
             .iter()
             .map(|buffer| &*buffer.1)
-            .filter(|path| zeros(path).is_none())
             .chain(self.push_arguments().0)
+            .filter(|path| zeros(path).is_none())
     }
 
     pub fn load<'a>(&'a self, kernel: &'a Kernel) -> Result<Loaded<'a>> {
@@ -121,7 +121,7 @@ impl DispatchOptions {
         let tensors = self.buffer.iter().map(|buffer| content(&buffer.1)).collect::<Result<_>>()?;
         let (files, members) = self.push_arguments();
         ensure!(files.len() < 2, "--push takes one file");
-        let start = files.first().map(|path| load(path)).transpose()?.map(|tensor| tensor.bytes);
+        let start = files.first().map(|path| content(path)).transpose()?.map(|tensor| tensor.bytes);
         let push = names.push_constants(&start.unwrap_or_default(), &members)?;
         Ok(Loaded {
             kernel,

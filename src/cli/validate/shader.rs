@@ -41,6 +41,10 @@ impl Validate {
                 Err(RunError::Shader(error)) => return report_finding(error.into(), self.reports.json),
                 entries => entries?,
             };
+        anyhow::ensure!(
+            !entries.is_empty(),
+            "the shader stored nothing in any buffer, so there is nothing to judge"
+        );
         let has_results = entries.iter().all(|entry| entry.outcome.fault.is_none());
         let written = if has_results { save(loaded.outputs(&self.save, &indices)) } else { Ok(()) };
         let (subject, origin) = (

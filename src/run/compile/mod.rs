@@ -134,7 +134,8 @@ impl Compiler<'_> {
     }
 
     fn value(&mut self, operand: Operand) -> Result<Value, Refusal> {
-        let value = match operand.as_global().map_or(operand, |id| self.module.resolve(id)).view() {
+        let resolve = |id| if self.has_range(id) { operand } else { self.module.resolve(id) };
+        let value = match operand.as_global().map_or(operand, resolve).view() {
             View::Local(position) => self.frame.values[(position - self.frame.start) as usize].clone(),
             View::Constant(constant) => Some(Value::Data(self.constant(constant)?)),
             View::Global(id) => Some(self.global(id)?),
@@ -145,6 +146,20 @@ impl Compiler<'_> {
             Some(Value::Refused(cause)) => Err(cause),
             Some(value) => Ok(value),
         }
+    }
+
+    /// Whether a global is a float that is computed from specialization constants, which a driver may round otherwise.
+    fn has_range(&self, id: Id) -> bool {
+        let inst = self
+            .builder
+            .ranging
+            .and_then(|_| self.module.global(id))
+            .map(|position| &self.module.globals[position]);
+        inst.is_some_and(|inst| {
+            matches!(inst.kind, Kind::Compute(_))
+                && inst.flags.contains(Flags::DEPENDENT)
+                && self.module.types.component(inst.ty).is_some_and(Scalar::is_float)
+        })
     }
 
     /// The registers of an operand. Those of a pointer hold its address.

@@ -13,6 +13,9 @@ use crate::run::program::Program;
 use crate::run::schedule::{coordinates, global_id};
 use crate::run::{Error, Instruction};
 
+/// The bytes that are first looked at together.
+const BLOCK: usize = 1024;
+
 /// The reference's bytes and the range of each scalar that a dispatch stores. [`Kernel::expect`] gives it.
 ///
 /// [`Kernel::expect`]: crate::run::Kernel::expect
@@ -65,6 +68,15 @@ impl Expected<'_> {
         environment::with_defaults(|| {
             let mut at = 0;
             while at < result.len() {
+                let block = at..result.len().min(at + BLOCK);
+                match at.is_multiple_of(BLOCK).then(|| cells.passed(at, block.len())).flatten() {
+                    Some(count) if count > 0 || result[block.clone()] == reference[block.clone()] => {
+                        collector.allow(count);
+                        at = block.end;
+                        continue;
+                    }
+                    _ => {}
+                }
                 let (stored, content) = cells.at(at, result.len() - at);
                 let size = stored.size();
                 let [own, wanted] = [result, reference].map(|bytes| bits_of(&bytes[at..at + size]));
@@ -75,12 +87,12 @@ impl Expected<'_> {
                 at += size;
                 let mut range = match content {
                     Content::Unwritten if own == wanted => continue,
-                    Content::Exact if own == wanted => {
+                    Content::Passed | Content::Exact if content == Content::Passed || own == wanted => {
                         collector.allow(1);
                         continue;
                     }
-                    Content::Unwritten | Content::Exact => Range::of_bits(ty, wanted),
                     Content::Range(range) => range,
+                    _ => Range::of_bits(ty, wanted),
                 };
                 if !range.is_lost() && range.contains(ty, own) {
                     collector.allow(1);
@@ -106,7 +118,8 @@ impl Expected<'_> {
         let each = size.iter().map(|&length| u64::from(length)).product::<u64>();
         let invocation =
             |index| global_id(coordinates(index / each, groups), size, coordinates(index % each, size));
-        let source = writer.and_then(|(step, _)| Source::of(self.module, &self.program.sites[step].inst));
+        let source =
+            writer.and_then(|(step, _)| Source::of(self.module, &self.program.sites[step as usize].inst));
         Output {
             element: (case.at / case.ty.size()) as u64,
             offset: Some(case.at as u64),

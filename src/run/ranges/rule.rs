@@ -270,7 +270,7 @@ impl Regrouping {
         let range = match term {
             Term::Plain(at) if is_chain => return operands[at].terms(&self.order, tag),
             Term::Negated(at) if is_chain => return operands[at].terms(&self.order, tag).negated(),
-            Term::Plain(at) => operands[at].range().clone(),
+            Term::Plain(at) => return operands[at].as_term(&self.order, tag),
             Term::Negated(at) => operands[at].range().negated(),
             Term::Reciprocal(at) => {
                 let divisor = operands[at].range();

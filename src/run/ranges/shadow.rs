@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use crate::allowed::range::{AnyOrder, Range, Ranges, Scratch};
+use crate::allowed::range::{AnyOrder, Range, Ranges, Scratch, lane};
 use crate::eval::Op;
-use crate::number::Scalar;
-use crate::number::cpu::LANES;
+use crate::number::cpu::{LANES, on_level};
+use crate::number::{Level, Scalar};
 use crate::run::machine::Mask;
 
 /// The most columns that a thread keeps for reuse.
@@ -85,31 +85,43 @@ impl Column {
         })
     }
 
+    /// The lanes whose range passes a test.
+    #[inline(always)]
+    pub fn lanes_where(&self, test: impl Fn(Range) -> bool) -> Mask {
+        let ((low, high, notes), mut mask) = (self.parts(), Mask::default());
+        let chunks = low.chunks(LANES).zip(high.chunks(LANES)).zip(notes.chunks(LANES));
+        on_level!(Level::default(), _ => for (word, ((low, high), notes)) in mask.0.iter_mut().zip(chunks) {
+            for (bit, ((&low, &high), &notes)) in low.iter().zip(high).zip(notes).enumerate() {
+                *word |= u64::from(test(Range { low, high, notes })) << bit;
+            }
+        });
+        mask
+    }
+
+    /// The lanes in which a boolean or an integer may have several values.
+    pub fn unsure(&self) -> Mask {
+        self.lanes_where(lane!(|range: Range| range.low != range.high))
+    }
+
     /// Takes another's ranges in the lanes `taken`, and the hull of the two in those of them that are `shared`.
     fn blend(&mut self, other: &Ranges, taken: &Mask, shared: &Mask) {
-        let own = self.change();
-        for (chunk, (&taken, &shared)) in taken.0.iter().zip(&shared.0).enumerate() {
-            let (mut left, lanes) = (taken, chunk * LANES..(chunk + 1) * LANES);
-            if taken == u64::MAX && shared == 0 {
-                let (to, from) = (own.parts_mut(), other.parts());
-                to.0[lanes.clone()].copy_from_slice(&from.0[lanes.clone()]);
-                to.1[lanes.clone()].copy_from_slice(&from.1[lanes.clone()]);
-                to.2[lanes.clone()].copy_from_slice(&from.2[lanes]);
-                continue;
-            }
-            while left != 0 {
-                let (bit, lane) = (left.trailing_zeros(), lanes.start + left.trailing_zeros() as usize);
-                own.set(
-                    lane,
-                    if shared >> bit & 1 == 1 {
-                        own.get(lane).hull(other.get(lane))
-                    } else {
-                        other.get(lane)
-                    },
-                );
-                left &= left - 1;
+        #[inline(always)]
+        fn plane<T: Copy>(own: &mut [T], other: &[T], taken: &Mask) {
+            let chunks = own.chunks_mut(LANES).zip(other.chunks(LANES)).zip(taken.0);
+            for ((own, other), word) in chunks.filter(|chunk| chunk.1 != 0) {
+                for (bit, (own, &other)) in own.iter_mut().zip(other).enumerate() {
+                    *own = std::hint::select_unpredictable(word >> bit & 1 == 1, other, *own);
+                }
             }
         }
+        let (own, replaced) = (self.change(), *taken - *shared);
+        (*taken & *shared).lanes().for_each(|lane| own.set(lane, own.get(lane).hull(other.get(lane))));
+        let (to, from) = (own.parts_mut(), other.parts());
+        on_level!(Level::default(), _ => {
+            plane(to.0, from.0, &replaced);
+            plane(to.1, from.1, &replaced);
+            plane(to.2, from.2, &replaced);
+        });
     }
 }
 
@@ -184,17 +196,19 @@ pub(in crate::run) struct Shadow<'a> {
     /// It is made when it is first needed: from the chain, or else from the register's bits.
     pub range: Option<Column>,
     pub chain: Option<Chain<'a>>,
+    /// An exact one as a chain of one term. A constant needs that again and again.
+    pub term: Option<Chain<'a>>,
 }
 
 impl From<Column> for Shadow<'_> {
     fn from(range: Column) -> Self {
-        Self { is_inexact: true, range: Some(range), chain: None }
+        Self { is_inexact: true, range: Some(range), ..Self::default() }
     }
 }
 
 impl<'a> From<Chain<'a>> for Shadow<'a> {
     fn from(chain: Chain<'a>) -> Self {
-        Self { is_inexact: true, range: None, chain: Some(chain) }
+        Self { is_inexact: true, chain: Some(chain), ..Self::default() }
     }
 }
 
@@ -241,7 +255,27 @@ impl<'a> Shadow<'a> {
 
     /// Its terms if it is such a chain, and otherwise itself as one term.
     pub fn terms(&mut self, order: &'a Order, tag: u32) -> Chain<'a> {
-        self.chain_of(order).cloned().unwrap_or_else(|| Chain::start(order, tag, self.range()))
+        self.chain_of(order).cloned().unwrap_or_else(|| self.as_term(order, tag))
+    }
+
+    pub fn as_term(&mut self, order: &'a Order, tag: u32) -> Chain<'a> {
+        let known = self.term.clone().filter(|term| !self.is_inexact && std::ptr::eq(term.order, order));
+        let term = known.unwrap_or_else(|| Chain::start(order, tag, self.range()));
+        self.term = (!self.is_inexact).then(|| term.clone());
+        Chain { tag, ..term }
+    }
+
+    /// `lanes` long, with one of its own lanes in each.
+    pub fn pick(&mut self, lanes: usize, source: impl Fn(usize) -> usize) -> Self {
+        let pick = |from: &Column| {
+            Column::make(|to| {
+                to.resize(lanes);
+                (0..lanes).for_each(|lane| to.set(lane, from.get(source(lane))));
+            })
+        };
+        let chain =
+            self.chain.as_ref().map(|chain| Chain { columns: chain.columns.each_ref().map(pick), ..*chain });
+        Self { chain, ..pick(self.range()).into() }
     }
 
     /// As [`Column::blend`].
@@ -250,7 +284,7 @@ impl<'a> Shadow<'a> {
         let chain = either.map(|(order, tag)| {
             let (mut chain, from) = (self.terms(order, tag), other.terms(order, tag));
             self.range();
-            self.chain = None;
+            (self.chain, self.term) = (None, None);
             chain.columns.iter_mut().zip(from.parts()).for_each(|(own, from)| own.blend(from, taken, shared));
             chain
         });

@@ -304,7 +304,7 @@ impl Collector {
 
 /// The little-endian scalar that some bytes are.
 #[inline(always)]
-pub(super) fn bits_of(bytes: &[u8]) -> u64 {
+pub(in crate::run) fn bits_of(bytes: &[u8]) -> u64 {
     match bytes.try_into() {
         Ok(word) => u32::from_le_bytes(word).into(),
         Err(_) => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),

@@ -89,10 +89,7 @@ impl<'a> Tracker<'a> {
             .clone()
             .range
             .filter(|_| self.shadows[condition as usize].is_inexact);
-        let both = conditions.as_ref().map_or(Mask::default(), |conditions| {
-            let (low, high, _) = conditions.parts();
-            active.filter(|lane| low[lane] != high[lane])
-        });
+        let both = conditions.as_ref().map_or(Mask::default(), |conditions| active & conditions.unsure());
         [a, b].into_iter().for_each(|side| self.absorb(side, both));
         self.machine.registers[result as usize].undefined.remove(&both);
         let mut shadow = self.shadow(if chosen == active && both.is_empty() { a } else { b }).clone();

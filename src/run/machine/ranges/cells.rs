@@ -1,27 +1,60 @@
-//! The ranges of the scalars in one region of memory. The tables start as zeros, so only the pages that the shader
-//! stores to take any room.
-
-use bytemuck::{Pod, Zeroable, cast};
+//! The ranges of the scalars in one region of memory.
+//!
+//! A *granule* is as large as the smallest scalar that the program accesses there. Each takes a byte, and the other
+//! tables take room only where they are written.
 
 use crate::allowed::range::{Loss, Range};
 use crate::number::Scalar;
-use crate::run::ranges::{Cell, Order};
+use crate::run::ranges::{Cell, Order, bits_of};
 use crate::run::schedule::Usage;
 
-/// The bits of a writer that hold the index of its invocation. The step is above them.
-const INVOCATION_BITS: u32 = 40;
+/// The entries of a table that are allocated together.
+const PAGE: usize = 1024;
 
-/// What was last stored to a granule. All zeros stand for nothing.
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-struct Stored {
-    /// One more than the index of the scalar's type.
-    ty: u8,
-    /// Which granule of that scalar this is.
-    part: u8,
-    has_range: u8,
-    /// The kind of atomic that stored it, if one did.
-    atomic: u8,
+struct Table<T>(Vec<Option<Box<[T]>>>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Copy> Table<T> {
+    /// An entry that has not been set may be any other.
+    #[inline(always)]
+    fn get(&self, index: usize) -> Option<T> {
+        Some(self.0.get(index / PAGE)?.as_ref()?[index % PAGE])
+    }
+
+    #[inline(always)]
+    fn set(&mut self, index: usize, entry: T) {
+        if self.0.len() <= index / PAGE {
+            self.0.resize(index / PAGE + 1, None);
+        }
+        self.0[index / PAGE].get_or_insert_with(|| vec![entry; PAGE].into())[index % PAGE] = entry;
+    }
+}
+
+/// What was last stored to a granule: one more than the index of the scalar's type, and the flags below. Zero stands
+/// for nothing.
+type Stored = u8;
+
+const TYPE: Stored = 0x1f;
+/// The granule is not the first of its scalar.
+const TAIL: Stored = 0x20;
+const STATE: Stored = 0xc0;
+const EXACT: Stored = 0;
+const HAS_RANGE: Stored = 0x40;
+/// The range held the driver's result, and was not kept.
+const PASSED: Stored = 0x80;
+/// The first granule's entry of `chains` is set too.
+const HAS_CHAIN: Stored = 0xc0;
+
+const _: () = assert!(Scalar::ALL.len() <= TYPE as usize);
+
+#[inline(always)]
+fn has_range(stored: Stored) -> bool {
+    stored & HAS_RANGE != 0
 }
 
 /// What a driver may have in some bytes.
@@ -31,38 +64,36 @@ pub(in crate::run) enum Content {
     /// The reference's bits.
     Exact,
     Range(Range),
+    /// What it has.
+    Passed,
 }
 
-/// Each table has an entry for each granule, which is as large as the smallest scalar that the program accesses.
+/// A step, and the index of an invocation in the dispatch.
+pub(in crate::run) type Writer = (u32, u64);
+
 pub(in crate::run) struct Cells {
     shift: u32,
-    stored: Vec<u32>,
-    ranges: Vec<[u64; 3]>,
-    /// For a buffer, the step and the invocation of each store.
-    writers: Vec<u64>,
+    stored: Vec<Stored>,
+    ranges: Table<Range>,
+    /// Only a buffer has them.
+    writers: Option<Table<Writer>>,
     is_written: bool,
     /// A store whose address may differ between drivers, so that any scalar may have changed.
     pub doubt: Option<Loss>,
 }
 
-/// Cells while a program runs, with the chains of the sums and products that it may load again.
+/// Cells while a program runs.
 pub(super) struct Memory<'a> {
     pub cells: Cells,
     pub is_writable: bool,
+    is_read: bool,
     /// Whether anything in it may differ from the reference.
     pub is_inexact: bool,
-    orders: Vec<Option<&'a Order>>,
-    chains: Vec<[[u64; 3]; 2]>,
-}
-
-#[inline(always)]
-fn pack(range: Range) -> [u64; 3] {
-    [range.low.to_bits(), range.high.to_bits(), range.notes]
-}
-
-#[inline(always)]
-fn unpack([low, high, notes]: [u64; 3]) -> Range {
-    Range { low: f64::from_bits(low), high: f64::from_bits(high), notes }
+    /// What a driver left in it, if that is known and the program does not read it. Stores are judged at once then.
+    pub result: Option<&'a [u8]>,
+    chains: Table<(&'a Order, [Range; 2])>,
+    /// For a scalar that an atomic has stored, the kind of that.
+    atomics: rustc_hash::FxHashMap<usize, u8>,
 }
 
 impl Cells {
@@ -72,65 +103,80 @@ impl Cells {
 
     #[inline(always)]
     fn stored(&self, granule: usize) -> Stored {
-        cast(self.stored.get(granule).copied().unwrap_or(0))
+        self.stored.get(granule).copied().unwrap_or(0)
     }
 
     /// Whether one whole scalar of a type starts at a granule.
     #[inline(always)]
     fn is_whole(&self, granule: usize, ty: Scalar) -> bool {
-        let is_part = |part: usize| {
-            let stored = self.stored(granule + part);
-            (stored.ty, stored.part) == (ty as u8 + 1, part as u8)
+        let (first, parts) = (self.stored(granule), ty.size() >> self.shift);
+        first & !STATE == ty as u8 + 1 && (1..parts).all(|part| self.stored(granule + part) == first | TAIL)
+    }
+
+    /// The number of scalars in the `length` bytes from an offset, if all have passed; or zero, if nothing is stored.
+    pub fn passed(&self, offset: usize, length: usize) -> Option<usize> {
+        let granules = offset >> self.shift..(offset + length).div_ceil(1 << self.shift);
+        let stored = self.stored.get(granules).unwrap_or(&[0]);
+        let first = *stored.first()?;
+        let is_alike = stored.iter().fold(true, |all, &other| all & (other == first));
+        let is_scalar = || {
+            first & !TYPE == PASSED && Scalar::ALL[usize::from(first & TYPE) - 1].size() == 1 << self.shift
         };
-        (0..ty.size() >> self.shift).all(is_part)
+        (is_alike && (first == 0 || is_scalar())).then_some(if first == 0 { 0 } else { stored.len() })
     }
 
     /// The scalar at an offset, which has `left` bytes after it. What is not a whole scalar counts as an integer.
     #[inline(always)]
     pub fn at(&self, offset: usize, left: usize) -> (Scalar, Content) {
         let (granule, stored) = (offset >> self.shift, self.stored(offset >> self.shift));
-        let ty = stored.ty.checked_sub(1).map(|index| Scalar::ALL[usize::from(index)]);
+        let ty = (stored & TYPE).checked_sub(1).map(|index| Scalar::ALL[usize::from(index)]);
         let whole = ty.filter(|&ty| ty.size() <= left && self.is_whole(granule, ty));
-        let content = match (ty, whole, stored.has_range) {
-            (None, ..) => Content::Unwritten,
-            (.., 0) => Content::Exact,
-            (_, Some(_), _) => Content::Range(unpack(self.ranges[granule])),
+        let content = match (stored & STATE, self.ranges.get(granule).filter(|_| whole.is_some())) {
+            _ if stored == 0 => Content::Unwritten,
+            (EXACT, _) => Content::Exact,
+            (PASSED, _) => Content::Passed,
+            (_, Some(range)) => Content::Range(range),
             _ => Content::Range(Range::anything(Loss {
                 cause: None,
-                tag: (self.writers[granule] >> INVOCATION_BITS) as u32,
+                tag: self.writer(offset).map_or(0, |by| by.0),
             })),
         };
         let bits = || Scalar::integer(if left >> self.shift == 0 { 8 } else { 8 << self.shift }, false);
         (whole.or_else(bits).expect("a granule has 1 to 8 bytes"), content)
     }
 
-    /// The step, and the index of the invocation in the dispatch, that last stored at an offset.
-    pub fn writer(&self, offset: usize) -> Option<(usize, u64)> {
-        let writer =
-            *self.writers.get(offset >> self.shift).filter(|_| self.stored(offset >> self.shift).ty != 0)?;
-        Some(((writer >> INVOCATION_BITS) as usize, writer & ((1 << INVOCATION_BITS) - 1)))
+    /// What last stored at an offset.
+    pub fn writer(&self, offset: usize) -> Option<Writer> {
+        self.writers.as_ref()?.get(offset >> self.shift).filter(|_| self.stored(offset >> self.shift) != 0)
     }
 }
 
 impl<'a> Memory<'a> {
     pub fn new(size: usize, Usage { reads, writes, smallest }: Usage, is_buffer: bool) -> Self {
         let shift = if writes { smallest } else { smallest.min(4) }.ilog2();
-        let granules = |is_needed: bool| if writes && is_needed { size.div_ceil(1 << shift) } else { 0 };
-        let (stored, ranges, writers) =
-            (vec![0; granules(true)], vec![[0; 3]; granules(true)], vec![0; granules(is_buffer)]);
-        Self {
-            cells: Cells { shift, stored, ranges, writers, is_written: false, doubt: None },
-            is_writable: writes,
-            is_inexact: false,
-            orders: vec![None; granules(reads)],
-            chains: vec![[[0; 3]; 2]; granules(reads)],
-        }
+        let (stored, ranges) =
+            (vec![0; if writes { size.div_ceil(1 << shift) } else { 0 }], Table::default());
+        let cells = Cells {
+            shift,
+            stored,
+            ranges,
+            writers: is_buffer.then(Table::default),
+            is_written: false,
+            doubt: None,
+        };
+        let (chains, atomics) = Default::default();
+        Self { cells, is_writable: writes, is_read: reads, is_inexact: false, result: None, chains, atomics }
+    }
+
+    pub fn compare_with(&mut self, result: &'a [u8]) {
+        self.result = (!self.is_read).then_some(result);
     }
 
     /// For the next batch of workgroups.
     pub fn clear(&mut self) {
         if std::mem::take(&mut self.cells.is_written) {
             self.cells.stored.fill(0);
+            self.atomics.clear();
         }
         (self.is_inexact, self.cells.doubt) = (false, None);
     }
@@ -140,9 +186,19 @@ impl<'a> Memory<'a> {
         self.cells.doubt.get_or_insert(loss);
     }
 
-    /// The kind of atomic that last stored at an offset, or zero.
-    pub fn atomic(&self, offset: usize) -> u8 {
-        self.cells.stored(offset >> self.cells.shift).atomic
+    /// Notes the kind of atomic that has just written at an offset.
+    pub fn note_atomic(&mut self, offset: usize, kind: u8) {
+        self.atomics.insert(offset, kind);
+    }
+
+    /// The kind of atomic that last wrote at an offset, unless a store has done so since.
+    pub fn atomic(&self, offset: usize) -> Option<u8> {
+        self.atomics.get(&offset).copied()
+    }
+
+    pub fn has_passed(&self, offset: usize, ty: Scalar) -> bool {
+        let granule = offset >> self.cells.shift;
+        self.cells.stored(granule) & STATE == PASSED && self.cells.is_whole(granule, ty)
     }
 
     /// A scalar, unless it is exact. Ranges that were stored as another type get the blame `mixed`.
@@ -152,46 +208,66 @@ impl<'a> Memory<'a> {
         if let Some(loss) = cells.doubt {
             return Some(Range::anything(loss).into());
         }
-        if (granule..granule + (ty.size() >> cells.shift)).all(|granule| cells.stored(granule).has_range == 0)
-        {
-            return None;
+        let stored = cells.stored(granule);
+        if has_range(stored) && cells.is_whole(granule, ty) {
+            let chain = if stored & STATE == HAS_CHAIN { self.chains.get(granule) } else { None };
+            return Some(Cell { range: cells.ranges.get(granule)?, chain });
         }
-        if !cells.is_whole(granule, ty) {
-            return Some(Range::anything(mixed).into());
-        }
-        let chain = self
-            .orders
-            .get(granule)
-            .copied()
-            .flatten()
-            .map(|order| (order, self.chains[granule].map(unpack)));
-        Some(Cell { range: unpack(cells.ranges[granule]), chain })
+        let is_exact =
+            (granule..granule + (ty.size() >> cells.shift)).all(|at| cells.stored(at) & STATE == EXACT);
+        (!is_exact).then(|| Range::anything(mixed).into())
+    }
+
+    /// Stores some scalars of a type, one after another, whose ranges hold the driver's results.
+    pub fn pass(&mut self, offset: usize, ty: Scalar, count: usize) {
+        let (granule, parts) = (offset >> self.cells.shift, ty.size() >> self.cells.shift);
+        let stored = &mut self.cells.stored[granule..][..count * parts];
+        stored.fill((ty as u8 + 1) | PASSED | if parts > 1 { TAIL } else { 0 });
+        stored
+            .iter_mut()
+            .step_by(parts)
+            .take(if parts > 1 { count } else { 0 })
+            .for_each(|first| *first &= !TAIL);
+        self.cells.is_written = true;
+    }
+
+    /// Whether a range, or else some bits, are known to hold the driver's result at an offset.
+    #[inline(always)]
+    pub fn passes(&self, offset: usize, ty: Scalar, value: Result<Range, u64>) -> bool {
+        self.result.is_some_and(|result| {
+            let own = bits_of(&result[offset..offset + ty.size()]);
+            let point = || {
+                if ty == Scalar::F32 {
+                    Range::point(f32::from_bits(own as u32).into())
+                } else {
+                    Range::of_bits(ty, own)
+                }
+            };
+            value.map_or_else(|bits| bits == own, |range| !range.is_lost() && range.covers(point()))
+        })
     }
 
     /// `cell` is `None` for an exact scalar.
     #[inline(always)]
-    pub fn write(
-        &mut self,
-        offset: usize,
-        (ty, cell): (Scalar, Option<Cell<'a>>),
-        (step, invocation): (u32, u64),
-        atomic: u8,
-    ) {
+    pub fn write(&mut self, offset: usize, ty: Scalar, cell: Option<Cell<'a>>, writer: Writer) {
         let (granule, cells) = (offset >> self.cells.shift, &mut self.cells);
+        let chain = cell.and_then(|cell| cell.chain).filter(|_| self.is_read);
+        let state = if chain.is_some() {
+            HAS_CHAIN
+        } else if cell.is_some() {
+            HAS_RANGE
+        } else {
+            EXACT
+        };
         for part in 0..ty.size() >> cells.shift {
-            let stored =
-                Stored { ty: ty as u8 + 1, part: part as u8, has_range: cell.is_some().into(), atomic };
-            cells.stored[granule + part] = cast(stored);
-            if let Some(writer) = cells.writers.get_mut(granule + part) {
-                *writer = u64::from(step) << INVOCATION_BITS | invocation & ((1 << INVOCATION_BITS) - 1);
-            }
+            cells.stored[granule + part] = (ty as u8 + 1) | state | if part > 0 { TAIL } else { 0 };
+            cells.writers.iter_mut().for_each(|writers| writers.set(granule + part, writer));
         }
-        cells.is_written = true;
-        let Some(Cell { range, chain }) = cell else { return };
-        (self.is_inexact, cells.ranges[granule]) = (true, pack(range));
-        if let Some(order) = self.orders.get_mut(granule) {
-            *order = chain.map(|chain| chain.0);
-            chain.inspect(|chain| self.chains[granule] = chain.1.map(pack));
+        cell.inspect(|cell| cells.ranges.set(granule, cell.range));
+        chain.inspect(|&chain| self.chains.set(granule, chain));
+        (cells.is_written, self.is_inexact) = (true, self.is_inexact || cell.is_some());
+        if !self.atomics.is_empty() {
+            self.atomics.remove(&offset);
         }
     }
 }

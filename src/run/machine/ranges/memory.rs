@@ -4,22 +4,24 @@
 use super::super::Outcome;
 use super::super::access::{Plan, Spot};
 use super::super::mask::Mask;
+use super::super::register::Register;
+use super::cells::Writer;
 use super::{Tracker, load, lose};
-use crate::allowed::range::Range;
+use crate::allowed::range::{Range, Ranges, lane};
 use crate::eval::Op;
 use crate::number::{Scalar, Undefined};
 use crate::run::program::{Access, Reg, Space, Update};
-use crate::run::ranges::{Cell, Shadow};
+use crate::run::ranges::{Cell, Column, Shadow};
 
 /// Atomics of one kind give the same result in any order. Exchanges do not.
-const EXCHANGE: u8 = 1;
+const EXCHANGE: u8 = u8::MAX;
 
 fn kind(update: &Update) -> u8 {
     use Op::*;
     let Update::Combine(combine) = update else { return EXCHANGE };
     let op = if combine.op == ISub { IAdd } else { combine.op };
     let kinds = [IAdd, SMin, UMin, SMax, UMax, BitwiseAnd, BitwiseOr, BitwiseXor, FAdd, NMin, NMax];
-    kinds.iter().position(|&kind| kind == op).map_or(EXCHANGE, |index| EXCHANGE + 1 + index as u8)
+    kinds.iter().position(|&kind| kind == op).map_or(EXCHANGE, |index| index as u8)
 }
 
 impl<'a> Tracker<'a> {
@@ -205,8 +207,7 @@ impl<'a> Tracker<'a> {
         })
     }
 
-    /// The step, and the index of each lane's invocation in the dispatch.
-    fn writers(&self) -> impl Fn(usize) -> (u32, u64) + use<> {
+    fn writers(&self) -> impl Fn(usize) -> Writer + use<> {
         let (job, step) = (self.machine.job, self.tag());
         let (first, stride, gap) =
             (self.first_group * job.invocations() as u64, job.stride, job.stride - job.invocations());
@@ -235,20 +236,56 @@ impl<'a> Tracker<'a> {
         {
             return Ok(());
         }
+        if is_plain && self.passes_whole(access, lanes) {
+            return Ok(());
+        }
         let (spots, writer) = (self.spots(access, lanes, true)?, self.writers());
         for &(reg, within) in &access.parts {
-            let (ty, shadow) =
-                (self.machine.registers[reg as usize].ty, (!is_exact(self, reg)).then(|| self.stored(reg)));
+            let shadow = (!is_exact(self, reg)).then(|| self.stored(reg));
+            let register = &self.machine.registers[reg as usize];
+            let (ty, ranges) = (register.ty, shadow.as_ref().and_then(|shadow| shadow.range.as_deref()));
             for &(lane, (region, offset)) in &spots {
-                let (offset, mut cell) =
-                    (offset + within as usize, shadow.as_ref().map(|shadow| shadow.cell(lane)));
+                let (offset, memory) = (offset + within as usize, &mut self.memories[region]);
+                let value = || ranges.map(|ranges| ranges.get(lane)).ok_or_else(|| register.raw(lane));
+                if memory.result.is_some()
+                    && (memory.passes(offset, ty, value()) || weak.has(lane) && memory.has_passed(offset, ty))
+                {
+                    memory.pass(offset, ty, 1);
+                    continue;
+                }
+                let mut cell = shadow.as_ref().map(|shadow| shadow.cell(lane));
                 if weak.has(lane) {
                     cell = cell.map(|new| new.hull(self.cell((region, offset), ty)));
                 }
-                self.memories[region].write(offset, (ty, cell), writer(lane), 0);
+                self.memories[region].write(offset, ty, cell, writer(lane));
             }
         }
         Ok(())
+    }
+
+    /// Judges a store at once if every lane goes to the next scalar of a buffer, and says whether all have passed.
+    fn passes_whole(&mut self, access: &Access, lanes: Mask) -> bool {
+        if lanes != self.machine.active
+            || self.regions(access.space).all(|region| self.memories[region].result.is_none())
+        {
+            return false;
+        }
+        let Plan::Consecutive((region, start), bytes) = self.machine.plan(access, true) else { return false };
+        let (reg, memory) = (access.parts[0].0 as usize, &mut self.memories[region]);
+        let (register, shadow) = (&self.machine.registers[reg], &mut self.shadows[reg]);
+        let Some(result) = memory.result.filter(|_| bytes.len() == register.data.bytes().len()) else {
+            return false;
+        };
+        let mut own = Register::new(register.ty, self.lanes);
+        own.data.bytes_mut().copy_from_slice(&result[start..][..bytes.len()]);
+        let points = Column::make(|points| points.load(own.ty, own.data.bytes()));
+        let ranges = [&**load(shadow, register, self.lanes).range(), &points];
+        let passes =
+            Ranges::all(ranges, lane!(|[range, point]: [Range; 2]| range.covers(point) & !range.is_lost()));
+        if passes {
+            memory.pass(start, own.ty, self.lanes);
+        }
+        passes
     }
 
     /// What an atomic returns depends on the order of the invocations, and so does what an exchange leaves.
@@ -264,7 +301,7 @@ impl<'a> Tracker<'a> {
         for (lane, (region, offset)) in self.spots(access, lanes, true)? {
             let (spot, value) = ((region, offset + within as usize), values.cell(lane));
             let (old, earlier) = (self.cell(spot, ty), self.memories[region].atomic(spot.1));
-            let commutes = earlier == 0 || earlier == kind && kind != EXCHANGE;
+            let commutes = earlier.is_none_or(|earlier| earlier == kind && kind != EXCHANGE);
             let cell = match rule {
                 _ if !commutes || (self.paths.forked | compared).has(lane) => {
                     Some(Range::anything(loss).into())
@@ -284,7 +321,8 @@ impl<'a> Tracker<'a> {
                     (!is_known).then(|| Range::anything(loss).into())
                 }
             };
-            self.memories[region].write(spot.1, (ty, cell), writer(lane), kind);
+            self.memories[region].write(spot.1, ty, cell, writer(lane));
+            self.memories[region].note_atomic(spot.1, kind);
         }
         self.machine.registers[result as usize].reset();
         self.within(lanes - self.paths.ghosts, |machine| machine.atomic(access, update, operand))?;

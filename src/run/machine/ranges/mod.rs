@@ -16,7 +16,7 @@ use super::mask::Mask;
 use super::register::Register;
 use super::{Executor, Machine, Outcome};
 use crate::allowed::Freedom;
-use crate::allowed::range::{Loss, Range, Scratch};
+use crate::allowed::range::{Loss, Range, Scratch, lane};
 use crate::number::cpu::LANES;
 use crate::number::{Undefined, environment};
 use crate::run::Reason;
@@ -96,10 +96,18 @@ impl<'a> Tracker<'a> {
     }
 
     /// Runs every batch in order. Gives the cells of each buffer, and whether any lane's path has the mark
-    /// [`REARRANGED`].
-    pub fn dispatch(job: &Job<'_>) -> Outcome<(Vec<Cells>, bool)> {
+    /// [`REARRANGED`]. The cells of a buffer that is among `results` can judge only those bytes.
+    pub fn dispatch(job: &Job<'_>, results: &[(usize, &[u8])]) -> Outcome<(Vec<Cells>, bool)> {
         let (mut shared, mut is_rearranged) = (vec![0; job.shared_bytes()], false);
         let mut tracker = Tracker::new(job, &mut shared);
+        for &(buffer, bytes) in results {
+            let is_only = results.iter().filter(|other| other.0 == buffer).count() == 1;
+            if is_only
+                && job.regions[1..job.push].get(buffer).is_some_and(|region| region.size() == bytes.len())
+            {
+                tracker.memories[1 + buffer].compare_with(bytes);
+            }
+        }
         for batch in 0..job.group_count().div_ceil(job.batch as u64) {
             tracker.start(batch);
             environment::with_defaults(|| tracker.execute())?;
@@ -212,9 +220,8 @@ impl<'a> Tracker<'a> {
         }
         let ranges = shadow.range();
         self.rearranged =
-            self.rearranged | (active - self.rearranged).filter(|lane| ranges.get(lane).marks() != 0);
-        let (low, high, _) = ranges.parts();
-        active.filter(|lane| low[lane] != high[lane])
+            self.rearranged | (active & ranges.lanes_where(lane!(|range: Range| range.marks() != 0)));
+        active & ranges.unsure()
     }
 
     /// Lets the machine work on only some of the active lanes, if there are any.

@@ -31,7 +31,7 @@ impl<'a> Tracker<'a> {
 
     /// Takes one lane of every cluster at a time.
     fn scan_floats(&mut self, rule: &'a Rule, (extent, cluster): (Extent, usize), value: Reg, result: Reg) {
-        let (values, tag, active) = (self.stored(value), self.tag(), self.machine.active);
+        let (mut values, tag, active) = (self.stored(value), self.tag(), self.machine.active);
         let (count, none) = (self.lanes.div_ceil(cluster), Mask::default());
         let (mut total, mut started) = (Shadow::gather(count, tag, std::iter::empty()), none);
         let mut cells = Vec::<(usize, Cell<'a>)>::new();
@@ -45,8 +45,7 @@ impl<'a> Tracker<'a> {
             if let Extent::Exclusive(_) = extent {
                 keep(&mut total, present & before);
             }
-            let mut term =
-                Shadow::gather(count, tag, present.lanes().map(|index| (index, values.cell(lane(index)))));
+            let mut term = values.pick(count, |index| lane(index).min(self.lanes - 1));
             if !(present & before).is_empty() {
                 let mut joined =
                     rule.apply(&mut [total.clone(), term.clone()], 1, tag, &mut self.scratch).remove(0);
@@ -65,23 +64,20 @@ impl<'a> Tracker<'a> {
                 Extent::All => {}
             }
         }
-        if let Extent::All = extent {
-            total.range();
-            cells.extend(active.lanes().map(|lane| (lane, total.cell(lane / cluster))));
-        }
         self.machine.registers[result as usize].undefined.clear();
-        self.shadows[result as usize] = Shadow::gather(self.lanes, tag, cells.into_iter());
+        self.shadows[result as usize] = match extent {
+            Extent::All => total.pick(self.lanes, |lane| lane >> cluster.ilog2()),
+            _ => Shadow::gather(self.lanes, tag, cells.into_iter()),
+        };
     }
 
     pub(super) fn shuffle(&mut self, value: Reg, sources: Reg, result: Reg) {
         let (size, active, unsure) =
             (self.machine.job.options.subgroup_size as usize, self.machine.active, self.unsure(sources));
         if self.shadows[value as usize].is_inexact {
-            let (values, sources) = (self.stored(value), &self.machine.registers[sources as usize]);
-            let cells = active
-                .lanes()
-                .map(|lane| (lane, values.cell(source(lane, sources.raw(lane), size).min(self.lanes - 1))));
-            self.shadows[result as usize] = Shadow::gather(self.lanes, self.tag(), cells);
+            let (mut values, sources) = (self.stored(value), &self.machine.registers[sources as usize]);
+            let from = |lane| source(lane, sources.raw(lane), size).min(self.lanes - 1);
+            self.shadows[result as usize] = values.pick(self.lanes, from);
         }
         let (forked, sources) = (self.paths.forked & active, &self.machine.registers[sources as usize]);
         let lost = match forked.is_empty() {
@@ -96,5 +92,5 @@ impl<'a> Tracker<'a> {
 
 /// The lane that one reads. If that is outside its subgroup, the machine has made the result undefined.
 fn source(lane: usize, given: u64, size: usize) -> usize {
-    lane / size * size + given as usize % size
+    lane & !(size - 1) | given as usize & (size - 1)
 }

@@ -1,4 +1,4 @@
-//! A damaged module is refused or run, and never causes a panic. `FLOATFOLD_DAMAGES` sets how many are tried.
+//! A damaged module is refused, or run and judged, and never causes a panic. `FLOATFOLD_DAMAGES` sets how many are tried.
 
 use floatfold::run::{Buffer, Function, Kernel, Options};
 
@@ -7,11 +7,12 @@ use crate::shader::{compute, optimized};
 const DECLARATIONS: &str = "layout(buffer_reference) buffer Far { float x; };
     layout(push_constant) uniform P { Far far; uint list[2]; } p; shared u16vec2 near[4]; const uint table[3] = { 4, 5, 6 };
     layout(binding = 1) buffer Other { layout(row_major) mat2 m; double d[]; } other[2];
+    float scale(vec2 v) { mediump float t[2] = { v.x / 3, dot(v, v) }; return t[int(t[0] < 0.0)] * float(float16_t(v.y)); }
     struct S { bool b; vec3 v[2]; };
     float helper(inout S s, uint k) { for (uint j = 0; j < k; j++) { if (s.b) return s.v[j % 2].y; s.b = j == 1; } return 1.0; }";
 
 const BODY: &str = "S s = S(false, vec3[2](vec3(i), vec3(2))); near[i] = u16vec2(table[i % 3]); barrier();
-    int e; float x = frexp(helper(s, i), e) + p.far.x + other[i % 2].m[1][i / 2];
+    int e; float x = frexp(helper(s, i), e) + scale(vec2(i)) + p.far.x + other[i % 2].m[1][i / 2];
     switch (p.list[i / 2] + i) { case 0: x = subgroupAdd(x); case 1: x += subgroupShuffle(x, 0); break; default: e++; }
     atomicAdd(data[i], near[3 - i].x + uint(x) + e + other[0].d.length() + subgroupBallotBitCount(subgroupBallot(s.b)));";
 
@@ -34,11 +35,21 @@ fn no_damage_causes_a_panic() {
             if let Ok(function) = Function::new(&module, "helper", &options) {
                 _ = function.map(&[Some(&[0; 25]), Some(&[3, 0, 0, 0])], &[0], &());
             }
+            let mapping = Function::new(&module, "scale", &options)
+                .and_then(|function| function.ranges(Default::default()));
+            _ = mapping.and_then(|mapping| mapping.judge(&[&[0x3f; 16]], &[Some(&[0; 8])], 1, &()));
             let (mut data, mut other, push) = ([0; 16], [0; 32], [Buffer::address(1), 0]);
             let kernel = Kernel::new(&module, &options)?;
             let other =
                 Buffer { bindings: vec![1.into(), kernel.binding("1[1]")?], ty: None, bytes: &mut other };
-            kernel.dispatch([1; 3], bytemuck::cast_slice(&push), &mut [Buffer::new(0, &mut data), other], &())
+            let (push, buffers) = (bytemuck::cast_slice(&push), &mut [Buffer::new(0, &mut data), other]);
+            match seed % 4 {
+                0 | 1 => kernel.dispatch([1; 3], push, buffers, &()),
+                _ => kernel
+                    .expect(([1; 3], push), buffers, Default::default(), &())?
+                    .judge(0, &[1; 16], None, 3)
+                    .map(drop),
+            }
         });
         ran += u64::from(outcome.unwrap_or_else(|_| panic!("seed {seed}")).is_ok());
     }

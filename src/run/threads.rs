@@ -1,5 +1,5 @@
 //! Runs batches on all cores. That gives the same bytes as running them in order unless one thread writes what
-//! another touches, so each records what it does. If two have met, their wave of batches is undone.
+//! another touches, so each claims what it touches. If two meet, their wave of batches is undone.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::Finding;
-use super::machine::{Footprint, Machine};
+use super::machine::{Footprint, Machine, Region};
 use super::schedule::{Job, Usage};
 
 /// The steps that have to be left for threads to pay. They take about a millisecond.
@@ -41,9 +41,13 @@ impl<'a> Threads<'a> {
         let must_save = usage.iter().any(|usage| usage.reads && usage.writes);
         let mut length = if must_save { 2 * threads } else { count };
         while threads > 1 && !left.is_empty() {
-            let blank = |usage: &Usage| usage.writes.then(|| Footprint::new(usage.smallest, must_save));
-            let (blank, wave) =
-                (Vec::from_iter(usage.iter().map(blank)), left.start..left.end.min(left.start + length));
+            let blank = |(usage, region): (&Usage, &Region<'_>)| {
+                usage.writes.then(|| Footprint::new(region.size(), usage.smallest, must_save))
+            };
+            let (blank, wave) = (
+                Vec::from_iter(usage.iter().zip(&self.job.regions).map(blank)),
+                left.start..left.end.min(left.start + length),
+            );
             if !self.run_wave(wave.clone(), threads, &blank)? {
                 break;
             }
@@ -67,22 +71,16 @@ impl<'a> Threads<'a> {
             let shares = std::iter::repeat_with(|| next.fetch_add(share, Relaxed));
             let mut batches =
                 shares.flat_map(|first| first..first + share).take_while(|&batch| batch < end.load(Relaxed));
-            let finding = batches.find_map(|batch| {
+            batches.find_map(|batch| {
                 let finding = machine.run(batch).err();
                 job.observer.progress(job.groups_in(done.fetch_add(1, Relaxed) + 1), job.group_count());
                 finding.map(|finding| (batch, finding)).inspect(|_| _ = end.fetch_min(batch, Relaxed))
-            });
-            (machine.footprints, finding)
+            })
         };
-        let (footprints, findings): (Vec<_>, Vec<_>) =
-            (0..threads as usize).into_par_iter().with_max_len(1).map(work).unzip();
+        let findings: Vec<_> = (0..threads as usize).into_par_iter().with_max_len(1).map(work).collect();
         let written =
             || blank.iter().enumerate().filter_map(|(region, blank)| Some((region, blank.as_ref()?)));
-        let have_met = written().any(|(region, _)| {
-            let mut all = Footprint::default();
-            footprints.iter().flat_map(|thread| &thread[region]).any(|own| all.conflicts_with(own))
-        });
-        if have_met {
+        if written().any(|(_, blank)| blank.have_met()) {
             written().for_each(|(region, blank)| blank.restore(job.regions[region]));
             return Ok(false);
         }

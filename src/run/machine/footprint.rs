@@ -1,7 +1,9 @@
-//! What one thread has read and written in a buffer, to find out whether another thread got in its way.
+//! Keeps the threads of a dispatch out of each other's way. Each claims what it is about to read or write in a buffer,
+//! and stops short of a race.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -20,16 +22,34 @@ type Backup = Mutex<FxHashMap<usize, Vec<u8>>>;
 #[derive(Clone, Debug, Default)]
 struct Bits(Vec<Option<Box<[u64; PAGE]>>>);
 
-#[derive(Clone, Debug, Default)]
+/// What all threads have claimed of 64 granules.
+#[derive(Debug, Default)]
+struct Claims {
+    read: AtomicU64,
+    /// By two threads or more.
+    shared: AtomicU64,
+    written: AtomicU64,
+}
+
+/// What the threads know together of one buffer.
+#[derive(Debug)]
+struct Common {
+    pages: Vec<OnceLock<Box<[Claims]>>>,
+    have_met: AtomicBool,
+    /// If writes may have to be undone.
+    backup: Option<Backup>,
+}
+
+/// One thread's claims. A clone of a new one is another thread's.
+#[derive(Clone, Debug)]
 pub(in crate::run) struct Footprint {
     /// A granule has 2 to this power bytes.
     shift: u32,
     read: Bits,
     written: Bits,
-    /// All threads share this, if writes may have to be undone.
-    backup: Option<Arc<Backup>>,
     /// The blocks that this thread knows to be in the backup.
     saved: Bits,
+    common: Arc<Common>,
 }
 
 impl Bits {
@@ -53,35 +73,15 @@ impl Bits {
         let (word, mask) = (self.word(bit), 1 << (bit % 64));
         std::mem::replace(word, *word | mask) & mask == 0
     }
-
-    #[cfg(feature = "threads")]
-    fn pages(&self) -> impl Iterator<Item = (usize, &[u64; PAGE])> {
-        self.0.iter().enumerate().filter_map(|(index, page)| Some((index, &**page.as_ref()?)))
-    }
-
-    #[cfg(feature = "threads")]
-    fn meets(&self, other: &Self) -> bool {
-        other.pages().any(|(index, page)| {
-            let own = self.0.get(index).and_then(Option::as_ref);
-            own.is_some_and(|own| own.iter().zip(page).any(|(own, other)| own & other != 0))
-        })
-    }
-
-    #[cfg(feature = "threads")]
-    fn add(&mut self, other: &Self) {
-        for (index, page) in other.pages() {
-            self.page(index).iter_mut().zip(page).for_each(|(own, other)| *own |= other);
-        }
-    }
 }
 
 impl Footprint {
-    /// This has to come before the access.
+    /// Says whether the thread may make an access: no other has written those bytes, or read them if it writes.
     #[inline]
-    pub fn mark(&mut self, region: Region<'_>, bytes: Range<usize>, is_written: bool) {
-        if is_written
+    pub fn claim(&mut self, region: Region<'_>, bytes: Range<usize>, writes: bool) -> bool {
+        if writes
             && !bytes.is_empty()
-            && let Some(backup) = &self.backup
+            && let Some(backup) = &self.common.backup
         {
             for block in bytes.start / BLOCK..bytes.end.min(region.size()).div_ceil(BLOCK) {
                 if self.saved.insert(block) {
@@ -89,13 +89,43 @@ impl Footprint {
                 }
             }
         }
-        let bits = if is_written { &mut self.written } else { &mut self.read };
         let (mut bit, end) = (bytes.start >> self.shift, (bytes.end + (1 << self.shift) - 1) >> self.shift);
         while bit < end {
             let count = (end - bit).min(64 - bit % 64);
-            *bits.word(bit) |= u64::MAX >> (64 - count) << (bit % 64);
+            if !self.claim_word(bit, u64::MAX >> (64 - count) << (bit % 64), writes) {
+                self.common.have_met.store(true, SeqCst);
+                return false;
+            }
             bit += count;
         }
+        true
+    }
+
+    /// Each thread posts its claim before it looks for others, so of two that conflict at least one sees the other.
+    #[inline]
+    fn claim_word(&mut self, bit: usize, wanted: u64, writes: bool) -> bool {
+        let (read, written) = (self.read.word(bit), self.written.word(bit));
+        let new = wanted & !*written & if writes { u64::MAX } else { !*read };
+        if new == 0 {
+            return true;
+        }
+        let page =
+            self.common.pages[bit / 64 / PAGE].get_or_init(|| (0..PAGE).map(|_| Claims::default()).collect());
+        let claims = &page[bit / 64 % PAGE];
+        let others = if writes {
+            *written |= new;
+            claims.written.fetch_or(new, SeqCst)
+                | claims.read.load(SeqCst) & !*read
+                | claims.shared.load(SeqCst)
+        } else {
+            *read |= new;
+            match claims.read.fetch_or(new, SeqCst) & new {
+                0 => {}
+                again => _ = claims.shared.fetch_or(again, SeqCst),
+            }
+            claims.written.load(SeqCst)
+        };
+        others & new == 0
     }
 }
 
@@ -115,32 +145,31 @@ fn save(backup: &Backup, region: Region<'_>, block: usize) {
 
 #[cfg(feature = "threads")]
 impl Footprint {
-    /// `granule` is the size of the smallest scalar that is accessed. Clones share one backup.
-    pub fn new(granule: u8, has_backup: bool) -> Self {
-        Self { shift: granule.ilog2(), backup: has_backup.then(Arc::default), ..Self::default() }
+    /// For a buffer of `size` bytes. `granule` is the size of the smallest scalar that is accessed.
+    pub fn new(size: usize, granule: u8, has_backup: bool) -> Self {
+        let pages = (0..size.div_ceil(usize::from(granule) * 64 * PAGE)).map(|_| OnceLock::new()).collect();
+        let common =
+            Common { pages, have_met: AtomicBool::new(false), backup: has_backup.then(Backup::default) };
+        let [read, written, saved] = Default::default();
+        Self { shift: granule.ilog2(), read, written, saved, common: common.into() }
+    }
+
+    /// Whether a claim of any thread has failed.
+    pub fn have_met(&self) -> bool {
+        self.common.have_met.load(SeqCst)
     }
 
     /// The size of the backup.
     pub fn saved_bytes(&self) -> usize {
-        self.backup.as_ref().map_or(0, |backup| BLOCK * lock(backup).len())
+        self.common.backup.as_ref().map_or(0, |backup| BLOCK * lock(backup).len())
     }
 
     /// Undoes the writes of all threads, if there is a backup.
     pub fn restore(&self, region: Region<'_>) {
-        if let Some(backup) = &self.backup {
+        if let Some(backup) = &self.common.backup {
             for (block, bytes) in lock(backup).iter() {
                 region.after(block * BLOCK).copy_from(bytes);
             }
         }
-    }
-
-    /// Adds another thread's, and says whether one of the two wrote what the other touched.
-    pub fn conflicts_with(&mut self, other: &Self) -> bool {
-        let conflicts = self.written.meets(&other.written)
-            || self.written.meets(&other.read)
-            || self.read.meets(&other.written);
-        self.read.add(&other.read);
-        self.written.add(&other.written);
-        conflicts
     }
 }

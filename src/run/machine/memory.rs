@@ -9,7 +9,7 @@ use super::register::{Bits, Form, Register, by_size};
 use super::{Machine, Outcome};
 use crate::number::cpu::{LANES, on_level};
 use crate::run::program::{Access, Reg, Space, Update};
-use crate::run::{Reason, Use};
+use crate::run::{Cause, Reason, Use};
 
 /// Each byte of a Workgroup scalar that is undefined. Only a scalar that has these bits needs to be looked up.
 pub(super) const MARK: u8 = 0x7d;
@@ -76,22 +76,28 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Stops the thread before an access that would race. The scheduler discards that finding.
     #[inline(always)]
-    fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) {
-        if let Some(Some(footprint)) = self.footprints.get_mut(region) {
-            footprint.mark(self.regions[region], offset..offset + bytes, writes);
-        }
+    fn stop_unless(&self, is_claimed: bool) -> Outcome {
+        if is_claimed { Ok(()) } else { Err(self.finding_here(Cause::Unreachable)) }
     }
 
-    fn touch_columns(&mut self, (region, start): Spot, access: &Access, writes: bool) {
-        let Some(Some(footprint)) = self.footprints.get_mut(region) else { return };
+    #[inline(always)]
+    fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) -> Outcome {
+        let Some(Some(footprint)) = self.footprints.get_mut(region) else { return Ok(()) };
+        let is_claimed = footprint.claim(self.regions[region], offset..offset + bytes, writes);
+        self.stop_unless(is_claimed)
+    }
+
+    fn touch_columns(&mut self, (region, start): Spot, access: &Access, writes: bool) -> Outcome {
+        let Some(Some(footprint)) = self.footprints.get_mut(region) else { return Ok(()) };
         let (memory, extent, mut pending) = (self.regions[region], access.extent as usize, 0..0);
         // To count small gaps as touched can only make threads run again needlessly.
-        let gap = MAX_GAP * extent;
+        let (gap, mut is_claimed) = (MAX_GAP * extent, true);
         let mut mark = |first: u32, last: u32| {
             let (first, end) = (start + first as usize, start + last as usize + extent);
             if first < pending.start || first > pending.end + gap || pending.is_empty() {
-                footprint.mark(memory, std::mem::replace(&mut pending, first..first), writes);
+                is_claimed &= footprint.claim(memory, std::mem::replace(&mut pending, first..first), writes);
             }
             pending.end = pending.end.max(end);
         };
@@ -103,7 +109,8 @@ impl Machine<'_> {
                 false => bits(lanes.into()).for_each(|lane| mark(offsets[lane], offsets[lane])),
             }
         });
-        footprint.mark(memory, pending, writes);
+        is_claimed &= footprint.claim(memory, pending, writes);
+        self.stop_unless(is_claimed)
     }
 
     /// Whether a register may hold the mark in an active lane.
@@ -122,7 +129,7 @@ impl Machine<'_> {
         }
         match self.plan(access, false) {
             Plan::Uniform(spot) => {
-                self.touch(spot, access.extent as usize, false);
+                self.touch(spot, access.extent as usize, false)?;
                 for &(reg, offset) in &access.parts {
                     let bits =
                         self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
@@ -132,12 +139,12 @@ impl Machine<'_> {
                 }
             }
             Plan::Consecutive(spot, bytes) => {
-                self.touch(spot, bytes.len(), false);
+                self.touch(spot, bytes.len(), false)?;
                 let register = self.registers[access.parts[0].0 as usize].reset();
                 self.regions[spot.0].after(spot.1).copy_to(&mut register.data.bytes_mut()[bytes]);
             }
             Plan::Columns(spot) => {
-                self.touch_columns(spot, access, false);
+                self.touch_columns(spot, access, false)?;
                 access
                     .parts
                     .iter()
@@ -147,7 +154,7 @@ impl Machine<'_> {
                 access.parts.iter().for_each(|part| _ = self.registers[part.0 as usize].reset());
                 for lane in self.active.lanes() {
                     let spot = self.locate(access, lane, false)?;
-                    self.touch(spot, access.extent as usize, false);
+                    self.touch(spot, access.extent as usize, false)?;
                     for &(reg, offset) in &access.parts {
                         let bits =
                             self.read((spot.0, spot.1 + offset as usize), self.registers[reg as usize].size);
@@ -162,11 +169,13 @@ impl Machine<'_> {
     fn gather(&mut self, (region, start): Spot, reg: Reg) {
         let (memory, offsets): (Region, _) = (self.regions[region].after(start), by_run(&self.offsets));
         let (register, chunks) = (self.registers[reg as usize].reset(), self.chunks.clone());
-        let size = register.size;
+        // Reading for inactive lanes is faster, but no thread has claimed their bytes.
+        let (size, spare) =
+            (register.size, if matches!(self.footprints.get(region), Some(Some(_))) { 0 } else { u16::MAX });
         by_size!(size, T => on_level!(self.level, _ => {
             let (values, strides) = (register.chunks_mut::<T>().as_flattened_mut().as_chunks_mut().0, Strides::new::<T>());
-            for (run, _) in runs(&self.active, chunks) {
-                memory.gather(&offsets[run], &strides, &mut values[run]);
+            for (run, lanes) in runs(&self.active, chunks) {
+                memory.gather(&offsets[run], &strides, lanes | spare, &mut values[run]);
             }
         }));
         if self.shared(region).is_some() && self.may_be_marked(reg) {
@@ -192,14 +201,14 @@ impl Machine<'_> {
         };
         match self.plan(access, true) {
             Plan::Consecutive(spot, bytes) if is_plain(self, spot.0) => {
-                self.touch(spot, bytes.len(), true);
+                self.touch(spot, bytes.len(), true)?;
                 let register = &mut self.registers[access.parts[0].0 as usize];
                 register.spread(self.level);
                 self.regions[spot.0].after(spot.1).copy_from(&register.data.bytes()[bytes]);
                 Ok(())
             }
             Plan::Columns(spot) if is_plain(self, spot.0) => {
-                self.touch_columns(spot, access, true);
+                self.touch_columns(spot, access, true)?;
                 access
                     .parts
                     .iter()
@@ -213,7 +222,7 @@ impl Machine<'_> {
 
     fn store_lane(&mut self, access: &Access, lane: usize) -> Outcome {
         let spot = self.locate(access, lane, true)?;
-        self.touch(spot, access.extent as usize, true);
+        self.touch(spot, access.extent as usize, true)?;
         access.parts.iter().try_for_each(|&(reg, offset)| {
             let register = &self.registers[reg as usize];
             self.write((spot.0, spot.1 + offset as usize), register.size, (register.get(lane), lane))

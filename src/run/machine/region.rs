@@ -11,8 +11,8 @@ use super::register::by_size;
 pub(super) const RUN: usize = 16;
 
 /// Bytes that are read and written through a shared reference, as a device's memory is. Every access is checked
-/// against their size. No reference into them exists while a region does, and threads that race in them get
-/// arbitrary bytes, after which the scheduler discards all that they did.
+/// against their size. No reference into them exists while a region does, and threads that share one claim
+/// each byte in a [`Footprint`](super::Footprint) first, so they never race.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::run) struct Region<'a> {
     start: *mut u8,
@@ -21,7 +21,7 @@ pub(in crate::run) struct Region<'a> {
     borrowed: PhantomData<&'a [u8]>,
 }
 
-// SAFETY: it only copies plain bytes in and out, and nothing relies on what those are.
+// SAFETY: a region that several threads may write has footprints, which let only one of them at a byte that is written.
 unsafe impl Sync for Region<'_> {}
 
 impl<'a> Region<'a> {
@@ -102,8 +102,16 @@ impl<'a> Region<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn gather<T: Pod>(self, offsets: &[u32; RUN], strides: &Strides, values: &mut [T; RUN]) {
-        if follows(offsets, &strides.consecutive) {
+    pub(super) fn gather<T: Pod>(
+        self,
+        offsets: &[u32; RUN],
+        strides: &Strides,
+        lanes: u16,
+        values: &mut [T; RUN],
+    ) {
+        if lanes != u16::MAX {
+            bits(lanes.into()).for_each(|lane| values[lane] = self.read(offsets[lane] as usize));
+        } else if follows(offsets, &strides.consecutive) {
             *values = self.read(offsets[0] as usize);
         } else if follows(offsets, &strides.equal) {
             *values = [self.read(offsets[0] as usize); RUN];

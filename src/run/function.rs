@@ -78,7 +78,11 @@ impl Function {
         });
         let id = match Vec::from_iter(wanted)[..] {
             [only] => Ok(only.id),
-            [] => Err(format!("the module has no function `{name}`; it has {}", list(described))),
+            [] => Err(format!(
+                "the module has no function `{name}`; it has {}. glslang drops a function that nothing calls, unless it \
+                 is given --keep-uncalled",
+                list(described)
+            )),
             _ => Err(format!(
                 "several functions are named `{name}`, so give its id; the module has {}",
                 list(described)

@@ -278,6 +278,15 @@ fn infinities_have_a_bound_only_if_they_are_preserved() {
 }
 
 #[test]
+fn a_preserved_nan_may_be_cancelled_unless_it_is_precise() {
+    for (qualifier, verdict) in [("", Unconstrained), ("precise", Rejected)] {
+        let module = shader("", &format!("{qualifier} float r = v - v; y[i] = r;"));
+        let judgement = judge_assuming(Specials::Preserve, &module, &[f32::INFINITY; COUNT], &[0.0; COUNT]);
+        assert_eq!(verdicts(&judgement), [verdict]);
+    }
+}
+
+#[test]
 fn relaxed_precision_allows_half_and_no_less() {
     let module = shader("", "mediump float m = v; y[i] = m * m + m;");
     let x = ordinary();

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::flags::Description;
 use super::shadow::{Chain, Column, Order, Shadow, spare};
-use crate::allowed::range::{AnyOrder, Latitude, Operation, Range, Ranges, Scratch};
+use crate::allowed::Freedom;
+use crate::allowed::range::{AnyOrder, Latitude, Loss, Operation, Range, Ranges, Scratch, lane};
 use crate::eval::{Op, TypeError};
 use crate::formula::precision::Precision;
 use crate::number::Type;
@@ -131,6 +132,8 @@ pub(in crate::run) struct Rule {
     pub description: Description,
     alone: Operation,
     needs_range: bool,
+    /// Whether a NaN is preserved, and yet may vanish with the terms that make it: `x - x` may become 0.
+    pub may_cancel: bool,
     regrouping: Option<Regrouping>,
 }
 
@@ -164,6 +167,10 @@ impl Rule {
             description: description.clone(),
             alone,
             needs_range: consumers.contains(Consumers::RANGE),
+            may_cancel: is_core
+                && description.regroups()
+                && description.computes()
+                && !mask.contains(FPFastMathMode::NOT_NAN),
             regrouping: None,
         };
         let Some((op, terms)) = description.terms() else { return Ok(rule) };
@@ -182,6 +189,25 @@ impl Rule {
 
     /// The `count` components of its results. Each operand has to have its range or its chain.
     pub fn apply<'a>(
+        &'a self,
+        operands: &mut [Shadow<'a>],
+        count: usize,
+        tag: u32,
+        scratch: &mut Scratch,
+    ) -> Shadows<'a> {
+        let mut results = self.regrouped(operands, count, tag, scratch);
+        let is_nan = lane!(|range: Range| range.may_be_nan() & !range.is_lost());
+        for result in results.iter_mut().filter(|_| self.may_cancel) {
+            let known = result.range.as_ref().or(result.chain.as_ref().map(|chain| &chain.columns[0]));
+            let lanes = known.expect("it has one of the two").lanes_where(is_nan);
+            if !lanes.is_empty() {
+                result.update(lanes, |_| Range::anything(Loss { cause: Some(Freedom::Open), tag }));
+            }
+        }
+        results
+    }
+
+    fn regrouped<'a>(
         &'a self,
         operands: &mut [Shadow<'a>],
         count: usize,

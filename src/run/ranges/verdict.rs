@@ -71,6 +71,11 @@ impl Blame {
             (_, step) if is_undefined && (is_variable || matches!(step, Step::Load(_))) => {
                 &Reason::Uninitialized
             }
+            (Some(Freedom::Open), Step::Bound(bound))
+                if bound.rule.as_ref().is_some_and(|rule| rule.may_cancel) =>
+            {
+                &"it may give NaN, and a rearranged form may give any other value"
+            }
             (Some(freedom), _) => freedom,
             (None, Step::Repeat { .. }) => {
                 &"whether the loop goes on depends on a comparison that may go either way"

@@ -172,6 +172,17 @@ fn precise_forbids_fusing_regrouping_and_reciprocals() {
 }
 
 #[test]
+fn a_sum_goes_on_through_a_factor_of_one() {
+    // As written, the difference is exact.
+    let x = Vec::from_iter((0..COUNT).map(|at| [4096.5, 4096.0, 0.1].get(at).copied().unwrap_or(0.0)));
+    let y = reference(&shader("", "y[i] = (x[0] + x[2]) - x[1];"), &x);
+    for (scale, verdict) in [("1", Allowed), ("x[1] / 4096", Suspect)] {
+        let body = format!("float scale = {scale}; y[i] = (x[0] - x[1]) * round(scale) + x[2];");
+        assert_eq!(verdicts(&judge(&shader("", &body), &x, &y)), [verdict], "{scale}");
+    }
+}
+
+#[test]
 fn a_sum_may_be_taken_in_its_worst_order() {
     // Written like this, every step is exact. Backwards, the small terms are lost.
     let x = Vec::from_iter((0..COUNT).map(|at| {

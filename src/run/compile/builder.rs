@@ -50,6 +50,8 @@ pub(super) struct Builder {
     pub ranging: Option<Ranging>,
     /// Whether the current primitives are those of a [`Step::Bound`].
     pub is_bounded: bool,
+    /// For the results of such a step, the constants that the reference has in them.
+    pub references: FxHashMap<Reg, Reg>,
     known: Vec<Known>,
     inputs: FxHashMap<(Scalar, Input), Reg>,
     expressions: FxHashMap<(Expression, bool), Reg>,
@@ -87,6 +89,7 @@ impl Builder {
             program: Program { has_ranges: ranging.is_some(), ..Program::default() },
             ranging,
             is_bounded: false,
+            references: FxHashMap::default(),
             inst: Inst::new(Kind::Removed, 0, 0),
             checks: Vec::new(),
             known: Vec::new(),

@@ -77,8 +77,8 @@ fn consumers(program: &mut Program) -> FxHashMap<Holder, Consumers> {
                 }
             }
             Step::Bound(ref bound) => {
-                if bound.description.passes_terms_on() {
-                    flows(Register(bound.operands[0]), Register(bound.results[0]));
+                if let Some((operand, _)) = bound.description.passed {
+                    flows(Register(bound.operands[operand]), Register(bound.results[0]));
                 }
                 let each = bound.operands.iter().zip(bound.description.consumes());
                 waiting.extend(each.map(|(&reg, consumers)| (Register(reg), consumers)));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::builder::Builder;
+use crate::allowed::range::Range;
 use crate::eval::{Evaluator, Op};
 use crate::number::{Controls, Scalar, Type};
 use crate::run::layout::Refusal;
@@ -29,8 +30,9 @@ impl Builder {
         let describe = |types: &[Type], to| ranging.describe(flags, op, types, to);
         let mut values = Vec::new();
         if !ranging.is_real || describe(types, results[0]).only_reinterprets() {
+            let operands = Vec::from_iter(operands.iter().map(|&reg| self.reference(reg)));
             self.is_bounded = true;
-            let evaluated = self.evaluate((op, types, to), controls, operands);
+            let evaluated = self.evaluate((op, types, to), controls, &operands);
             self.is_bounded = false;
             values = evaluated?;
         }
@@ -54,7 +56,28 @@ impl Builder {
         Ok(regs)
     }
 
-    fn bound(&mut self, description: Description, operands: Vec<Reg>, values: Vec<Reg>, results: Vec<Reg>) {
+    /// A register with the same bits, which is a constant if they are known.
+    fn reference(&self, reg: Reg) -> Reg {
+        self.references.get(&reg).copied().unwrap_or(reg)
+    }
+
+    fn bound(
+        &mut self,
+        mut description: Description,
+        operands: Vec<Reg>,
+        values: Vec<Reg>,
+        results: Vec<Reg>,
+    ) {
+        let constant = |&reg: &Reg| Some(Range::of_bits(self.ty(reg), self.bits(self.reference(reg))?).low);
+        description.passed = description.passed_operand(&Vec::from_iter(operands.iter().map(constant)));
+        let constants = Vec::from_iter(
+            results
+                .iter()
+                .zip(&values)
+                .map(|(&result, &value)| (result, self.reference(value)))
+                .filter(|pair| self.bits(pair.1).is_some()),
+        );
+        self.references.extend(constants);
         if description.rules.relaxed && (description.to.scalar().is_float() || description.op.is_move()) {
             self.set_narrowed(results[0]);
         }

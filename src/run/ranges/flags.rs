@@ -39,6 +39,8 @@ pub(in crate::run) struct Description {
     pub is_fixed: bool,
     /// Whether the specification leaves the order of its operands open, as in a subgroup's sum.
     pub is_unordered: bool,
+    /// The operand whose sum or product goes on through it, and whether it is negated on the way.
+    pub passed: Option<(usize, bool)>,
     pub is_real: bool,
 }
 
@@ -119,6 +121,7 @@ impl Ranging {
             mask,
             is_fixed,
             is_unordered: false,
+            passed: None,
             is_real: self.is_real,
         }
     }
@@ -145,8 +148,18 @@ impl Description {
         !self.rules.relaxed && matches!(self.op, Bitcast | BitcastExtractEXT | UnpackDouble2x32)
     }
 
-    /// Whether a sum or a product that goes through it may still be regrouped with what follows.
-    pub fn passes_terms_on(&self) -> bool {
-        self.op == Op::CopyObject || self.op == Op::FNegate && self.regroups()
+    /// What [`passed`](Self::passed) is, given the operands that are constant. A driver may drop a factor of 1 or a
+    /// term of 0 before it regroups.
+    pub fn passed_operand(&self, constants: &[Option<f64>]) -> Option<(usize, bool)> {
+        match (self.op, constants) {
+            (Op::CopyObject, _) => Some((0, false)),
+            _ if !self.regroups() => None,
+            (Op::FNegate, _) => Some((0, true)),
+            (Op::FMul | Op::FDiv, &[_, Some(factor)]) if factor.abs() == 1.0 => Some((0, factor < 0.0)),
+            (Op::FMul, &[Some(factor), _]) if factor.abs() == 1.0 => Some((1, factor < 0.0)),
+            (Op::FAdd | Op::FSub, [_, Some(0.0)]) => Some((0, false)),
+            (Op::FAdd | Op::FSub, [Some(0.0), _]) => Some((1, self.op == Op::FSub)),
+            _ => None,
+        }
     }
 }

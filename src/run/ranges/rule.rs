@@ -101,7 +101,7 @@ impl Description {
         common.set(Consumers::FUSE, self.contracts() && self.op != Op::CopyObject);
         common.set(Consumers::REWRITE, self.regroups() && self.computes());
         let mut all = vec![common | Consumers::RANGE; self.types.iter().map(|ty| ty.components()).sum()];
-        if let Some((op, terms)) = self.terms().filter(|_| self.regroups()) {
+        if let Some((op, terms)) = self.terms().filter(|_| self.regroups() && self.passed.is_none()) {
             for term in terms.into_iter().flatten() {
                 match term {
                     Term::Plain(at) | Term::Negated(at) => all[at] = common | Consumers::of_chain(op),
@@ -151,7 +151,8 @@ fn run(operation: &Operation, operands: &[&Ranges], tag: u32, scratch: &mut Scra
 
 impl Rule {
     pub fn new(description: &Description, consumers: Consumers) -> Result<Self, TypeError> {
-        let Description { op, ref types, to, rules, mask, is_fixed, is_unordered, is_real } = *description;
+        let Description { op, ref types, to, rules, mask, is_fixed, is_unordered, passed, is_real } =
+            *description;
         let consumers = if is_fixed || is_real { Consumers::RANGE } else { consumers };
         // `precise` reaches only the core arithmetic. Any other instruction needs a partner to be rewritten with.
         let is_core = matches!(op.encoding(), crate::eval::Encoding::Core(_)) && !is_unordered;
@@ -173,7 +174,7 @@ impl Rule {
                 && !mask.contains(FPFastMathMode::NOT_NAN),
             regrouping: None,
         };
-        let Some((op, terms)) = description.terms() else { return Ok(rule) };
+        let Some((op, terms)) = description.terms().filter(|_| passed.is_none()) else { return Ok(rule) };
         let (joins, is_joined) = (description.regroups(), consumers.intersects(Consumers::of_chain(op)));
         if joins || is_joined {
             let (ty, inner) = (to.scalar(), Latitude { unrounded: true, ..latitude });
@@ -215,10 +216,9 @@ impl Rule {
         scratch: &mut Scratch,
     ) -> Shadows<'a> {
         let Some(regrouping) = &self.regrouping else {
-            return match operands[0].chain.clone().filter(|_| self.description.passes_terms_on()) {
-                Some(chain) => Shadows::from_iter([self.pass_on(chain, operands, tag, scratch)]),
-                None => self.alone(operands, count, tag, scratch),
-            };
+            let mut results = self.alone(operands, count, tag, scratch);
+            results[0].chain = self.passed_chain(operands);
+            return results;
         };
         let is_long = regrouping.joins
             && regrouping.terms.iter().flatten().any(|&term| regrouping.is_chain(term, operands));
@@ -257,22 +257,16 @@ impl Rule {
         results.into_iter().map(|ranges| Column::from(ranges).into()).collect()
     }
 
-    /// A negation of a chain, or a copy that `RelaxedPrecision` may narrow.
-    fn pass_on<'a>(
-        &self,
-        chain: Chain<'a>,
-        operands: &mut [Shadow<'a>],
-        tag: u32,
-        scratch: &mut Scratch,
-    ) -> Shadow<'a> {
-        let result = self.alone(operands, 1, tag, scratch).remove(0);
+    fn passed_chain<'a>(&self, operands: &mut [Shadow<'a>]) -> Option<Chain<'a>> {
+        let (at, is_negated) = self.description.passed?;
         // The bound of a chain that is not relaxed does not cover a narrowing.
-        let chain = Some(chain).filter(|chain| chain.order.kind.2 || !self.description.rules.relaxed);
-        Shadow {
-            chain: chain
-                .map(|chain| if self.description.op == Op::FNegate { chain.negated() } else { chain }),
-            ..result
-        }
+        let chain = operands[at]
+            .chain
+            .clone()
+            .filter(|chain| chain.order.kind.2 || !self.description.rules.relaxed)?;
+        // A constant that is computed may have a range.
+        let is_exact = operands.get_mut(1 - at).is_none_or(|constant| constant.range().unsure().is_empty());
+        is_exact.then(|| if is_negated { chain.negated() } else { chain })
     }
 }
 

@@ -98,7 +98,7 @@ impl Column {
         mask
     }
 
-    /// The lanes in which a boolean or an integer may have several values.
+    /// The lanes that may have several values.
     pub fn unsure(&self) -> Mask {
         self.lanes_where(lane!(|range: Range| range.low != range.high))
     }

@@ -1,6 +1,5 @@
 //! The float formats, with their values held in `f64`.
 
-use crate::number::round::Real;
 use crate::number::{self, Native, Rounding, Scalar, Widen, f16};
 
 /// A closed range of reals, the lower end first.
@@ -8,22 +7,10 @@ pub type Ends = [f64; 2];
 
 /// The directions that move the two ends of a range apart.
 pub const OUTWARD: [Rounding; 2] = [Rounding::Rtn, Rounding::Rtp];
-/// The directions that move them together.
-pub const INWARD: [Rounding; 2] = [Rounding::Rtp, Rounding::Rtn];
-
-/// `a + b`, rounded in `f64`.
-pub fn sum(a: f64, b: f64, rounding: Rounding) -> f64 {
-    Real::<f64>::sum(a, b).round(rounding)
-}
 
 /// The greater magnitude of the two ends.
 pub fn magnitude([low, high]: Ends) -> f64 {
     low.abs().max(high.abs())
-}
-
-/// The least range that holds both.
-pub fn hull(a: Ends, b: Ends) -> Ends {
-    [a[0].min(b[0]), a[1].max(b[1])]
 }
 
 /// Two to a power, down to the least subnormal.
@@ -107,12 +94,6 @@ impl Format {
         } else {
             self.descriptor.round(value, rounding)
         }
-    }
-
-    /// Each end, rounded in its direction.
-    pub fn round(&self, ends: Ends, directions: [Rounding; 2]) -> Ends {
-        let round = |end: usize| self.value(self.bits(ends[end], directions[end]));
-        [round(0), round(1)]
     }
 
     pub fn greatest(&self) -> f64 {

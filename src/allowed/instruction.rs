@@ -3,11 +3,11 @@
 use arrayvec::ArrayVec;
 
 use super::format::Format;
-use super::graph::{Graph, run_formula};
-use super::inherited::{self, Pass, Span};
+use super::formula::run_formula;
+use super::range::{Latitude, Operation, Range, Ranges, Rule, Scratch};
 use super::scalar::Step;
 use super::terms::Terms;
-use super::{Allowed, Freedom};
+use super::{Allowed, Freedom, Rules};
 use crate::eval::lanes::Words;
 use crate::eval::signature::{Instance, TypeArguments};
 use crate::eval::walk::{Interpretation, Walk};
@@ -22,11 +22,10 @@ use crate::number::{Component, Controls, Scalar, Type, Undefined, Value};
 pub struct Instruction {
     pub instance: Instance,
     pub signature: Signature,
-    /// The inherited formulas, over scalars if the row is componentwise. Empty if it has none.
-    pub graph: Graph,
-    /// For a bfloat16 form, the row's formula with every step rounded to bfloat16. SPIR-V allows that,
-    /// and Vulkan does not.
-    disputed_graph: Option<Graph>,
+    /// The rule of a row that mixes its components and inherits its precision.
+    mixing: Option<Rule>,
+    /// What it may give under RelaxedPrecision, if that applies.
+    pub relaxed: Option<Operation>,
 }
 
 /// The components of values, laid end to end.
@@ -34,19 +33,43 @@ fn components(values: &[Value]) -> impl Iterator<Item = (Scalar, Component)> {
     values.iter().flat_map(|value| value.components().map(|component| (value.ty().scalar(), component)))
 }
 
+/// The same as ranges. An undefined one leaves a formula without a bound.
+fn ranges(values: &[Value]) -> impl Iterator<Item = Range> {
+    let range = |(ty, component): (Scalar, Component)| {
+        component.map_or(Range::unknown(Some(Freedom::UnboundedStep)), |bits| Range::of_bits(ty, bits))
+    };
+    components(values).map(range)
+}
+
 impl Instruction {
-    pub fn new(instance: Instance, signature: Signature) -> Self {
-        let Instance { op, form, mut bindings, .. } = instance;
-        let (facts, result) = (&op.row().allowed, signature.results[0].scalar());
-        let count = |ty: &Type| if form.componentwise { 1 } else { ty.components() };
-        let inputs = || signature.operands.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), count(ty)));
-        let forms = if instance.is_first_form() { facts.inherits } else { std::slice::from_ref(form) };
-        let graph = facts.precision.has_formula().then(|| Graph::new(forms, &bindings, inputs()));
-        let disputed_graph = (result.is_narrow() && facts.precision == Precision::Inherited).then(|| {
-            bindings.bind_kind(op.row().forms[0].results[0].kind, result);
-            Graph::new(facts.inherits, &bindings, inputs())
-        });
-        Self { instance, signature, graph: graph.unwrap_or_default(), disputed_graph }
+    pub fn new(instance: Instance, signature: Signature, relaxed: Option<Rules>) -> Self {
+        let mixes = instance.op.row().allowed.precision.has_formula() && !instance.form.componentwise;
+        let relax =
+            |rules| Operation::of(&instance, &signature, Latitude { rules, ..Latitude::default() }, false);
+        Self {
+            mixing: mixes.then(|| Rule::mixing(&instance, &signature)),
+            relaxed: relaxed.map(relax),
+            instance,
+            signature,
+        }
+    }
+
+    /// Its rule on ranges, if it has a tolerance.
+    pub fn rule(&self) -> Option<Rule> {
+        let Instance { op, form, .. } = self.instance;
+        let is_own = form.componentwise && op.row().allowed.precision.has_tolerance();
+        self.mixing
+            .clone()
+            .or_else(|| is_own.then(|| Rule::componentwise(op, self.instance.type_arguments(), 0)))
+    }
+
+    /// Whether it may give anything under RelaxedPrecision. Vulkan has no error bounds for that, and the conformance
+    /// tests use those of f16.
+    pub fn is_open(&self, terms: &Terms) -> bool {
+        let precision = self.instance.op.row().allowed.precision;
+        terms.relaxed
+            && terms.follows_loose_letter()
+            && (precision.has_tolerance() || precision == Precision::Steps)
     }
 
     pub fn is_inherited(&self) -> bool {
@@ -55,7 +78,7 @@ impl Instruction {
 
     /// The parts of the results that are judged one by one: their components, or a pack's fields.
     pub fn parts(&self, results: &[Value]) -> ArrayVec<Component, { 2 * Type::MAX_COMPONENTS }> {
-        let fields = self.instance.op.row().allowed.fields;
+        let fields = self.instance.op.row().allowed.fields.filter(|_| self.relaxed.is_none());
         let Some(ty) = fields.and_then(|form| self.instance.bindings.resolve(form.results[0])) else {
             return components(results).map(|component| component.1).collect();
         };
@@ -68,10 +91,25 @@ impl Instruction {
     /// The allowed values of each part.
     pub fn allowed(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
         let Instance { op, form, .. } = self.instance;
-        let sets = if self.is_inherited() && !form.componentwise {
-            self.inherited(operands, terms)
-        } else {
-            self.stepwise(operands, terms)
+        let empty = |ty: &Type| vec![Allowed::empty(ty.scalar()); ty.components()];
+        let sets = match (&self.relaxed, &self.mixing) {
+            (None, None) => self.stepwise(operands, terms),
+            (Some(operation), _) => {
+                let mut sets = Vec::from_iter(self.signature.results.iter().flat_map(empty));
+                let operands = Vec::from_iter(ranges(operands).map(|range| Ranges::filled(range, 1)));
+                let mut results = vec![Ranges::default(); sets.len()];
+                operation.run(&Vec::from_iter(&operands), &mut results, 0, &mut Scratch::default());
+                let open = self.is_open(terms).then_some(Range::unknown(None));
+                sets.iter_mut()
+                    .zip(results)
+                    .for_each(|(set, result)| set.insert_range(open.unwrap_or(result.get(0))));
+                return sets;
+            }
+            (None, Some(rule)) => {
+                let mut sets = empty(&self.signature.results[0]);
+                rule.each_reading(ranges(operands), terms, |index, range| sets[index].insert_range(range));
+                sets
+            }
         };
         // A row that mixes its components is spoilt as a whole by one that is not finite.
         let is_special = |(ty, component): (Scalar, Component)| {
@@ -89,7 +127,7 @@ impl Instruction {
 
     fn stepwise(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
         let sets = components(operands).map(|(ty, component)| Allowed::only(ty, component));
-        let mut interpretation = Sets { sets: Vec::with_capacity(8), graph: &self.graph, terms };
+        let mut interpretation = Sets { sets: Vec::with_capacity(8), terms };
         interpretation.sets.extend(sets);
         if let Some(fields) = self.instance.op.row().allowed.fields {
             let inputs = Vec::from_iter(0..interpretation.sets.len());
@@ -114,54 +152,19 @@ impl Instruction {
         parts
     }
 
-    /// The value of each component of float operands, as input to the graph.
-    fn spans(operands: &[Value]) -> Vec<Span> {
-        let span = |(ty, component): (Scalar, Component)| {
-            Format::of(ty)
-                .zip(component.ok())
-                .map_or(Span::Unbounded, |(format, bits)| Span::of(format.value(bits)))
-        };
-        components(operands).map(span).collect()
-    }
-
-    fn inherited(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
-        let (op, ty, inputs) = (self.instance.op, self.signature.results[0], Self::spans(operands));
-        let is_open = match op.row().allowed.precision {
-            Precision::Unlisted => terms.follows_loose_letter(),
-            precision => precision == Precision::Unspecified && terms.lenient,
-        };
-        let graph = self.disputed_graph.as_ref().filter(|_| terms.lenient).unwrap_or(&self.graph);
-        let (mut computed, mut exact) =
-            (Pass::new(graph, &inputs, Some(terms)), Pass::new(&self.graph, &inputs, None));
-        let component = |index| match Format::of(ty.scalar()).filter(|_| !is_open) {
-            Some(format) => {
-                let own = || {
-                    evaluate(op, operands, Some(ty), Controls::default())
-                        .map_or(Err(Undefined::Operand), |own| own[0].component(index))
-                };
-                inherited::allowed(format, computed.root(index), exact.root(index), own, terms)
-            }
-            None => Allowed::anything(ty.scalar(), Freedom::Open),
-        };
-        (0..ty.components()).map(component).collect()
-    }
-
     /// About the exact value of a component of the first result, if that is a finite float.
     pub fn exact(&self, operands: &[Value], index: usize, terms: &Terms) -> Option<f64> {
-        let (Instance { op, form, .. }, ty) = (&self.instance, self.signature.results[0]);
-        let format = Format::of(ty.scalar()).filter(|_| index < ty.components())?;
-        let span = if !self.is_inherited() && op.row().allowed.precision != Precision::Bounded {
-            Span::of(self.in_f64(operands, index)?)
-        } else if form.componentwise {
-            let mut words = Words::default();
-            for (word, operand) in words.iter_mut().zip(operands) {
-                *word = operand.component(index).ok()?;
+        let (op, ty) = (&self.instance.op, self.signature.results[0]);
+        Format::of(ty.scalar()).filter(|_| index < ty.components())?;
+        let range = match &self.mixing {
+            Some(rule) => rule.true_value(ranges(operands), index, terms),
+            None if op.row().allowed.precision.has_tolerance() => {
+                let own = ranges(operands).skip(index).step_by(ty.components());
+                Rule::shared(*op, self.instance.type_arguments()).true_value(own, 0, terms)
             }
-            Step::new(*op, self.instance.type_arguments(), 0, &self.graph, terms).exact(words, format)
-        } else {
-            Pass::new(&self.graph, &Self::spans(operands), None).root(index)
+            None => Range::point(self.in_f64(operands, index)?),
         };
-        span.finite().map(|[low, high]| low.midpoint(high))
+        range.is_finite().then(|| range.low.midpoint(range.high))
     }
 
     /// A component of the first result as computed in f64, or in its own type if the row has no f64.
@@ -189,7 +192,6 @@ impl Instruction {
 /// The interpretation in which a lane is the index of a small set, each of whose members is tried.
 struct Sets<'a> {
     sets: Vec<Allowed>,
-    graph: &'a Graph,
     terms: &'a Terms,
 }
 
@@ -242,7 +244,7 @@ impl Interpretation for Sets<'_> {
             return [self.select(*condition, self.sets[*a].clone(), self.sets[*b].clone()); 2];
         }
         let mut member = |member| {
-            let step = Step::new(op, types, member, self.graph, self.terms);
+            let step = Step::new(op, types, member, self.terms);
             self.keep(self.each_choice(&step, operands, Words::default(), 0))
         };
         let first = member(0);

@@ -1,8 +1,10 @@
 //! Verdicts on the results of one opcode.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::NoUninit;
 
-use super::filter::{Filter, has_open_lanes};
+use super::batch::Batches;
 use super::format::Format;
 use super::instruction::Instruction;
 use super::terms::Terms;
@@ -10,9 +12,6 @@ use super::{Allowed, Freedom, Rules};
 use crate::eval::batch::check_types;
 use crate::eval::{Column, ColumnError, Op, Signature, TypeError};
 use crate::number::{Component, Type, Value, environment};
-
-/// The lanes that are searched at a time for those that the filter left open.
-const BLOCK: usize = 256;
 
 /// What Vulkan says of a result. A case with several components gets the greatest of theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, NoUninit)]
@@ -50,7 +49,7 @@ pub struct Judge {
     pub(super) instruction: Instruction,
     pub(super) terms: Terms,
     /// Made by the first batch.
-    filter: Option<Filter>,
+    batches: Option<Batches>,
 }
 
 impl std::fmt::Debug for Judge {
@@ -76,13 +75,15 @@ impl Judge {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
         let terms = Terms::new(&instance, &signature, rules);
-        let instruction = environment::with_defaults(|| Instruction::new(instance, signature));
-        Ok(Self { instruction, terms, filter: None })
+        let instruction = environment::with_defaults(|| {
+            Instruction::new(instance, signature, terms.relaxed.then_some(rules))
+        });
+        Ok(Self { instruction, terms, batches: None })
     }
 
     /// A judge that lets no subnormal be flushed, so that its bounds are those of the arithmetic alone.
     pub fn without_flushing(&self) -> Self {
-        Self { instruction: self.instruction.clone(), terms: self.terms.without_flushing(), filter: None }
+        Self { instruction: self.instruction.clone(), terms: self.terms.without_flushing(), batches: None }
     }
 
     /// The opcode.
@@ -132,17 +133,16 @@ impl Judge {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }
         let (instruction, terms) = (&self.instruction, &self.terms);
-        let filter =
-            self.filter.get_or_insert_with(|| environment::with_defaults(|| Filter::new(instruction, terms)));
-        let verdicts = environment::with_defaults(|| filter.run(instruction, terms, [operands, results]));
-        let blocks = (0..).step_by(BLOCK).zip(verdicts.chunks_mut(BLOCK));
-        for (start, block) in blocks.filter(|block| has_open_lanes(block.1)) {
-            for (lane, verdict) in (start..).zip(block).filter(|open| *open.1 == Verdict::Undecided) {
-                let [operands, results] = case(&instruction.signature, [operands, results], lane);
-                *verdict = environment::with_defaults(|| decide(instruction, terms, &operands, &results));
-            }
-        }
-        Ok(verdicts)
+        let batches = self
+            .batches
+            .get_or_insert_with(|| environment::with_defaults(|| Batches::new(instruction, terms)));
+        let alone = |lane| {
+            let [operands, results] = case(&instruction.signature, [operands, results], lane);
+            decide(instruction, terms, &operands, &results)
+        };
+        Ok(environment::with_defaults(|| {
+            batches.run(instruction, terms, &[operands, results].concat(), alone)
+        }))
     }
 }
 
@@ -153,25 +153,59 @@ fn case(signature: &Signature, [operands, results]: [&[Column]; 2], lane: usize)
     })
 }
 
+/// What a case shows under the declared modes.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence {
+    /// Every part of the results is allowed.
+    pub fits: bool,
+    /// Every part may be anything.
+    pub is_free: bool,
+    /// Some part is poison because of a special value. NotNaN and NotInf void "the result", which may mean all of it.
+    pub is_voided: bool,
+    /// Strict controls would change nothing.
+    pub is_ordinary: bool,
+}
+
+impl Evidence {
+    #[inline(always)]
+    pub fn if_legal(self) -> Verdict {
+        select_unpredictable(self.is_free, Verdict::Unconstrained, Verdict::Allowed)
+    }
+
+    /// The verdict, except that a rejection is undecided if the results fit the lenient terms, and a deviation is
+    /// legal if they fit the strict ones.
+    #[inline(always)]
+    pub fn verdict(self, owes_specials: bool) -> Verdict {
+        let is_final = self.is_ordinary | owes_specials & self.is_free;
+        let if_wrong = select_unpredictable(self.is_voided, Verdict::Undecided, Verdict::Rejected);
+        select_unpredictable(
+            self.fits,
+            select_unpredictable(is_final, self.if_legal(), Verdict::Deviation),
+            if_wrong,
+        )
+    }
+}
+
 fn decide(instruction: &Instruction, terms: &Terms, operands: &[Value], results: &[Value]) -> Verdict {
     let parts = instruction.parts(results);
     let fits = |sets: &[Allowed]| sets.iter().zip(&parts).all(|(set, &part)| admits(set, part));
     let sets = instruction.allowed(operands, terms);
-    if !fits(&sets) {
-        // NotNaN and NotInf void "the result", which may be more than the one component.
-        let is_voided = sets.iter().any(|set| set.freedom() == Some(Freedom::Specials));
-        let is_in_doubt = is_voided || fits(&instruction.allowed(operands, &terms.lenient()));
-        return if is_in_doubt { Verdict::Undecided } else { Verdict::Rejected };
-    }
     let free = sets.iter().filter(|set| set.freedom().is_some()).count();
-    let legal = if free == sets.len() { Verdict::Unconstrained } else { Verdict::Allowed };
-    // Strict controls change nothing while every float is normal, though a pack may hide one that is not.
+    // A pack may hide a float that is not normal.
     let is_packed = instruction.instance.op.row().allowed.fields.is_some();
-    let is_ordinary = free == 0 && !is_packed && operands.iter().chain(results).all(is_normal);
-    let is_final = is_ordinary
-        || terms.owes_specials && legal == Verdict::Unconstrained
-        || parts.iter().any(Result::is_err);
-    if is_final || fits(&instruction.allowed(operands, &terms.strict())) { legal } else { Verdict::Deviation }
+    let evidence = Evidence {
+        fits: fits(&sets),
+        is_free: free == sets.len(),
+        is_voided: !terms.relaxed && sets.iter().any(|set| set.freedom() == Some(Freedom::Specials)),
+        is_ordinary: terms.relaxed
+            || parts.iter().any(Result::is_err)
+            || free == 0 && !is_packed && operands.iter().chain(results).all(is_normal),
+    };
+    match evidence.verdict(terms.owes_specials) {
+        Verdict::Rejected if fits(&instruction.allowed(operands, &terms.lenient())) => Verdict::Undecided,
+        Verdict::Deviation if fits(&instruction.allowed(operands, &terms.strict())) => evidence.if_legal(),
+        verdict => verdict,
+    }
 }
 
 fn have_types(values: &[Value], types: &[Type]) -> bool {

@@ -1,20 +1,15 @@
 //! The results that Vulkan permits, and verdicts on what a driver computed.
 //!
-//! The facts come from the rows of `opcodes.toml`. `scalar` turns them into the set of results of a
-//! componentwise row, from three kinds of error: correct rounding, and the ULP and absolute bounds
-//! of `tolerance`. `inherited` composes those over a formula, `distributed` bounds the formula's other
-//! arrangements, and `instruction` handles vectors. For batches, `filter` first settles in SIMD the
-//! lanes that need no such set. For `prove`, `possible` bounds the sets from either side, and `choices` records
-//! the small ones as primitives.
+//! The facts come from the rows of `opcodes.toml`. `range` defines what a row allows over ranges of operands, which
+//! serves whole shaders, and single opcodes wherever there is an error bound. `scalar` makes the set of results of a
+//! componentwise row in one case, and `instruction` handles vectors. `batch` judges columns of cases. For `prove`,
+//! `possible` bounds the sets from either side, and `choices` records the small ones as primitives.
 
+mod batch;
 #[cfg(feature = "sweep")]
 pub(crate) mod choices;
-mod distributed;
-mod exact;
-mod filter;
 pub(crate) mod format;
-mod graph;
-mod inherited;
+mod formula;
 mod instruction;
 mod judge;
 mod narrow;
@@ -27,7 +22,6 @@ mod rules;
 mod scalar;
 mod set;
 pub(crate) mod terms;
-mod tolerance;
 
 pub use judge::{Judge, Verdict};
 pub use offence::{Measure, Offence};

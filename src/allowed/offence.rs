@@ -3,8 +3,8 @@
 use super::format::Format;
 use super::judge::admits;
 use super::terms::{Flush, Terms};
-use super::{Allowed, Judge, Standard, tolerance};
-use crate::formula::precision::Precision;
+use super::{Allowed, Judge, Standard};
+use crate::formula::precision::{Bound, Precision, Tolerance};
 use crate::number::{Component, Value, environment};
 
 /// How far a float result is from the exact value, in ULP of that value.
@@ -52,11 +52,18 @@ impl Judge {
             (Precision::Rounded, _, None) => "correctly rounded (either neighbour)".to_owned(),
             (Precision::Bounded, Some(format), _) => {
                 let first_operand = form.text[1..].split(':').next().unwrap_or_default();
-                tolerance::describe(facts.bounds[format.index], first_operand)
+                describe(facts.bounds[format.index], first_operand)
             }
             (Precision::Inherited | Precision::Unlisted, ..) => format!("inherited from {formulas}"),
             _ => format!("each step of {}", facts.fields.map_or(self.op().definition(), |form| form.text)),
         };
+        if terms.relaxed {
+            let formats = "under RelaxedPrecision, at any precision from f16's up";
+            return match facts.bounds[Format::RELAXED.index] {
+                [] => format!("{rule}, {formats}"),
+                bounds => format!("{} of f16, {formats}", describe(bounds, "x")),
+            };
+        }
         if terms.saturates() && ty.can_saturate() && facts.precision == Precision::Rounded {
             rule += ", saturated";
         }
@@ -124,4 +131,27 @@ impl Judge {
             cts_excuses: first_wrong(&outward).is_none(),
         })
     }
+}
+
+/// A list of bounds in words, such as `2.5 ULP where |y| is from 2^-14 to 2^14`.
+fn describe(bounds: &[Bound], first_operand: &str) -> String {
+    let number = |value: f64| match libm::frexp(value) {
+        (0.5, exponent) if exponent.abs() > 2 => format!("2^{}", exponent - 1),
+        _ if value == std::f64::consts::PI => "pi".to_owned(),
+        _ => value.to_string(),
+    };
+    let each = bounds.iter().map(|bound| {
+        let tolerance = match bound.tolerance {
+            Tolerance::Ulp { count, per_unit: 0.0 } => format!("{count} ULP"),
+            Tolerance::Ulp { count, per_unit } => format!("{count} + {per_unit}*|{first_operand}| ULP"),
+            Tolerance::Absolute { log2, exclusive: true } => format!("an error below 2^{log2}"),
+            Tolerance::Absolute { log2, exclusive: false } => format!("an error of at most 2^{log2}"),
+        };
+        let domain = bound.domain.map(|domain| {
+            let [least, most] = domain.magnitudes.map(number);
+            format!(" where |{}| is from {least} to {most}", domain.name)
+        });
+        tolerance + &domain.unwrap_or_default()
+    });
+    Vec::from_iter(each).join(", otherwise ")
 }

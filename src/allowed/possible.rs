@@ -1,6 +1,6 @@
 //! The results of one instruction as a proof needs them: either only real ones, or all that may be real.
 
-use super::graph::{Graph, run_formula, scalar_bindings};
+use super::formula::{run_formula, scalar_bindings};
 use super::judge::admits;
 use super::scalar::Step;
 use super::terms::Terms;
@@ -51,7 +51,7 @@ impl Judge {
         let (op, types) = (self.op(), &self.signature().results);
         let lenient = estimate == Estimate::Over && !op.keeps_bits();
         let mut terms = self.terms.strict();
-        terms.lenient = lenient;
+        (terms.lenient, terms.distributes) = (lenient, lenient);
         let mut sets = self.allowed_under(operands, &terms);
         if types.len() > 1 {
             sets = sets.chunks(types[0].components()).nth(member).unwrap_or_default().to_vec();
@@ -205,7 +205,7 @@ impl Interpretation for Extremes<'_> {
         }
         self.ends = self.ends.rotate_right(1);
         let end = operands.iter().copied().collect::<Result<Vec<_>, _>>().and_then(|words| {
-            let set = Step::new(op, types, 0, &Graph::default(), self.terms).allowed(padded(&words));
+            let set = Step::new(op, types, 0, self.terms).allowed(padded(&words));
             let mut ends = set.ranges().flat_map(|range| [*range.start(), *range.end()]);
             if self.ends & 1 == 0 { ends.next() } else { ends.last() }.ok_or(Undefined::Operand)
         });

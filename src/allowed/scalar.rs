@@ -2,18 +2,16 @@
 
 use arrayvec::ArrayVec;
 
-use super::exact::{Arguments, Exact};
-use super::format::{Ends, Format, OUTWARD, magnitude, sum};
-use super::graph::{Graph, run_formula, scalar_bindings};
-use super::inherited::{self, Pass, Span};
+use super::format::{Format, OUTWARD};
+use super::formula::{run_formula, scalar_bindings};
+use super::range::{Range, Rule};
 use super::terms::{Flush, Terms};
-use super::tolerance::Leeway;
 use super::{Allowed, Freedom, narrow};
 use crate::eval::Op;
 use crate::eval::direct::Direct;
 use crate::eval::lanes::{WordFunction, Words, over_words};
 use crate::eval::signature::TypeArguments;
-use crate::formula::check::{Callee, MAX_OPERANDS, Source};
+use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::pattern::Bindings;
 use crate::formula::precision::{Accuracy, Precision};
@@ -22,19 +20,18 @@ use crate::number::{Component, Rounding, Scalar};
 /// One result of a componentwise row, for given types.
 pub struct Step<'a> {
     op: Op,
+    types: TypeArguments,
     facts: &'static Accuracy,
     bindings: Bindings,
     /// The format of each operand that is a float.
     operands: ArrayVec<Option<&'static Format>, MAX_OPERANDS>,
     pub ty: Scalar,
     function: WordFunction,
-    /// Its inherited formulas.
-    graph: &'a Graph,
     terms: &'a Terms,
 }
 
 impl<'a> Step<'a> {
-    pub fn new(op: Op, types: TypeArguments, member: usize, graph: &'a Graph, terms: &'a Terms) -> Self {
+    pub fn new(op: Op, types: TypeArguments, member: usize, terms: &'a Terms) -> Self {
         let (form, bindings) = (&op.row().forms[0], scalar_bindings(op, types));
         Self {
             op,
@@ -43,7 +40,7 @@ impl<'a> Step<'a> {
             ty: bindings.bound(form.results[member].kind),
             function: over_words(op, member, types),
             bindings,
-            graph,
+            types,
             terms,
         }
     }
@@ -58,6 +55,13 @@ impl<'a> Step<'a> {
 
     pub fn allowed(&self, words: Words) -> Allowed {
         let (facts, terms) = (self.facts, self.terms);
+        if facts.precision.has_tolerance() {
+            let operands = self.floats(words).map(|(format, word)| Range::point(format.value(word)));
+            let mut set = Allowed::empty(self.ty);
+            Rule::shared(self.op, self.types)
+                .each_reading(operands, terms, |_, range| set.insert_range(range));
+            return set.finished(terms);
+        }
         let has_nan = || self.floats(words).any(|(format, word)| format.is_nan(word));
         let freedom =
             if !terms.owes_specials && self.floats(words).any(|(format, word)| !format.is_finite(word)) {
@@ -89,22 +93,16 @@ impl<'a> Step<'a> {
     /// flushed, and a zero may lose its sign.
     fn gather(&self, mut words: Words, index: usize, set: &mut Allowed) -> Result<(), Freedom> {
         let Some(operand) = self.operands.get(index) else {
-            if self.terms.lenient && self.is_disputed(words) {
+            if self.terms.lenient && self.holds(self.facts.disputed, words) {
                 return Err(Freedom::Open);
             }
             return match Format::of(self.ty) {
-                Some(format) if self.facts.precision == Precision::Bounded => {
-                    self.bounded(words, format, set)
-                }
-                Some(format) if self.facts.precision == Precision::Inherited => {
-                    self.inherited(words, format, set)
-                }
                 Some(format) if self.facts.precision == Precision::Rounded && self.ty.is_narrow() => {
-                    let to_f64 = Exact::Wide(
-                        over_words(self.op, 0, [self.first_type(), Scalar::F64, Scalar::Bool]),
-                        false,
-                    );
-                    narrow::insert_converted(set, format, to_f64.at(words.map(f64::from_bits)), self.terms);
+                    let to_f64 = over_words(self.op, 0, [self.first_type(), Scalar::F64, Scalar::Bool]);
+                    let end = |rounding| {
+                        to_f64.call(words, &self.terms.keeping(rounding)).map_or(f64::NAN, f64::from_bits)
+                    };
+                    narrow::insert_converted(set, format, OUTWARD.map(end), self.terms);
                     Ok(())
                 }
                 _ => self.rounded(words, set),
@@ -123,19 +121,6 @@ impl<'a> Step<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Whether the specifications disagree on the result. GLSL.std.450 and IEEE 754 give a domain error
-    /// NaN, but Vulkan's error bounds make it poison.
-    fn is_disputed(&self, words: Words) -> bool {
-        let is_nan = |result: Component| {
-            Format::of(self.ty).zip(result.ok()).is_some_and(|(format, bits)| format.is_nan(bits))
-        };
-        let is_domain_error = matches!(self.facts.precision, Precision::Bounded | Precision::Inherited)
-            && !self.floats(words).any(|(format, word)| format.is_nan(word))
-            && is_nan(self.own(words, Rounding::Rte))
-            && self.facts.choices.iter().all(|form| is_nan(self.formula(form, words, Rounding::Rte)));
-        is_domain_error || self.holds(self.facts.disputed, words)
     }
 
     fn own(&self, words: Words, rounding: Rounding) -> Component {
@@ -178,75 +163,5 @@ impl<'a> Step<'a> {
                 .try_for_each(|form| self.formula(form, words, rounding).map(|bits| set.insert(bits)))?;
         }
         Ok(())
-    }
-
-    fn arguments(&self, words: Words) -> Arguments {
-        let mut values = self.floats(words).map(|(format, word)| format.value(word));
-        std::array::from_fn(|_| values.next().unwrap_or(0.0))
-    }
-
-    /// The exact value of a row with a tolerance.
-    pub fn exact(&self, words: Words, format: &Format) -> Span {
-        let form = &self.op.row().forms[0];
-        let calls_rows =
-            form.nodes.iter().any(|node| matches!(node.source, Source::Call { callee: Callee::Row(..), .. }));
-        let arguments = self.arguments(words);
-        let Some(exact) = Exact::of(self.op).filter(|_| !calls_rows) else {
-            return Pass::new(self.graph, &arguments.map(Span::of), None).root(0);
-        };
-        let own = |rounding| self.own(words, rounding).map_or(f64::NAN, |bits| format.value(bits));
-        let ends = exact.sharply_at(arguments, format, own);
-        if ends[0].is_nan() { Span::Nan } else { Span::Within(ends) }
-    }
-
-    fn bounded(&self, words: Words, format: &'static Format, set: &mut Allowed) -> Result<(), Freedom> {
-        let (terms, arguments) = (self.terms, self.arguments(words));
-        let leeway = Leeway::of(self.facts, format, &arguments.map(|value| [value; 2]), terms);
-        let mut domains = self.facts.bounds[format.index].iter().filter_map(|bound| bound.domain);
-        let is_ordinary = |value: f64| value.is_finite() && value != 0.0;
-        if leeway.is_none() && domains.any(|domain| is_ordinary(arguments[domain.operand])) {
-            return Err(Freedom::OutsideDomain);
-        }
-        if !arguments[..self.operands.len()].iter().all(|&value| is_ordinary(value)) {
-            self.own(words, Rounding::Rte)?;
-        }
-        let exact: Ends = match self.exact(words, format) {
-            _ if terms.owes_specials && self.holds(self.facts.special, words) => {
-                return self.rounded(words, set);
-            }
-            Span::Within(ends @ [low, high]) if low.is_finite() || high.is_finite() => ends,
-            _ => return self.rounded(words, set),
-        };
-        if terms.lenient && arguments.iter().any(|value| value.is_infinite()) {
-            // It has a limit there, but no value.
-            return Err(Freedom::Open);
-        }
-        let error = leeway.ok_or(Freedom::OutsideDomain)?.at(magnitude(exact));
-        let [low, high] = if terms.lenient { exact } else { [exact[1], exact[0]] };
-        let directions = terms.bound_directions();
-        let mut reals = [sum(low, -error, directions[0]), sum(high, error, directions[1])];
-        // Rounding inward must not hide that the range passes the greatest f64.
-        for (real, reach) in
-            reals.iter_mut().zip([sum(low, -error, Rounding::Rtn), sum(high, error, Rounding::Rtp)])
-        {
-            *real = if reach.abs() > format.greatest() { reach } else { *real };
-        }
-        set.insert_reals(format, reals, directions);
-        Ok(())
-    }
-
-    fn inherited(&self, words: Words, format: &Format, set: &mut Allowed) -> Result<(), Freedom> {
-        let terms = self.terms;
-        if !self.op.row().forms[0].conditions.is_empty() {
-            self.own(words, Rounding::Rte)?;
-        }
-        if terms.owes_specials && self.holds(self.facts.special, words) {
-            return self.rounded(words, set);
-        }
-        let span = Pass::new(self.graph, &self.arguments(words).map(Span::of), Some(terms)).root(0);
-        let exact = if span.finite().is_some() { self.exact(words, format) } else { span };
-        let results = inherited::allowed(format, span, exact, || self.own(words, Rounding::Rte), terms);
-        *set = results.union(set.clone());
-        set.freedom().map_or(Ok(()), Err)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use super::format::{Ends, Format};
+use super::format::Format;
+use super::range::Range;
 use super::terms::{Flush, Terms};
 use crate::number::{Component, Rounding, Scalar, Undefined, Value};
 
@@ -152,19 +153,29 @@ impl Allowed {
         if self.is_nan(bits) { self.nan = Some(bits) } else { self.insert_run([self.rank(bits); 2]) }
     }
 
-    /// Adds the floats in a range of reals whose ends round in `directions`. If it reaches past the
-    /// greatest float, both that and infinity are among them.
-    pub(super) fn insert_reals(&mut self, format: &Format, ends: Ends, directions: [Rounding; 2]) {
-        let [low, high] = format.round(ends, directions);
-        if low <= high {
-            let [low, high] = [if low == 0.0 { -0.0 } else { low }, if high == 0.0 { 0.0 } else { high }];
-            self.insert_run(self.run(format.bits(low, Rounding::Rte), format.bits(high, Rounding::Rte)));
+    /// Adds the values in a range. The first range that is lost gives the reason why any value is allowed.
+    pub(super) fn insert_range(&mut self, range: Range) {
+        if let Some(loss) = range.loss().filter(|_| self.freedom.is_none()) {
+            *self = Self::anything(self.ty, loss.cause.unwrap_or(Freedom::Open));
         }
-        for (reach, sign) in [(-ends[0], format.sign_bit), (ends[1], 0)] {
-            if reach > format.greatest() {
-                self.insert_run(self.run(sign | (format.infinity_bits - 1), sign | format.infinity_bits));
+        if self.freedom.is_some() {
+            return;
+        }
+        self.nan =
+            self.nan.or(self.ty.format().and_then(|format| format.nan_bits()).filter(|_| range.may_be_nan()));
+        let word = |value: f64| value as i64 as u64 & self.ty.mask();
+        let runs = match Format::of(self.ty) {
+            _ if !range.has_numbers() => [None; 2],
+            Some(format) => {
+                [Some([format.bits(range.low, Rounding::Rtp), format.bits(range.high, Rounding::Rtn)]), None]
             }
-        }
+            None if self.ty.is_float() => [range.only_bits(self.ty).map(|bits| [bits; 2]), None],
+            None if range.low < 0.0 && range.high >= 0.0 => {
+                [Some([word(range.low), self.ty.mask()]), Some([0, word(range.high)])]
+            }
+            None => [Some(range.ends().map(word)), None],
+        };
+        runs.into_iter().flatten().for_each(|[first, last]| self.insert_run(self.run(first, last)));
     }
 
     /// Adds what a subnormal with the sign of `bits` flushes to.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use arrayvec::ArrayVec;
 use spirv::FPFastMathMode as FastMath;
 
-use super::format::{Ends, Format, INWARD, OUTWARD};
+use super::format::{Format, OUTWARD};
 use super::{Declared, Rules, Specials, Standard};
 use crate::eval::signature::Instance;
 use crate::eval::{Op, Signature};
@@ -82,7 +82,10 @@ impl Terms {
     pub fn new(instance: &Instance, signature: &Signature, mut rules: Rules) -> Self {
         let row = instance.op.row();
         // A row that rounds in a way of its own, whatever the controls say, is not relaxed either.
+        let has_32_bits =
+            signature.operands.iter().chain(&signature.results).any(|ty| ty.scalar().width() == 32);
         let relaxed = rules.relaxed
+            && has_32_bits
             && (row.controls, row.allowed.precision) != (ControlPolicy::Ignored, Precision::Rounded);
         if relaxed {
             // No execution mode applies, but a fast-math mask does.
@@ -158,6 +161,10 @@ impl Terms {
         Self { lenient: true, distributes: true, ..self.clone() }
     }
 
+    pub fn distributing(&self, distributes: bool) -> Self {
+        Self { distributes, ..self.clone() }
+    }
+
     /// The same, but keeping every subnormal.
     pub fn without_flushing(&self) -> Self {
         Self { flush: self.flush.map(|_| Flush::Never), ..self.clone() }
@@ -218,15 +225,5 @@ impl Terms {
             mode.denorm = if flush == Flush::Never { Denorm::Preserve } else { Denorm::Flush };
         }
         controls
-    }
-
-    /// The directions in which the ends of an error bound round to floats.
-    pub fn bound_directions(&self) -> [Rounding; 2] {
-        if self.standard == Standard::Cts { OUTWARD } else { INWARD }
-    }
-
-    /// Every correct rounding of the reals in a range.
-    pub fn rounded(&self, format: &Format, ends: Ends) -> Ends {
-        format.round(ends, self.declared_rounding.map_or(OUTWARD, |rounding| [rounding; 2]))
     }
 }

@@ -22,6 +22,11 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// Whether it has an error bound, of its own or from a formula.
+    pub fn has_tolerance(self) -> bool {
+        self == Self::Bounded || self.has_formula()
+    }
+
     /// Whether results are judged by a formula over other rows.
     pub fn has_formula(self) -> bool {
         matches!(self, Self::Inherited | Self::Unlisted | Self::Unspecified)

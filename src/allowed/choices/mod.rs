@@ -5,7 +5,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::graph::{run_formula, scalar_bindings};
+use super::formula::{run_formula, scalar_bindings};
 use super::terms::{Flush, Terms};
 use super::{Judge, format::Format};
 use crate::eval::Op;

@@ -43,7 +43,7 @@ impl Clone for Ranges {
 
 /// Runs `work`, which must be `#[inline(always)]`, compiled for the best instruction set.
 #[inline(always)]
-pub(super) fn in_simd<T>(work: impl FnOnce() -> T) -> T {
+pub fn in_simd<T>(work: impl FnOnce() -> T) -> T {
     on_level!(Level::default(), _ => work())
 }
 
@@ -223,6 +223,17 @@ impl Ranges {
                 passes
             },
         )
+    }
+
+    /// Sets more bits in the word of each lane.
+    pub fn note<const K: usize>(operands: [&Self; K], words: &mut [u64], bits: impl Fn([Range; K]) -> u64) {
+        in_simd(lane!(|| {
+            let views = View::of(operands, operands[0].lanes);
+            for (index, word) in words[..operands[0].lanes].iter_mut().enumerate() {
+                // SAFETY: the views have this many lanes.
+                *word |= bits(unsafe { View::at(&views, index) });
+            }
+        }));
     }
 
     /// Whether a test holds in every lane of one or more columns.

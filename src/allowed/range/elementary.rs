@@ -15,6 +15,7 @@ const SMALL: f64 = 1e-300;
 pub const TURNS_LIMIT: f64 = (1u64 << 40) as f64;
 
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+const LOG2_E_REST: f64 = 2.035_527_374_093_103_3e-17;
 const PI_REST: [f64; 2] = [1.224_646_799_147_353_2e-16, -2.994_769_809_718_339_7e-33];
 
 /// A range that holds the true values, given what these functions computed for its ends.
@@ -101,12 +102,17 @@ pub fn exp(x: f64) -> f64 {
     pick(x == f64::NEG_INFINITY, 0.0, saturated(Exponential::of(x).times(1.0), x))
 }
 
+/// `2^(x + rest)`, where `rest` is below the last place of `x`.
 #[inline(always)]
-pub fn exp2(x: f64) -> f64 {
+fn two_to(x: f64, rest: f64) -> f64 {
     let limited = max(-1012.0, min(1040.0, x));
     let anchored = limited + Grid::WHOLE;
-    let value = Exponential::new(anchored, (limited - (anchored - Grid::WHOLE)) * LN_2).times(1.0);
-    pick(x == f64::NEG_INFINITY, 0.0, saturated(value, x))
+    Exponential::new(anchored, (limited - (anchored - Grid::WHOLE) + rest) * LN_2).times(1.0)
+}
+
+#[inline(always)]
+pub fn exp2(x: f64) -> f64 {
+    pick(x == f64::NEG_INFINITY, 0.0, saturated(two_to(x, -0.0), x))
 }
 
 #[inline(always)]
@@ -129,18 +135,24 @@ pub fn tanh(x: f64) -> f64 {
     (less_one / (less_one + 2.0)).copysign(x)
 }
 
-/// A positive `x` as `2^whole * m` with `m` near 1, and `ln(m)`.
+/// A positive `x` as `2^whole * m` with `m` near 1.
 #[inline(always)]
-fn logarithm_parts(x: f64) -> (f64, f64) {
+fn reduced(x: f64) -> (f64, f64) {
     let is_small = x < SMALL;
     let bits = (x * pick(is_small, 18_446_744_073_709_551_616.0, 1.0)).to_bits();
     let exponent = bits.wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
-    let m = f64::from_bits(bits.wrapping_sub((exponent << 52) as u64));
-    let r = (m - 1.0) / (m + 1.0);
     (
         f64::from(exponent as i32) - pick(is_small, 64.0, 0.0),
-        (r + r) * polynomial(const { series::<10>(0) }, r * r),
+        f64::from_bits(bits.wrapping_sub((exponent << 52) as u64)),
     )
+}
+
+/// That `whole`, and `ln(m)`.
+#[inline(always)]
+fn logarithm_parts(x: f64) -> (f64, f64) {
+    let (whole, m) = reduced(x);
+    let r = (m - 1.0) / (m + 1.0);
+    (whole, (r + r) * polynomial(const { series::<10>(0) }, r * r))
 }
 
 /// `logarithm` for a positive finite `x`, and what any logarithm is elsewhere.
@@ -246,8 +258,33 @@ pub fn acos(x: f64) -> f64 {
     atan2(((1.0 - x) * (1.0 + x)).sqrt(), x)
 }
 
-/// It has branches, and so takes one lane at a time.
+/// `x^y` for a positive finite `x` and a finite `y`. The logarithm takes two `f64`s, since `y` magnifies its error.
+#[inline(always)]
 pub fn pow(x: f64, y: f64) -> f64 {
-    let value = libm::pow(x, y);
-    if x > 0.0 && x.is_finite() { saturated(value, y) } else { value }
+    let (whole, m) = reduced(x);
+    let (sum, inverse) = (m + 1.0, 1.0 / (m + 1.0));
+    let r = (m - 1.0) * inverse;
+    let r_rest = (-r).mul_add(m - (sum - 1.0), (-r).mul_add(sum, m - 1.0)) * inverse;
+    let square = r * r;
+    let tail = (r * square)
+        .mul_add(polynomial(const { tail_of(series::<13>(0)) }, square), r_rest.mul_add(square, r_rest));
+    // log2(m) is 2 (r + tail) / ln(2).
+    let main = r * (2.0 * LOG2_E);
+    let rest = tail.mul_add(2.0 * LOG2_E, r.mul_add(2.0 * LOG2_E_REST, r.mul_add(2.0 * LOG2_E, -main)));
+    let high = whole + main;
+    let rest = rest + (main - (high - whole));
+    let (high, rest) = (high + rest, rest - (high + rest - high));
+    let exponent = y * high;
+    let exponent_rest = pick(exponent.abs() < 2000.0, y.mul_add(rest, y.mul_add(high, -exponent)), 0.0);
+    saturated(two_to(exponent, exponent_rest), y)
+}
+
+const fn tail_of([_, tail @ ..]: [f64; 13]) -> [f64; 12] {
+    tail
+}
+
+/// `x^y` for any operands. A negative `x` counts by its magnitude.
+pub fn any_pow(x: f64, y: f64) -> f64 {
+    let is_ordinary = x != 0.0 && x.is_finite() && y.is_finite();
+    if is_ordinary { pow(x.abs(), y) } else { libm::pow(if x == 0.0 { x } else { x.abs() }, y) }
 }

@@ -19,7 +19,7 @@ pub struct Floats {
     pub grid: Grid,
     pub rounding: Option<Rounding>,
     pub may_flush: bool,
-    must_flush: bool,
+    pub must_flush: bool,
     keeps_flushed_sign: bool,
     is_relaxed: bool,
     assumes_no_nan: bool,
@@ -87,6 +87,14 @@ impl Floats {
         let low = pick(has_negative | !self.keeps_flushed_sign, -0.0, 0.0);
         let high = pick(has_positive | !self.keeps_flushed_sign, 0.0, -0.0);
         Range::select(has_negative | has_positive, Range::between(low, high), Range::EMPTY)
+    }
+
+    /// Whether an operand that is one value may be read as another, which is the zero of its sign or, if that
+    /// `flips`, the other zero.
+    #[inline(always)]
+    pub fn reads_as_zero(self, x: Range, flips: bool) -> bool {
+        let flushes = self.may_flush & (x.low != 0.0) & (x.low.abs() < self.grid.least_normal);
+        flushes & !(flips & self.keeps_flushed_sign) | flips & self.ignores_zero_sign & (x.low == 0.0)
     }
 
     /// It, and the zeros that it may be flushed to.

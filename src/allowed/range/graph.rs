@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
 use super::real::Function;
-use crate::allowed::graph::{run_formula, scalar_bindings};
+use crate::allowed::formula::{run_formula, scalar_bindings};
 use crate::eval::Op;
 use crate::eval::signature::TypeArguments;
 use crate::eval::walk::Interpretation;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::column::Ranges;
 use super::value::{Cause, Range};
 use crate::allowed::format::{Format, OUTWARD};
-use crate::allowed::graph::scalar_bindings;
+use crate::allowed::formula::scalar_bindings;
 use crate::eval::Op;
 use crate::eval::lanes::{WordFunction, Words, over_words};
 use crate::eval::signature::TypeArguments;

@@ -12,6 +12,7 @@
 //! | `any_order`, `distributed` | Sums and products that may be rearranged |
 //! | `graph`, `pass` | A row's formulas as nodes, and their evaluation |
 //! | `rule` | What one row allows |
+//! | `points` | That rule on operands that are known exactly |
 //! | `operation` | A whole instruction in a shader |
 
 mod any_order;
@@ -24,6 +25,7 @@ mod graph;
 mod members;
 mod operation;
 mod pass;
+mod points;
 mod real;
 mod rule;
 #[cfg(test)]
@@ -35,3 +37,4 @@ pub use column::Ranges;
 pub(crate) use column::lane;
 pub use operation::{Latitude, Operation, Scratch};
 pub use value::{Loss, Range};
+pub(super) use {column::in_simd, error::Floats, points::Points, rule::Rule};

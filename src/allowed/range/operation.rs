@@ -10,7 +10,7 @@ use super::error::Floats;
 use super::pass::Columns;
 use super::rule::Rule;
 use super::value::{Cause, Range};
-use crate::allowed::graph::run_formula;
+use crate::allowed::formula::run_formula;
 use crate::allowed::terms::Terms;
 use crate::allowed::{Declared, Rules, Specials};
 use crate::eval::signature::{Instance, TypeArguments};
@@ -207,24 +207,30 @@ impl Operation {
     ) -> Result<Self, TypeError> {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
+        Ok(Self::of(&instance, &signature, latitude, is_real))
+    }
+
+    pub(in crate::allowed) fn of(
+        instance: &Instance,
+        signature: &Signature,
+        latitude: Latitude,
+        is_real: bool,
+    ) -> Self {
         let terms = match is_real {
-            true => Terms::new(&instance, &signature, latitude.rules),
-            false => latitude.terms(&instance, &signature),
+            true => Terms::new(instance, signature, latitude.rules),
+            false => latitude.terms(instance, signature),
         };
         let scalars = |types: &[Type]| {
             Vec::from_iter(types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())))
         };
         let (mut steps, [operands, types]) =
             (Steps::default(), [&signature.operands, &signature.results].map(|types| scalars(types)));
-        let results = steps
-            .instruction(&instance, &signature, is_real)
-            .into_iter()
-            .zip(types.iter().copied())
-            .collect();
+        let results =
+            steps.instruction(instance, signature, is_real).into_iter().zip(types.iter().copied()).collect();
         // A negative value keeps its bits only if it is extended by its sign.
         let least = if operands.iter().chain(&types).any(|&ty| ty == Scalar::U32) { 0.0 } else { -32768.0 };
-        let is_plain = instance.form.componentwise || op.is_move();
-        Ok(Self {
+        let is_plain = instance.form.componentwise || instance.op.is_move();
+        Self {
             steps,
             operands,
             results,
@@ -232,7 +238,7 @@ impl Operation {
             relaxed_integers: (terms.relaxed && is_plain).then_some(Range::between(least, 32767.0)),
             terms,
             marks: latitude.marks,
-        })
+        }
     }
 
     /// Runs over one column for each component, all of one length. The instruction with `tag` is blamed for each

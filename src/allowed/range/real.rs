@@ -66,7 +66,8 @@ impl Function {
             SquareRoot => quick([a], out, lane!(|[x]| [root(x.low, DOWN), root(x.high, UP)])),
             InverseSquareRoot => quick([a], out, lane!(|[x]| inverse_rooted(x))),
             Remainder => quick([a, b], out, lane!(|[x, y]| remainder(x, y))),
-            Scale | Pow => quick([a, b], out, lane!(|_| UNSURE)),
+            Scale => quick([a, b], out, lane!(|_| UNSURE)),
+            Pow => quick([a, b], out, lane!(|[x, y]| power(x, y))),
             Atan2 => quick([a, b], out, lane!(|[y, x]| angle(y, x))),
             Sin | Cos | Tan => {
                 match self.primitive {
@@ -161,12 +162,13 @@ impl Function {
     #[inline(never)]
     fn repair(self, operands: [&Ranges; 3], arity: usize, out: &mut Ranges) {
         use Primitive::*;
-        // A power may be a number although an operand is NaN.
-        let keeps_nan = self.primitive != Pow;
+        let is_power = self.primitive == Pow;
         let has_domain = matches!(self.primitive, SquareRoot | InverseSquareRoot | Log | Log2)
             || matches!(self.primitive, Asin | Acos | Acosh | Atanh);
         let repaired = lane!(|own: Range, [a, b, c]: [Range; 3]| {
             let is_outside = own.low.is_nan() & own.high.is_nan() & has_domain & !a.has_zero();
+            // A power of 1, or to 0, is 1 although the other operand is NaN.
+            let keeps_nan = !(is_power & (b.has_zero() | absolute(a).covers(Range::between(1.0, 1.0))));
             let is_nan = is_outside | keeps_nan & !(a.has_numbers() & b.has_numbers() & c.has_numbers());
             let own = Range::select(is_nan, own.with_ends(Range::NAN.ends()).with_nan(true), own);
             own.depending_on(a).depending_on(b).depending_on(c)
@@ -239,7 +241,7 @@ impl Function {
             InverseSquareRoot => return directed(&|rounding| primitive::inverse_square_root(a, rounding)),
             Scale => return directed(&|rounding| primitive::scale(a, b as i32 as u32, rounding)),
             Remainder => return [primitive::remainder(a, b, Rounding::Rte); 2],
-            Pow => elementary::pow(a, b),
+            Pow => elementary::any_pow(a, b),
             Atan2 => elementary::atan2(a, b),
             Asin => elementary::asin(a),
             Acos => elementary::acos(a),
@@ -385,6 +387,16 @@ fn remainder(x: Range, y: Range) -> Ends {
     let whole = quotient(x.low.abs(), y.low.abs(), DOWN).floor();
     let rest = (-whole).mul_add(y.low.abs(), x.low.abs()).copysign(x.low);
     unless(!(x.is_point() & y.is_point() & (whole < 1e15)), [rest; 2])
+}
+
+/// A negative `x` counts by its magnitude.
+#[inline(always)]
+fn power(x: Range, y: Range) -> Ends {
+    let (x, grows, rises) = (absolute(x), y.low >= 0.0, x.least_magnitude() >= 1.0);
+    let low = elementary::pow(pick(grows, x.low, x.high), pick(rises, y.low, y.high));
+    let high = elementary::pow(pick(grows, x.high, x.low), pick(rises, y.high, y.low));
+    let is_monotonic = (grows | (y.high <= 0.0)) & (rises | (x.high <= 1.0));
+    unless(!(is_monotonic & x.is_finite() & y.is_finite() & (x.low > 0.0)), enclosed([low, high]))
 }
 
 #[inline(always)]

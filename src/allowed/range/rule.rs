@@ -9,7 +9,7 @@ use super::graph::{Calls, Graph, MAX_TERMS, Node, NodeId};
 use super::pass::{Columns, Errors, Found, Pass};
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
-use crate::allowed::graph::scalar_bindings;
+use crate::allowed::formula::scalar_bindings;
 use crate::allowed::narrow;
 use crate::allowed::terms::Terms;
 use crate::eval::signature::{Instance, TypeArguments};
@@ -143,6 +143,20 @@ impl Rule {
         self.outputs.len()
     }
 
+    pub fn is_componentwise(&self) -> bool {
+        self.op.row().forms[0].componentwise
+    }
+
+    pub(super) fn input_type(&self, index: usize) -> Scalar {
+        self.graph.nodes[index].1
+    }
+
+    /// The row and its format, if its value is a primitive that has no `f64` form.
+    pub(super) fn transcendental(&self) -> Option<(Op, &'static Format)> {
+        let has_f64 = self.op.row().forms[0].operands[0].kind.admits(Scalar::F64);
+        self.outputs[0].function.filter(|_| !has_f64).and(Format::of(self.ty)).map(|format| (self.op, format))
+    }
+
     /// The node of a true value. The primitives are the sharper on points, but a remainder and a power are not quick
     /// on other ranges.
     fn exact(&self, output: Output, by_formula: bool) -> NodeId {
@@ -151,22 +165,27 @@ impl Rule {
             .expect("it has either")
     }
 
-    /// The true values on points, without regard to where the row is undefined.
-    pub fn true_values(
+    /// The true values of one component on points, without regard to where the row is undefined.
+    pub(super) fn write_true_values(
+        &self,
+        inputs: &[&Ranges],
+        index: usize,
+        terms: &Terms,
+        memory: &mut Columns,
+        out: &mut Ranges,
+    ) {
+        let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
+        pass.write_exact(self.exact(self.outputs[index], false), out);
+    }
+
+    /// The values in real arithmetic.
+    pub(super) fn real(
         &self,
         inputs: &[&Ranges],
         terms: &Terms,
         memory: &mut Columns,
         results: &mut [Ranges],
     ) {
-        let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
-        for (&output, out) in self.outputs.iter().zip(results) {
-            pass.write_exact(self.exact(output, false), out);
-        }
-    }
-
-    /// The values in real arithmetic.
-    pub fn real(&self, inputs: &[&Ranges], terms: &Terms, memory: &mut Columns, results: &mut [Ranges]) {
         let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
         let form = &self.op.row().forms[0];
         let by_formula = calls(form, |callee| callee == Callee::Primitive(Primitive::Remainder as u16));
@@ -175,7 +194,7 @@ impl Rule {
     }
 
     /// What a driver may give, before a result is flushed or loses its special values.
-    pub fn allowed(
+    pub(super) fn allowed(
         &self,
         inputs: &[&Ranges],
         terms: &Terms,
@@ -199,7 +218,7 @@ impl Rule {
         let mut pass = Pass::new(&self.graph, inputs, terms, errors, memory);
         for (&output, out) in self.outputs.iter().zip(results) {
             match (self.op.row().allowed.precision, terms.format(self.ty)) {
-                (precision, Some(format)) if precision == Precision::Bounded || precision.has_formula() => {
+                (precision, Some(format)) if precision.has_tolerance() => {
                     self.with_tolerance(&mut pass, output, (format, terms), sharpen, out);
                 }
                 (precision, format) => {
@@ -226,8 +245,8 @@ impl Rule {
 
     fn round(&self, first: &Ranges, format: &Format, terms: &Terms, out: &mut Ranges) {
         let floats = Floats::new(format, terms);
-        if let Some(bits) = narrow::reserved(self.graph.nodes[0].1) {
-            let reserved = Range::of_bits(self.graph.nodes[0].1, bits);
+        if let Some(bits) = narrow::reserved(self.input_type(0)) {
+            let reserved = Range::of_bits(self.input_type(0), bits);
             out.update([first], lane!(|own, [x]| own.lost_if(x.covers(reserved), Cause::OPEN)));
         }
         if !floats.round(out, terms.unrounded) && self.ty.can_saturate() {

@@ -127,8 +127,13 @@ impl Range {
 
     /// Every value.
     pub fn anything(Loss { cause, tag }: Loss) -> Self {
-        let range = Self::EMPTY.lost_if(true, Cause::of(cause));
+        let range = Self::unknown(cause);
         Self { notes: stamped(range.notes, tag, 0), ..range }
+    }
+
+    /// Every value, with no instruction to blame yet.
+    pub fn unknown(cause: Option<Freedom>) -> Self {
+        Self::EMPTY.lost_if(true, Cause::of(cause))
     }
 
     /// Why it holds every value, if it does.
@@ -141,6 +146,12 @@ impl Range {
     #[inline(always)]
     pub fn is_lost(self) -> bool {
         self.notes >> CAUSE_SHIFT != 0
+    }
+
+    /// Whether it is lost to a special value that was assumed not to occur.
+    #[inline(always)]
+    pub fn is_voided(self) -> bool {
+        self.notes >> CAUSE_SHIFT & 0xff == u64::from(Cause::SPECIALS.0)
     }
 
     #[inline(always)]

@@ -1,11 +1,11 @@
-//! Records the filter of one instruction.
+//! Records a comparison of results with the evaluators' own, for a row without a tolerance.
 
 use arrayvec::ArrayVec;
 
 use super::logic::Truth;
 use crate::allowed::Verdict;
 use crate::allowed::format::{Format, OUTWARD};
-use crate::allowed::graph::run_formula;
+use crate::allowed::formula::run_formula;
 use crate::allowed::instruction::Instruction;
 use crate::allowed::terms::{Flush, Terms};
 use crate::eval::Op;
@@ -19,30 +19,30 @@ use crate::number::{Controls, Rounding, Scalar};
 
 /// What is known of one part of a result.
 #[derive(Clone, Copy, Default)]
-pub struct Findings {
+struct Findings {
     /// It is legal even under strict float controls.
-    pub fits: Truth,
+    fits: Truth,
     /// Any bits are legal, even under strict float controls.
-    pub void: Truth,
+    void: Truth,
     /// It may be NaN or infinite.
-    pub special: Truth,
+    special: Truth,
     /// What the other truths say may not be the whole story.
-    pub doubtful: Truth,
+    doubtful: Truth,
 }
 
 /// The program in the making.
-pub struct Plan<'a> {
-    pub steps: Recorder,
-    pub instruction: &'a Instruction,
-    pub terms: &'a Terms,
+pub struct Comparison<'a> {
+    steps: Recorder,
+    instruction: &'a Instruction,
+    terms: &'a Terms,
     /// Whether to try every way to round and flush, and not only the likeliest.
-    pub is_thorough: bool,
+    is_thorough: bool,
     /// The components of the operands, and the parts of the results.
-    pub operands: Vec<Lane>,
-    pub parts: Vec<Lane>,
+    operands: Vec<Lane>,
+    parts: Vec<Lane>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Comparison<'a> {
     pub fn new(instruction: &'a Instruction, terms: &'a Terms, is_thorough: bool) -> Self {
         let (mut steps, Instruction { instance, signature, .. }) = (Recorder::default(), instruction);
         let [operands, parts] = [&signature.operands, &signature.results].map(|types| {
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    pub fn any_operand(&mut self, test: impl Fn(&mut Recorder, Lane) -> Truth) -> Truth {
+    fn any_operand(&mut self, test: impl Fn(&mut Recorder, Lane) -> Truth) -> Truth {
         self.operands.clone().into_iter().fold(None, |any, operand| {
             let holds = test(&mut self.steps, operand);
             self.steps.or(any, holds)
@@ -74,7 +74,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Where some operand is a subnormal that may be flushed.
-    pub fn flushable_operand(&mut self) -> Truth {
+    fn flushable_operand(&mut self) -> Truth {
         let terms = self.terms;
         self.any_operand(|steps, operand| {
             steps.is_subnormal(operand).filter(|_| terms.flush(steps.scalar_of(operand)) != Flush::Never)
@@ -86,16 +86,8 @@ impl<'a> Plan<'a> {
             .to_vec()
     }
 
-    pub fn holds(&mut self, condition: Option<&Form>) -> Truth {
-        self.holds_under(condition, Controls::default())
-    }
-
-    pub fn holds_under(&mut self, condition: Option<&Form>, controls: Controls) -> Truth {
-        Some(Lane { reasons: None, ..self.formula(condition?, controls)[0] })
-    }
-
     /// The evaluators' value of each part.
-    pub fn own(&mut self, controls: Controls) -> Vec<Lane> {
+    fn own(&mut self, controls: Controls) -> Vec<Lane> {
         let Instruction { instance: instance @ Instance { op, form, .. }, signature, .. } = self.instruction;
         if let Some(fields) = op.row().allowed.fields {
             return self.formula(fields, controls);
@@ -113,7 +105,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes a legal value of a part into account. It fits only where `excluded` does not hold.
-    pub fn offer(&mut self, findings: &mut Findings, part: Lane, legal: Lane, excluded: Truth) {
+    fn offer(&mut self, findings: &mut Findings, part: Lane, legal: Lane, excluded: Truth) {
         let is_defined = self.steps.is_defined(legal).map(|value| Lane { value, reasons: None });
         let legal = Lane { reasons: None, ..legal };
         let (same, special) = (self.steps.same(part, legal), self.steps.is_special(legal));
@@ -126,7 +118,7 @@ impl<'a> Plan<'a> {
         findings.void = self.steps.or(findings.void, void);
     }
 
-    /// The findings for a row without a tolerance, from the likeliest way to round and to flush.
+    /// The findings from the likeliest way to round and to flush.
     fn of_likeliest_value(&mut self) -> Vec<Findings> {
         let (terms, rounding) = (self.terms, self.terms.declared_rounding.unwrap_or_default());
         let is_inexact = self.instruction.instance.op.row().allowed.precision != Precision::Exact;
@@ -145,7 +137,7 @@ impl<'a> Plan<'a> {
         parts.into_iter().zip(own).map(find).collect()
     }
 
-    /// The findings for a row without a tolerance, from each way to round and to flush.
+    /// The findings from each way to round and to flush.
     fn of_values(&mut self) -> Vec<Findings> {
         let (terms, facts) = (self.terms, &self.instruction.instance.op.row().allowed);
         let directions =
@@ -181,22 +173,19 @@ impl<'a> Plan<'a> {
         findings
     }
 
-    /// The program that gives the verdict of each lane as a byte. It takes the operands, the results
-    /// and, for an inherited row, whether each lane is tame.
+    /// The program that gives the verdict of each lane as a byte. It takes the operands and the results.
     pub fn program(mut self) -> Program {
         let (terms, Instance { op, form, .. }) = (self.terms, &self.instruction.instance);
         let facts = &op.row().allowed;
-        let has_tolerance = self.instruction.is_inherited() || facts.precision == Precision::Bounded;
         let findings = match Format::of(self.steps.scalar_of(self.parts[0])) {
-            Some(format) if self.instruction.is_inherited() => vec![self.of_formula(format)],
-            Some(format) if has_tolerance => vec![self.of_bounds(format)],
             // The evaluators round to these formats in one direction only.
             Some(format) if format.ty.is_narrow() => self.of_likeliest_value(),
             // A choice may be infinite where the value is not.
             _ if self.is_thorough || !facts.choices.is_empty() && !terms.owes_specials => self.of_values(),
             _ => self.of_likeliest_value(),
         };
-        let poison = self.holds(facts.maintenance8.filter(|_| !terms.maintenance8));
+        let poison = facts.maintenance8.filter(|_| !terms.maintenance8);
+        let poison = poison.map(|form| Lane { reasons: None, ..self.formula(form, Controls::default())[0] });
         let reserved =
             self.any_operand(Recorder::is_reserved).filter(|_| facts.precision == Precision::Rounded);
         let poison = self.steps.or(poison, reserved);
@@ -204,8 +193,7 @@ impl<'a> Plan<'a> {
         // Flushing only some of the operands may leave a result undefined.
         let floats =
             self.operands.iter().filter(|&&operand| self.steps.scalar_of(operand).is_float()).count();
-        let fragile =
-            self.flushable_operand().filter(|_| !has_tolerance && floats > 1 && !form.conditions.is_empty());
+        let fragile = self.flushable_operand().filter(|_| floats > 1 && !form.conditions.is_empty());
 
         let [unconstrained, allowed, undecided] =
             [Verdict::Unconstrained, Verdict::Allowed, Verdict::Undecided]

@@ -1,11 +1,11 @@
-//! The tests and truths that a filter is recorded from.
+//! The tests and truths that a comparison is recorded from.
 
 use crate::allowed::format::Format;
 use crate::allowed::narrow;
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder};
 use crate::eval::walk::Interpretation;
-use crate::number::{Controls, Denorm, Rounding, Scalar};
+use crate::number::{Controls, Scalar};
 
 /// A column of truths, which is absent if it is false everywhere.
 pub type Truth = Option<Lane>;
@@ -16,25 +16,13 @@ impl Recorder {
     }
 
     /// A row whose type variables all stand for the type of its last operand.
-    pub(super) fn row_under(&mut self, op: Op, operands: &[Lane], controls: Controls) -> Lane {
-        let ty = self.scalar_of(operands[operands.len() - 1]);
-        self.call(op, [ty, ty, Scalar::Bool], operands, controls)[0]
-    }
-
     pub(super) fn row(&mut self, op: Op, operands: &[Lane]) -> Lane {
-        self.row_under(op, operands, Controls::default())
-    }
-
-    pub(super) fn directed(&mut self, op: Op, operands: &[Lane], rounding: Rounding) -> Lane {
-        self.row_under(op, operands, Controls::uniform(rounding, Denorm::Preserve))
+        let ty = self.scalar_of(operands[operands.len() - 1]);
+        self.call(op, [ty, ty, Scalar::Bool], operands, Controls::default())[0]
     }
 
     pub(super) fn cast(&mut self, op: Op, lane: Lane, to: Scalar) -> Lane {
         self.call(op, [self.scalar_of(lane), to.signless(), Scalar::Bool], &[lane], Controls::default())[0]
-    }
-
-    pub(super) fn number(&mut self, format: &Format, value: f64, rounding: Rounding) -> Lane {
-        self.constant(format.ty, format.bits(value, rounding))
     }
 
     pub(super) fn or(&mut self, a: Truth, b: Truth) -> Truth {

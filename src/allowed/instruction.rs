@@ -44,8 +44,14 @@ fn ranges(values: &[Value]) -> impl Iterator<Item = Range> {
 impl Instruction {
     pub fn new(instance: Instance, signature: Signature, relaxed: Option<Rules>) -> Self {
         let mixes = instance.op.row().allowed.precision.has_formula() && !instance.form.componentwise;
-        let relax =
-            |rules| Operation::of(&instance, &signature, Latitude { rules, ..Latitude::default() }, false);
+        let relax = |rules| {
+            Operation::under(
+                &instance,
+                &signature,
+                Latitude { rules, ..Latitude::default() }.terms(&instance, &signature),
+                0,
+            )
+        };
         Self {
             mixing: mixes.then(|| Rule::mixing(&instance, &signature)),
             relaxed: relaxed.map(relax),

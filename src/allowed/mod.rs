@@ -16,7 +16,6 @@ mod narrow;
 mod offence;
 #[cfg(feature = "sweep")]
 pub(crate) mod possible;
-#[allow(dead_code, unused_imports)]
 pub(crate) mod range;
 mod rules;
 mod scalar;

@@ -4,10 +4,10 @@ use std::{fmt, str::FromStr};
 
 use crate::number::{Controls, Denorm, Mode, Rounding, Scalar, UnknownName};
 
-/// What NaN, infinity and -0 are owed.
+/// Which instructions must preserve NaN, infinity and -0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Specials {
-    /// Nothing, which is Vulkan's default.
+    /// None, which is Vulkan's default.
     #[default]
     Any,
     /// SignedZeroInfNanPreserve: the instructions that Vulkan lists for it respect them.
@@ -38,7 +38,7 @@ impl FromStr for Specials {
 /// Whose reading of the error bounds applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standard {
-    /// The specification's letter.
+    /// The specification's own.
     #[default]
     Letter,
     /// The conformance tests': the ends of a bound round outward, and f64 has ULPs of its own.
@@ -66,7 +66,7 @@ pub struct Declared {
     pub rounding: Option<Rounding>,
     /// Without one, any subnormal operand or result may be flushed or kept.
     pub denorm: Option<Denorm>,
-    /// What NaN, infinity and -0 are owed.
+    /// Which instructions must preserve NaN, infinity and -0.
     pub specials: Specials,
 }
 
@@ -89,7 +89,7 @@ pub struct Rules {
     pub no_unsigned_wrap: bool,
     /// The SaturatedToLargestFloat8NormalConversionEXT decoration.
     pub saturate: bool,
-    /// The RelaxedPrecision decoration.
+    /// The RelaxedPrecision decoration, under which the modes of 32-bit floats do not apply.
     pub relaxed: bool,
 }
 

@@ -15,13 +15,13 @@ pub enum Freedom {
     #[error(transparent)]
     Undefined(#[from] Undefined),
     /// An operand or the result may be NaN or infinite, and the declared modes owe those nothing.
-    #[error("NaN and infinity are not owed anything under these modes")]
+    #[error("NaN and infinity need not be preserved under these modes")]
     Specials,
     /// An operand is outside the domain of the error bound.
     #[error("the error bound does not cover this operand")]
     OutsideDomain,
     /// A step of the inherited formula may overflow, give NaN, or leave the domain of its bound.
-    #[error("a step of the formula has no error bound here")]
+    #[error("a step of the formula that sets its precision may overflow, give NaN or have no bound")]
     UnboundedStep,
     /// The result is poison without the maintenance8 feature.
     #[error("a negative operand needs maintenance8")]

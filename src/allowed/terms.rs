@@ -161,6 +161,11 @@ impl Terms {
         Self { lenient: true, distributes: true, ..self.clone() }
     }
 
+    /// The same for operands that are ranges, for which all that is in doubt is allowed.
+    pub fn over_ranges(&self) -> Self {
+        Self { lenient: true, in_shader: true, ..self.clone() }
+    }
+
     pub fn distributing(&self, distributes: bool) -> Self {
         Self { distributes, ..self.clone() }
     }

@@ -51,6 +51,7 @@ impl Group {
         let Signature { operands, results } = signature;
         let mut name = name(op, operands, results, rules.f32);
         name.extend((rules.saturate && signature.results[0].scalar().can_saturate()).then_some(" saturate"));
+        name.extend(rules.relaxed.then_some(" relaxed"));
         name.extend(rules.no_signed_wrap.then_some(" NoSignedWrap"));
         name.extend(rules.no_unsigned_wrap.then_some(" NoUnsignedWrap"));
         Ok(Self {

@@ -35,6 +35,9 @@ pub struct Judging {
     /// Make conversions to f8e4m3 and f8e5m2 saturate
     #[arg(long)]
     saturate: bool,
+    /// Take the instructions as decorated with RelaxedPrecision
+    #[arg(long)]
+    relaxed: bool,
 }
 
 impl Judging {
@@ -42,7 +45,8 @@ impl Judging {
     pub fn rules(self, modes: Modes) -> Rules {
         let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
         let standard = if self.cts { Standard::Cts } else { Standard::Letter };
-        Rules { standard, maintenance8: self.maintenance8, saturate: self.saturate, ..declared.into() }
+        let Self { maintenance8, saturate, relaxed, .. } = self;
+        Rules { standard, maintenance8, saturate, relaxed, ..declared.into() }
     }
 }
 

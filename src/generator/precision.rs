@@ -112,6 +112,9 @@ impl Keys {
         let mut bounds = [&[][..]; 3];
         for (name, list) in &self.bounds {
             let width = ["f16", "f32", "f64"].iter().position(|width| width == name);
+            if !(1..=2).contains(&list.len()) {
+                return Err("a type has one or two bounds".to_owned());
+            }
             let checked = list.iter().map(|bound| bound.check(&signature.names));
             bounds[width.ok_or(format!("`{name}` is not a float type"))?] =
                 checked.collect::<Result<Vec<_>, _>>()?.leak();

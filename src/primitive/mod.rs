@@ -16,6 +16,7 @@ mod remainder;
 mod roots;
 mod run;
 
+pub(crate) use arithmetic::two_sum;
 pub(crate) use generated::*;
 pub(crate) use run::{Columns, Kernel};
 

@@ -24,8 +24,11 @@ pub struct Selection {
     pub rounding: Vec<Option<Rounding>>,
     /// The denorm modes, likewise.
     pub denorm: Vec<Option<Denorm>>,
-    /// What special values are owed. The default is the strictest on offer.
+    /// Which instructions must preserve special values. The default is the strictest that is supported.
     pub specials: Option<Specials>,
+    /// Whether the instruction is decorated with RelaxedPrecision. By default, a device gets both kinds of test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relaxed: Option<bool>,
     /// The sources of operands. The default is all but [`Source::Exhaustive`].
     pub sources: Vec<Source>,
     /// The seed of the random inputs.
@@ -144,7 +147,24 @@ impl Selection {
                 tests.extend(sources.map(|&source| Test { rounding, denorm, source, ..test.clone() }));
             }
         }
+        let relaxed = Vec::from_iter(
+            tests
+                .iter()
+                .filter(|test| self.relaxes(test, offer))
+                .map(|test| Test { relaxed: true, ..test.clone() }),
+        );
+        tests.retain(|_| self.relaxed != Some(true));
+        tests.extend(relaxed);
         tests
+    }
+
+    /// Whether a test also runs under RelaxedPrecision. Unasked, that is so for floats in buffers and constants.
+    fn relaxes(&self, test: &Test, offer: Option<&Offer>) -> bool {
+        let is_usual = offer.is_some()
+            && matches!(test.source, Source::Buffer | Source::Constant)
+            && !test.op.is_move()
+            && test.floats().eq([Scalar::F32]);
+        test.can_be_relaxed() && self.relaxed.unwrap_or(is_usual)
     }
 
     /// The plan for a device with this offer, or for a compiler if there is none.

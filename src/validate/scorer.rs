@@ -31,8 +31,13 @@ struct Describer<'a> {
 
 fn rules(test: &Test, settings: &Settings) -> Rules {
     let standard = if settings.like_cts { Standard::Cts } else { Standard::Letter };
-    let mut rules =
-        Rules { standard, maintenance8: settings.maintenance8, saturate: test.saturate, ..Rules::default() };
+    let mut rules = Rules {
+        standard,
+        maintenance8: settings.maintenance8,
+        saturate: test.saturate,
+        relaxed: test.relaxed,
+        ..Rules::default()
+    };
     for float in test.denorm_types() {
         if let Some(declared) = rules.declared_mut(float) {
             declared.rounding = test.rounding.filter(|_| test.rounded_type() == Some(float));
@@ -52,7 +57,8 @@ impl<'a> Scorer<'a> {
             judged.types().all(|ty| ty.components() == 1 && Format::of(ty.scalar()).is_some());
         let has_plot =
             settings.plots && is_scalar_float && test.operands.len() <= 2 && !test.source.is_folded();
-        let plot = (has_plot && !test.op.is_move()).then(|| Plot::new(test.operands.len()));
+        // Errors under RelaxedPrecision would dwarf all others.
+        let plot = (has_plot && !test.op.is_move() && !test.relaxed).then(|| Plot::new(test.operands.len()));
         Ok(Self {
             outcome: Outcome { plot, ..Outcome::default() },
             describer: Describer {
@@ -61,7 +67,7 @@ impl<'a> Scorer<'a> {
                 judge: judge.clone(),
                 unflushed: judge.without_flushing(),
             },
-            search: Search::new(test, &judge, rules)?,
+            search: Search::new(test, &judge, rules)?.filter(|_| !test.relaxed),
             judge,
         })
     }

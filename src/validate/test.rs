@@ -63,6 +63,8 @@ pub struct Test {
     pub(super) specials: Specials,
     /// Whether it is decorated to saturate.
     pub(super) saturate: bool,
+    /// Whether it is decorated with RelaxedPrecision.
+    pub(super) relaxed: bool,
     pub(super) source: Source,
 }
 
@@ -92,6 +94,7 @@ impl Test {
             denorm: None,
             specials: Specials::Any,
             saturate: false,
+            relaxed: false,
             source: Source::Buffer,
         };
         let core = test.core();
@@ -199,6 +202,11 @@ impl Test {
             && self.results[0].scalar().can_saturate()
     }
 
+    /// Whether RelaxedPrecision can apply: it has a type of 32 bits, and declares no mode that this would undo.
+    pub(super) fn can_be_relaxed(&self) -> bool {
+        self.rounding.is_none() && self.denorm.is_none() && self.types().any(|ty| ty.scalar().width() == 32)
+    }
+
     /// Why no shader can run it, although the evaluators take it.
     pub(super) fn why_invalid(&self) -> Option<&'static str> {
         let is_below_byte = |ty: &Type| ty.scalar().is_float() && ty.scalar().width() < 8;
@@ -217,14 +225,20 @@ impl Test {
     }
 }
 
+/// The words for the decorations in a test's name.
+const SATURATE: &str = "saturate";
+const RELAXED: &str = "relaxed";
+
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let declared = Declared { rounding: self.rounding, denorm: self.denorm, specials: self.specials };
-        let (name, saturate) = (
-            name(self.op, &self.operands, &self.results, declared),
-            if self.saturate { " saturate" } else { "" },
-        );
-        write!(f, "{name}{saturate} source={}", self.source)
+        f.write_str(&name(self.op, &self.operands, &self.results, declared))?;
+        for (word, _) in
+            [(SATURATE, self.saturate), (RELAXED, self.relaxed)].into_iter().filter(|word| word.1)
+        {
+            write!(f, " {word}")?;
+        }
+        write!(f, " source={}", self.source)
     }
 }
 
@@ -236,9 +250,12 @@ impl FromStr for Test {
         let mut before = before.split_whitespace();
         let op: Op = before.next().ok_or(TestNameError::Form)?.parse()?;
         let operands: Vec<Type> = before.map(str::parse).collect::<Result<_, _>>()?;
-        let is_saturate = |word: &str| word.eq_ignore_ascii_case("saturate");
-        let results =
-            after.split_whitespace().filter(|word| !word.contains('=') && !is_saturate(word)).map(str::parse);
+        let is_decoration =
+            |word: &str| [SATURATE, RELAXED].iter().any(|known| word.eq_ignore_ascii_case(known));
+        let results = after
+            .split_whitespace()
+            .filter(|word| !word.contains('=') && !is_decoration(word))
+            .map(str::parse);
         let results: Vec<Type> = results.collect::<Result<_, _>>()?;
 
         let signatures = op.signatures();
@@ -255,9 +272,13 @@ impl FromStr for Test {
                 _ => return Err(TestNameError::Form),
             }
         }
-        test.saturate = after.split_whitespace().any(is_saturate);
+        [test.saturate, test.relaxed] = [SATURATE, RELAXED]
+            .map(|known| after.split_whitespace().any(|word| word.eq_ignore_ascii_case(known)));
         let why = match test.rounding {
             _ if test.saturate && !test.can_saturate() => Some("only a conversion to a float8 saturates"),
+            _ if test.relaxed && !test.can_be_relaxed() => {
+                Some("a relaxed test has a 32-bit type, and no rounding or denorm mode")
+            }
             Some(Rounding::Rtp | Rounding::Rtn) => Some("Vulkan rounds only with rte or rtz"),
             _ if test.source == Source::Exhaustive && !test.can_be_exhaustive() => {
                 Some("an exhaustive test takes vectors of 4 with 32 bits of input to a lane")

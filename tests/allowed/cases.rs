@@ -24,6 +24,7 @@ pub fn read(text: &str) -> (Judge, Vec<Value>) {
             ("cts", _) => rules.standard = Standard::Cts,
             ("maintenance8", _) => rules.maintenance8 = true,
             ("saturate", _) => rules.saturate = true,
+            ("relaxed", _) => rules.relaxed = true,
             ("nsw", _) => rules.no_signed_wrap = true,
             ("nuw", _) => rules.no_unsigned_wrap = true,
             _ if word.starts_with("to=") => to = Some(word[3..].parse().unwrap()),

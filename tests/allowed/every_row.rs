@@ -79,6 +79,7 @@ fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
                         maintenance8: rng.bool(),
                         no_signed_wrap: rng.u8(..4) == 0,
                         saturate: rng.bool(),
+                        relaxed: rng.u8(..12) == 0,
                         ..rules
                     };
                     let Signature { operands: types, results } = &group[rng.usize(..group.len())];
@@ -173,25 +174,36 @@ fn batches_agree_with_single_cases() {
     assert_eq!(rejected.take(), bounded.collect(), "each other row rejects some result");
 }
 
-/// The batch path asks once for all operands with the same leading bits whether a formula has a bound.
+/// A block of neighbouring operands is first tried as a whole, from its true values and the hull of its operands.
 #[test]
-fn batches_agree_where_a_formula_loses_its_bound() {
+fn batches_agree_on_neighbouring_operands() {
     use Op::*;
-    let rules = Declared { specials: Specials::Strict, ..Declared::default() }.into();
-    for op in [Sqrt, Tan, Asin, Acos, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Degrees, Pow, FRem, Distance] {
-        let arity = op.signatures()[0].operands.len();
-        let mut judge = Judge::new(op, &vec![Scalar::F16.into(); arity], None, rules).unwrap();
-        let mut rng = Rng::with_seed(7);
-        let case = |cell: u64| {
-            let bits = [cell << 3 | [1, 7][rng.usize(..2)], rng.u64(..)];
-            let operands =
-                Vec::from_iter(bits[..arity].iter().map(|&bits| Value::from_bits(Scalar::F16, bits)));
-            let results = own(&judge, rules, &operands);
-            [operands, results]
-        };
-        let cases = Vec::from_iter((0..1 << 13).map(case));
-        for ([operands, results], in_batch) in cases.iter().zip(in_batch(&mut judge, &cases)) {
-            assert_eq!(in_batch, judge.verdict(operands, results), "{op} {operands:?} giving {results:?}");
+    let (all_rules, mut rng) = (every_rules(), Rng::with_seed(7));
+    for op in [FDiv, Sqrt, Sin, Tan, Asin, Atan2, Sinh, Tanh, Acosh, Atanh, Exp, Log, Degrees, Pow, FRem] {
+        for round in 0..CASES / 4 {
+            let (ty, arity) = ([Scalar::F16, Scalar::F32][round % 2], op.signatures()[0].operands.len());
+            let rules = all_rules[rng.usize(..all_rules.len())];
+            let mut judge = Judge::new(op, &vec![ty.into(); arity], None, rules).unwrap();
+            let (starts, offset) = ([(); 2].map(|()| scalar(&mut rng, ty, round % 3 == 0)), rng.i64(-3..4));
+            let case = |lane: u64| {
+                let operands = Vec::from_iter(
+                    [starts[0] + lane, starts[1]][..arity].iter().map(|&bits| Value::from_bits(ty, bits)),
+                );
+                let bits = own(&judge, rules, &operands)[0].component(0).unwrap();
+                // Only a block with nothing wrong in it is settled so, and one result alone is off.
+                [
+                    operands,
+                    vec![Value::from_bits(ty, bits.wrapping_add_signed(if lane == 9 { offset } else { 0 }))],
+                ]
+            };
+            let cases = Vec::from_iter((0..if round % 8 < 2 { 300 } else { 16 }).map(case));
+            for ([operands, results], in_batch) in cases.iter().zip(in_batch(&mut judge, &cases)) {
+                assert_eq!(
+                    in_batch,
+                    judge.verdict(operands, results),
+                    "{op} {operands:?} giving {results:?} under {rules:?}"
+                );
+            }
         }
     }
 }

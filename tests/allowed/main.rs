@@ -7,4 +7,5 @@ mod formulas;
 #[cfg(feature = "oracle")]
 mod mpfr;
 mod narrow;
+mod relaxed;
 mod reports;

@@ -96,6 +96,15 @@ fn second_results_prefixes_decorations_and_undefined_values() {
 }
 
 #[test]
+fn relaxed_precision_is_a_decoration() {
+    let rows =
+        "op,type,decoration,a,b,result\nFAdd,f32,relaxedprecision,1.0,0.0001,1.0\nFAdd,f32,,1.0,0.0001,1.0";
+    let entries = check(rows).unwrap();
+    let found = Vec::from_iter(entries.iter().map(|entry| (&*entry.name, entry.outcome.tally.rejected)));
+    assert_eq!(found, [("FAdd f32 f32 -> f32 relaxed", 0), ("FAdd f32 f32 -> f32", 1)]);
+}
+
+#[test]
 fn numbers_as_spreadsheets_spell_them() {
     let text =
         "op;type;a;result\nSAbs;i32;\u{2212}12.0;1.20E+01\nFAbs;f32;-1.5,2;+1.5,2E0\nFAbs;f32x2;1,5;1,5\n";

@@ -54,6 +54,34 @@ fn a_part_of_an_exhaustive_test_meets_each_of_its_inputs() {
 }
 
 #[test]
+fn an_opcode_also_runs_under_relaxed_precision() {
+    let names = |option: &str| {
+        let report =
+            validate(&format!("--op FMul --type f32x2 --source buffer --round none {option} --json"))
+                .exits(0)
+                .json();
+        let entries = report["entries"].as_array().unwrap().iter();
+        let judged = entries.filter(|entry| entry["tally"]["allowed"].as_u64() > Some(1000));
+        Vec::from_iter(judged.map(|entry| entry["name"].as_str().unwrap().contains(" relaxed ")))
+    };
+    assert_eq!(
+        [names(""), names("--relaxed"), names("--relaxed false")],
+        [vec![false, true], vec![true], vec![false]]
+    );
+
+    let folder = tempfile::tempdir().unwrap();
+    let module = folder.path().join("case.spv");
+    validate(&format!(
+        "--test 'FMul f32 f32 -> f32 relaxed' --case '2 3' --save-module '{}'",
+        module.display()
+    ))
+    .exits(0);
+    let listing = Run::of(Command::new("spirv-dis").arg(module)).exits(0).out;
+    assert_eq!(listing.matches("RelaxedPrecision").count(), 1, "{listing}");
+    validate("--test 'FMul f16 f16 -> f16 relaxed'").exits(2).says("a relaxed test has a 32-bit type");
+}
+
+#[test]
 fn undefined_behaviour_never_runs() {
     let report = validate("--test 'UDiv u8 u8 -> u8 source=buffer' --json").exits(0).json();
     assert_eq!(

@@ -7,6 +7,7 @@
 mod logic;
 mod ranges;
 mod reference;
+mod shortcut;
 
 use ranges::OnRanges;
 use reference::Comparison;
@@ -56,7 +57,7 @@ fn bytes<'a>(column: &Column<'a>, start: usize, lanes: usize) -> &'a [u8] {
 impl Batches {
     pub fn new(instruction: &Instruction, terms: &Terms) -> Self {
         let program = |is_thorough| Comparison::new(instruction, terms, is_thorough).program();
-        let method = match OnRanges::new(instruction) {
+        let method = match OnRanges::new(instruction, terms) {
             Some(ranges) => Method::Ranges(ranges.into()),
             None => Method::Reference([false, true].map(program).into()),
         };

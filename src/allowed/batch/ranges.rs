@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable as pick;
 
+use super::shortcut::Shortcut;
 use super::{bytes, component};
 use crate::allowed::instruction::Instruction;
 use crate::allowed::judge::Evidence;
@@ -31,6 +32,7 @@ pub struct OnRanges {
     values: Vec<Ranges>,
     /// What is known of each component of the result.
     components: Vec<[u64; BLOCK]>,
+    shortcut: Option<Shortcut>,
 }
 
 #[derive(Clone)]
@@ -41,7 +43,7 @@ enum Source {
 
 impl OnRanges {
     /// None for a row that allows only the evaluators' own values.
-    pub fn new(instruction: &Instruction) -> Option<Self> {
+    pub fn new(instruction: &Instruction, terms: &Terms) -> Option<Self> {
         let outputs = instruction.signature.results.iter().map(|ty| ty.components()).sum();
         let source = match &instruction.relaxed {
             Some(operation) => {
@@ -49,7 +51,9 @@ impl OnRanges {
             }
             None => Source::Rule(instruction.rule()?, Points::default()),
         };
-        Some(Self { source, values: Vec::new(), components: vec![[0; BLOCK]; outputs] })
+        let shortcut =
+            if let Source::Rule(rule, _) = &source { Shortcut::new(instruction, rule, terms) } else { None };
+        Some(Self { shortcut, source, values: Vec::new(), components: vec![[0; BLOCK]; outputs] })
     }
 
     pub fn run(&mut self, instruction: &Instruction, terms: &Terms, columns: &[Column], codes: &mut [u8]) {
@@ -61,7 +65,17 @@ impl OnRanges {
         };
         let (lenient, strict, owes_specials) = (terms.lenient(), terms.strict(), terms.owes_specials);
         let is_relaxed_tolerance = instruction.is_open(&lenient);
+        if let Some(shortcut) = &mut self.shortcut {
+            shortcut.prepare(columns, BLOCK);
+        }
         for (start, codes) in (0..).step_by(BLOCK).zip(codes.chunks_mut(BLOCK)) {
+            if let (Some(shortcut), Source::Rule(rule, points)) = (&mut self.shortcut, &mut self.source)
+                && let Some(verdict) =
+                    shortcut.verdict(rule, points, terms, columns, start..start + codes.len())
+            {
+                codes.fill(verdict as u8);
+                continue;
+            }
             let block = (&groups[..], start, codes.len());
             let cases = self.test(block, terms);
             let judge = lane!(|case: u64| {
@@ -127,14 +141,16 @@ impl OnRanges {
                             test_reading(result, [range, value], known);
                         }
                     });
-                    for (values, floats) in
-                        self.values.iter().zip(columns).filter_map(|found| Some((found.0, floats(found.1)?)))
-                    {
-                        Ranges::note(
-                            [values],
-                            &mut cases,
-                            lane!(|[x]| pick(floats.is_ordinary(x), 0, UNUSUAL)),
-                        );
+                    for (index, (values, column)) in self.values.iter().zip(columns).enumerate() {
+                        let Some(floats) = floats(column) else { continue };
+                        // Where special values are preserved already, strict controls only fix a flushed zero's sign.
+                        let (is_strict, is_result) = (terms.owes_specials, index >= operands.len());
+                        let is_unusual = lane!(|x: Range| {
+                            let may_be_flushed =
+                                (x.low.abs() < floats.grid.least_normal) & ((x.low == 0.0) == is_result);
+                            pick(is_strict, may_be_flushed, !floats.is_ordinary(x))
+                        });
+                        Ranges::note([values], &mut cases, lane!(|[x]| pick(is_unusual(x), UNUSUAL, 0)));
                     }
                 }
                 Source::Relaxed(operation, scratch, ranges) => {
@@ -148,12 +164,13 @@ impl OnRanges {
                     }
                 }
             }
-            let (cases, is_relaxed) = (&mut cases, terms.relaxed);
+            let (cases, if_free) =
+                (&mut cases, if terms.relaxed || terms.owes_specials { 0 } else { UNUSUAL });
             in_simd(lane!(|| {
                 for known in components {
                     for (case, &known) in cases.iter_mut().zip(&*known) {
                         *case |= pick(known & FITS == 0, MISSES, 0)
-                            | pick(known & FREE == 0, BOUND, pick(is_relaxed, 0, UNUSUAL))
+                            | pick(known & FREE == 0, BOUND, if_free)
                             | pick(known & (FREE | UNBOUNDED) == FREE, VOIDED, 0);
                     }
                 }

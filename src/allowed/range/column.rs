@@ -179,6 +179,16 @@ impl Ranges {
         self.update([other], lane!(|own, [other]| own.hull(other)));
     }
 
+    /// Makes it the hull of one or more columns.
+    pub(super) fn write_hull(&mut self, columns: &[&Self]) {
+        self.clone_from(columns[0]);
+        columns[1..].iter().for_each(|column| self.hull_with(column));
+    }
+
+    pub(super) fn is_all_lost(&self) -> bool {
+        self.get(0).is_lost() && Self::all([self], lane!(|[x]| x.is_lost()))
+    }
+
     /// Blames the instruction with `tag` for each new loss, and adds its marks.
     pub(super) fn stamp(&mut self, tag: u32, marks: u8) {
         let notes = self.parts_mut().2;

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable as pick;
 
 use crate::allowed::format::{Ends, Format};
 use crate::number::Rounding;
+use crate::primitive::two_sum;
 
 pub const DOWN: bool = false;
 pub const UP: bool = true;
@@ -62,6 +63,17 @@ pub fn product(a: f64, b: f64, up: bool) -> f64 {
     stepped(nearest, is_negative(negated_if(up, a).mul_add(b, negated_if(!up, nearest))), up)
 }
 
+/// `a * b + c`, and whether that is sure. It is not near the ends of `f64`'s range.
+#[inline(always)]
+pub fn fused(a: f64, b: f64, c: f64, up: bool) -> (f64, bool) {
+    let (nearest, product) = (a.mul_add(b, c), a * b);
+    let (small, rest) = two_sum(c, a.mul_add(b, -product));
+    let (high, low) = two_sum(product, small);
+    let error = (high - nearest) + low + rest;
+    let is_sure = (product.abs() > 1e-270) & (product.abs() + c.abs() < 1e300);
+    (stepped(nearest, negated_if(up, error) < 0.0, up), is_sure)
+}
+
 /// `a / b`, where `b` has no minus sign.
 #[inline(always)]
 pub fn quotient(a: f64, b: f64, up: bool) -> f64 {
@@ -109,6 +121,10 @@ pub struct Grid {
     pub epsilon: f64,
     /// Times a binade, this gives a number whose last place is the format's there. It is 0 for `f64`.
     anchor: f64,
+    /// The bits of an `f64` that a normal number of the format lacks.
+    dropped: u64,
+    /// Whether to round as if the exponent had no limits, which is quicker.
+    pub assumes_normal: bool,
 }
 
 impl Grid {
@@ -118,7 +134,15 @@ impl Grid {
     pub fn of(format: &Format) -> Self {
         let epsilon = format.epsilon();
         let anchor = if epsilon == f64::EPSILON { 0.0 } else { Self::WHOLE * epsilon };
-        Self { least_normal: format.least_normal(), greatest: format.greatest(), epsilon, anchor }
+        let dropped = (epsilon / f64::EPSILON) as u64 - 1;
+        Self {
+            least_normal: format.least_normal(),
+            greatest: format.greatest(),
+            epsilon,
+            anchor,
+            dropped,
+            assumes_normal: false,
+        }
     }
 
     #[inline(always)]
@@ -142,6 +166,10 @@ impl Grid {
     /// The float at or above `x`, or at or below it.
     #[inline(always)]
     pub fn toward(self, x: f64, up: bool) -> f64 {
+        if self.assumes_normal {
+            let away = pick(x.is_sign_negative() != up, self.dropped, 0);
+            return f64::from_bits(x.to_bits().wrapping_add(away) & !self.dropped);
+        }
         let x = negated_if(up, x);
         let (nearest, gap) = self.nearest(x);
         let below = nearest - pick(nearest > x, gap, 0.0);

@@ -55,9 +55,45 @@ impl Floats {
         Ranges::all([column], lane!(|[x]| self.is_ordinary(x)))
     }
 
+    /// The same without a rounding mode, and right only where a result turns out to be ordinary.
+    #[inline(always)]
+    fn on_normals(mut self) -> Self {
+        (self.grid.assumes_normal, self.rounding) = (true, None);
+        self
+    }
+
+    /// Makes `out` a function of the operands that rounds, and says whether all of it is ordinary. It is first tried
+    /// on normal numbers alone.
+    pub fn write<const K: usize>(
+        self,
+        operands: [&Ranges; K],
+        out: &mut Ranges,
+        function: impl Fn(Self, [Range; K]) -> Range + Copy,
+    ) -> bool {
+        out.resize(operands[0].len());
+        let is_ordinary = lane!(|x| self.is_ordinary(x));
+        let quick = lane!(|_, ranges| function(self.on_normals(), ranges));
+        let is_promising =
+            self.rounding.is_none() && operands.iter().all(|operand| self.is_ordinary(operand.get(0)));
+        is_promising && out.update_testing(operands, quick, is_ordinary) || {
+            let general = lane!(|_, ranges| function(self.on_all(), ranges));
+            out.update_testing(operands, general, is_ordinary)
+        }
+    }
+
+    /// The same, but so that the compiler knows that it assumes nothing.
+    #[inline(always)]
+    fn on_all(mut self) -> Self {
+        self.grid.assumes_normal = false;
+        self
+    }
+
     /// Every correct rounding of its numbers.
     #[inline(always)]
     pub fn rounded(self, x: Range) -> Range {
+        if self.grid.assumes_normal {
+            return x.with_ends(self.grid.outward(x.ends()));
+        }
         let (down, up) = (self.rounding.unwrap_or(Rounding::Rtn), self.rounding.unwrap_or(Rounding::Rtp));
         x.with_ends([self.grid.round(x.low, down), self.grid.round(x.high, up)])
     }
@@ -66,8 +102,10 @@ impl Floats {
     pub fn round(self, column: &mut Ranges, keeps_exact: bool) -> bool {
         let is_ordinary = lane!(|x| self.is_ordinary(x));
         if self.rounding.is_none() {
-            let outward = lane!(|x: Range, []: [Range; 0]| x.with_ends(self.grid.outward(x.ends())));
-            return column.update_testing([], outward, is_ordinary);
+            // Rounding outward to more floats first changes nothing.
+            let outward = lane!(|floats: Self, x: Range| x.with_ends(floats.grid.outward(x.ends())));
+            return column.update_testing([], lane!(|x, []| outward(self.on_normals(), x)), is_ordinary)
+                || column.update_testing([], lane!(|x, []| outward(self.on_all(), x)), is_ordinary);
         }
         let rounded = lane!(|x: Range, []: [Range; 0]| {
             // A result may count as subnormal before it is rounded.
@@ -101,6 +139,16 @@ impl Floats {
     #[inline(always)]
     pub fn flushed(self, x: Range) -> Range {
         x.hull(Range::select(self.may_flush, self.flushed_to(x), Range::EMPTY))
+    }
+
+    /// The same inside a formula, whose range does not turn on the sign of a zero.
+    #[inline(always)]
+    pub fn flushed_unsigned(self, x: Range) -> Range {
+        x.hull(Range::select(
+            self.may_flush & self.flushed_to(x).has_numbers(),
+            Range::between(0.0, 0.0),
+            Range::EMPTY,
+        ))
     }
 
     /// It, as far to either side as flushing may move it to one.
@@ -242,17 +290,30 @@ impl Bounds {
             pick(all, 0.0, b.ulps + b.ulps_per_unit * growth),
         );
         let absolute = max(pick(some, a.absolute, 0.0), pick(all, 0.0, b.absolute));
-        lane!(|exact: f64| max(self.relative * exact, max(absolute, ulps * self.unit.ulp(exact))))
+        lane!(|exact: f64| max(absolute, ulps * self.unit.ulp(exact)))
+    }
+
+    /// The least error for any operands that have a bound, at a true value of this magnitude or more.
+    #[inline(always)]
+    pub fn least_error(self, exact: f64) -> f64 {
+        let (ulp, [a, b]) = (self.unit.ulp(exact), self.lines);
+        min(max(a.absolute, a.ulps * ulp), max(b.absolute, b.ulps * ulp))
     }
 
     /// How far results may pass each end of a range of true values. A value just inside the range reaches further
     /// than the end itself if it has the next binade's ULP.
     #[inline(always)]
-    pub fn around(self, exact: Range, first: Range, limited: Range) -> Ends {
+    pub fn around(self, grid: Grid, exact: Range, first: Range, limited: Range) -> Ends {
         let error = self.error(first, limited);
-        let above_low = min(exact.low + 2.0 * error(exact.low.abs()), exact.high);
-        let below_high = max(exact.high - 2.0 * error(exact.high.abs()), exact.low);
-        [error(max(exact.low.abs(), above_low.abs())), error(max(exact.high.abs(), below_high.abs()))]
+        let (mut below, mut above) = (error(exact.low), error(exact.high));
+        if grid.assumes_normal {
+            // An infinite error is not ordinary, so the lane is tried again.
+            above = pick(below == above, above, f64::INFINITY);
+        } else {
+            below = max(below, error(min(exact.low + 2.0 * below, exact.high)));
+            above = max(above, error(max(exact.high - 2.0 * above, exact.low)));
+        }
+        [max(self.relative * exact.low.abs(), below), max(self.relative * exact.high.abs(), above)]
     }
 
     /// The floats that are at most these distances below and above two true values.
@@ -267,6 +328,9 @@ impl Bounds {
 /// float below or above, both that and infinity are among them.
 #[inline(always)]
 pub fn with_overflow(grid: Grid, [low, high]: Ends, [below, above]: [bool; 2]) -> Ends {
+    if grid.assumes_normal {
+        return [pick(below, f64::NEG_INFINITY, low), pick(above, f64::INFINITY, high)];
+    }
     let (low, high) = (pick(low == 0.0, -0.0, low), pick(high == 0.0, 0.0, high));
     [
         pick(below, f64::NEG_INFINITY, lesser(low, grid.greatest)),

@@ -37,4 +37,9 @@ pub use column::Ranges;
 pub(crate) use column::lane;
 pub use operation::{Latitude, Operation, Scratch};
 pub use value::{Loss, Range};
-pub(super) use {column::in_simd, error::Floats, points::Points, rule::Rule};
+pub(super) use {
+    column::in_simd,
+    error::{Bounds, Floats},
+    points::Points,
+    rule::Rule,
+};

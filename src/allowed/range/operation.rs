@@ -34,10 +34,8 @@ pub struct Latitude {
 }
 
 impl Latitude {
-    pub(super) fn terms(self, instance: &Instance, signature: &Signature) -> Terms {
-        let mut terms = Terms::new(instance, signature, self.rules);
-        terms.lenient = true;
-        terms.in_shader = true;
+    pub(in crate::allowed) fn terms(self, instance: &Instance, signature: &Signature) -> Terms {
+        let mut terms = Terms::new(instance, signature, self.rules).over_ranges();
         terms.unrounded = self.unrounded;
         terms.fast_math = self.fast_math;
         terms.owes_specials = terms.assumed().is_empty();
@@ -207,19 +205,22 @@ impl Operation {
     ) -> Result<Self, TypeError> {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
-        Ok(Self::of(&instance, &signature, latitude, is_real))
+        let terms = if is_real {
+            Terms::new(&instance, &signature, latitude.rules)
+        } else {
+            latitude.terms(&instance, &signature)
+        };
+        Ok(Self::under(&instance, &signature, terms, latitude.marks))
     }
 
-    pub(in crate::allowed) fn of(
+    /// It is in real arithmetic unless the terms are for ranges.
+    pub(in crate::allowed) fn under(
         instance: &Instance,
         signature: &Signature,
-        latitude: Latitude,
-        is_real: bool,
+        terms: Terms,
+        marks: u8,
     ) -> Self {
-        let terms = match is_real {
-            true => Terms::new(instance, signature, latitude.rules),
-            false => latitude.terms(instance, signature),
-        };
+        let is_real = !terms.in_shader;
         let scalars = |types: &[Type]| {
             Vec::from_iter(types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())))
         };
@@ -237,7 +238,7 @@ impl Operation {
             mixes: !is_plain && !terms.owes_specials,
             relaxed_integers: (terms.relaxed && is_plain).then_some(Range::between(least, 32767.0)),
             terms,
-            marks: latitude.marks,
+            marks,
         }
     }
 
@@ -247,7 +248,7 @@ impl Operation {
         if operands[0].len() == 0 {
             return results.iter_mut().for_each(|result| result.resize(0));
         }
-        self.run_steps(operands, scratch);
+        let is_settled = self.run_steps(operands, scratch) && !self.terms.relaxed;
         for (index, (&(source, ty), result)) in self.results.iter().zip(results).enumerate() {
             let is_last_use = !self.results[index + 1..].iter().any(|later| later.0 == source);
             match source {
@@ -258,17 +259,18 @@ impl Operation {
                 Source::Operand(operand) => result.clone_from(operands[operand]),
             }
             if self.terms.in_shader {
-                self.finish(operands, ty, result);
+                self.finish(operands, ty, is_settled, result);
             }
             result.stamp(tag, self.marks);
         }
     }
 
-    fn run_steps(&self, operands: &[&Ranges], Scratch { registers, columns }: &mut Scratch) {
+    /// Says whether it is known that no result may be flushed or lose a special value.
+    fn run_steps(&self, operands: &[&Ranges], Scratch { registers, columns }: &mut Scratch) -> bool {
         if registers.len() < self.steps.registers {
             registers.resize_with(self.steps.registers, Ranges::default);
         }
-        let mut next = 0;
+        let (mut next, mut is_settled) = (0, !self.steps.steps.is_empty());
         for step in &self.steps.steps {
             let (earlier, later) = registers.split_at_mut(next);
             let column = |&source: &Source| match source {
@@ -276,6 +278,7 @@ impl Operation {
                 Source::Register(index) => &earlier[index],
             };
             next += 1;
+            is_settled &= matches!(step, Step::Call(..));
             match *step {
                 Step::Constant(ty, bits) => later[0].fill(Range::of_bits(ty, bits), operands[0].len()),
                 Step::Undefine(ref sources, reason) => {
@@ -291,18 +294,21 @@ impl Operation {
                     let results = &mut later[..rule.outputs()];
                     next += results.len() - 1;
                     if self.terms.in_shader {
-                        rule.allowed(&inputs, &self.terms, &mut |_| {}, columns, results);
+                        is_settled &= rule.allowed(&inputs, &self.terms, &mut |_| {}, columns, results);
                     } else {
                         rule.real(&inputs, &self.terms, columns, results);
                     }
                 }
             }
         }
+        is_settled
     }
 
-    fn finish(&self, operands: &[&Ranges], ty: Scalar, result: &mut Ranges) {
+    fn finish(&self, operands: &[&Ranges], ty: Scalar, is_settled: bool, result: &mut Ranges) {
         let floats = |ty| Some(Floats::new(self.terms.format(ty)?, &self.terms));
-        if let Some(floats) = floats(ty).filter(|floats| !floats.are_settled(result)) {
+        if let Some(floats) =
+            (!is_settled).then(|| floats(ty)).flatten().filter(|floats| !floats.are_settled(result))
+        {
             floats.settle(result, true);
         }
         if let Some(survivors) = self.relaxed_integers {

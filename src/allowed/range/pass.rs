@@ -1,5 +1,6 @@
 //! Evaluates the nodes of a graph over columns, each when it is first needed.
 
+use std::cell::Cell;
 use std::hint::select_unpredictable as pick;
 use std::mem::take;
 
@@ -40,6 +41,8 @@ pub struct Found {
 #[derive(Clone, Default)]
 pub struct Columns {
     columns: Vec<Ranges>,
+    spare: Ranges,
+    kernels: members::Kernels,
     /// For each node, without errors and with them.
     found: Vec<[Option<Found>; 2]>,
 }
@@ -61,6 +64,13 @@ pub struct Pass<'a> {
     errors: Errors,
     memory: &'a mut Columns,
     used: usize,
+    spare: Cell<Ranges>,
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.memory.spare = self.spare.take();
+    }
 }
 
 impl<'a> Pass<'a> {
@@ -73,7 +83,7 @@ impl<'a> Pass<'a> {
     ) -> Self {
         memory.found.clear();
         memory.found.resize(graph.nodes.len(), [None; 2]);
-        Self { graph, inputs, terms, errors, memory, used: 0 }
+        Self { graph, inputs, terms, errors, spare: take(&mut memory.spare).into(), memory, used: 0 }
     }
 
     pub fn column(&self, found: Found) -> &Ranges {
@@ -94,6 +104,12 @@ impl<'a> Pass<'a> {
         let is_finite = write(self, &mut column);
         self.memory.columns[index] = column;
         Found { place: Place::Column(index), is_finite }
+    }
+
+    /// Replaces `column` by what `write` makes of it.
+    pub fn rewrite(&self, column: &mut Ranges, write: impl FnOnce(&Ranges, &mut Ranges) -> bool) -> bool {
+        let old = std::mem::replace(column, self.spare.take());
+        (write(&old, column), self.spare.set(old)).0
     }
 
     /// The true value of a node.
@@ -176,10 +192,12 @@ impl<'a> Pass<'a> {
             }
             Node::Members(op, types, member, ref operands) => {
                 let operands = self.each(operands, with_errors);
-                let controls = self.terms.keeping(Default::default());
-                self.add(|pass, out| {
-                    (members::apply((op, types, member), controls, &pass.columns(&operands), out), false).1
-                })
+                let (mut kernels, row) = (take(&mut self.memory.kernels), (op, types, member));
+                let found = self.add(|pass, out| {
+                    (kernels.apply(row, pass.terms, &pass.columns(&operands), out), false).1
+                });
+                self.memory.kernels = kernels;
+                found
             }
             Node::Neighbours(operand) => {
                 let (operand, grid) = (self.evaluate(operand, with_errors), Format::of(ty).map(Grid::of));
@@ -242,7 +260,7 @@ impl<'a> Pass<'a> {
         let flushed = lane!(|x, []: [Range; 0]| Range::select(
             is_symmetric,
             floats.flushed_or_mirrored(x),
-            floats.flushed(x)
+            floats.flushed_unsigned(x)
         ));
         column.update_testing(
             [],
@@ -254,6 +272,9 @@ impl<'a> Pass<'a> {
     fn step(&mut self, op: Op, operands: &[NodeId], value: NodeId, ty: Scalar) -> Found {
         let is_chain = op.row().allowed.associative && (operands.len() > 2 || self.errors.are_symmetric);
         let found = self.each(operands, true);
+        if found.iter().any(|&operand| self.column(operand).is_all_lost()) {
+            return self.add(|pass, out| (out.write_hull(&pass.columns(&found)), false).1);
+        }
         match (&self.graph.nodes[value].0, self.terms.format(ty)) {
             (_, Some(format)) if is_chain && self.terms.in_shader => self.in_any_order(op, operands, format),
             (&Node::Real(function, _), _) if is_chain => self.in_each_order(op, function, &found, ty),
@@ -282,15 +303,9 @@ impl<'a> Pass<'a> {
                 Precision::Rounded => floats.round(out, true),
                 Precision::Bounded => {
                     let bounds = Bounds::new(op, format, self.terms);
-                    let operands = [0, bounds.operand].map(|index| self.column(operands[index]));
-                    let bounded = lane!(|exact, [first, limited]: [Range; 2]| bounded(
-                        bounds,
-                        floats.grid,
-                        exact,
-                        first,
-                        limited
-                    ));
-                    out.update_testing(operands, bounded, lane!(|x| floats.is_ordinary(x)))
+                    let [first, limited] = [0, bounds.operand].map(|index| self.column(operands[index]));
+                    let bounded = lane!(|floats: Floats, ranges| bounded(bounds, floats.grid, ranges));
+                    self.rewrite(out, |exact, out| floats.write([exact, first, limited], out, bounded))
                 }
                 _ => floats.are_ordinary(out),
             }
@@ -424,8 +439,8 @@ fn selected([condition, a, b]: [Range; 3]) -> Range {
 
 /// What a step with an error bound may give. Without a bound, that reaches infinity.
 #[inline(always)]
-fn bounded(bounds: Bounds, grid: Grid, exact: Range, first: Range, limited: Range) -> Range {
-    let [below, above] = bounds.around(exact, first, limited);
+fn bounded(bounds: Bounds, grid: Grid, [exact, first, limited]: [Range; 3]) -> Range {
+    let [below, above] = bounds.around(grid, exact, first, limited);
     let [low, high] = bounds.floats_within(grid, exact.ends(), [below, above]);
     let has_bound = bounds.cover(limited) & (max(below - exact.low, exact.high + above) < bounds.limit);
     let range = exact.hull(Range::between(low, pick(has_bound, high, f64::INFINITY)));

@@ -74,6 +74,13 @@ impl Rule {
 }
 
 impl Points {
+    /// The true values of a componentwise row, as they are known before the evaluators are asked.
+    pub fn true_values(&mut self, rule: &Rule, operands: &[&Ranges], terms: &Terms) -> &Ranges {
+        self.results.resize_with(1, Ranges::default);
+        rule.write_true_values(operands, 0, terms, &mut self.columns, &mut self.results[0]);
+        &self.results[0]
+    }
+
     /// Visits the results, before they are flushed or lose their special values, for each way to read the operands:
     /// a subnormal may be flushed, and a zero may lose its sign. The first takes them as they are.
     pub fn each_reading(

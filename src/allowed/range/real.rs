@@ -9,7 +9,7 @@ use std::hint::select_unpredictable as pick;
 use arrayvec::ArrayVec;
 
 use super::column::{Ranges, in_simd, lane};
-use super::directed::{DOWN, UP, greater, inverse_root, lesser, max, product, quotient, root, sum};
+use super::directed::{DOWN, UP, fused, greater, inverse_root, lesser, max, product, quotient, root, sum};
 use super::elementary::{self, TURNS_LIMIT, enclosed};
 use super::value::{Cause, Range, merged};
 use crate::allowed::format::{Ends, Format, OUTWARD, power_of_two};
@@ -60,9 +60,12 @@ impl Function {
         }
         let is_plain = match self.primitive {
             Add => quick([a, b], out, lane!(|[a, b]| added(a, b))),
-            Multiply => quick([a, b], out, lane!(|[a, b]| multiplied(a, b))),
+            Multiply => {
+                quick([a, b], out, lane!(|[a, b]| simply_multiplied(a, b)))
+                    || quick([a, b], out, lane!(|[a, b]| multiplied(a, b)))
+            }
             Divide => quick([a, b], out, lane!(|[a, b]| divided(a, b))),
-            FusedMultiplyAdd => quick([a, b, c], out, lane!(|[a, b, c]| fused(a, b, c))),
+            FusedMultiplyAdd => quick([a, b, c], out, lane!(|[a, b, c]| multiplied_and_added(a, b, c))),
             SquareRoot => quick([a], out, lane!(|[x]| [root(x.low, DOWN), root(x.high, UP)])),
             InverseSquareRoot => quick([a], out, lane!(|[x]| inverse_rooted(x))),
             Remainder => quick([a, b], out, lane!(|[x, y]| remainder(x, y))),
@@ -95,8 +98,14 @@ impl Function {
                     Log => unary!(log),
                     _ => unary!(log2),
                 }
-                let primitive = self.primitive;
-                out.update_testing([a], lane!(|own, [x]| monotonic(primitive, x, own)), is_plain)
+                match self.primitive {
+                    turning @ (Acos | Cosh | Tanh) => {
+                        out.update_testing([a], lane!(|own, [x]| monotonic(turning, x, own)), is_plain)
+                    }
+                    _ => {
+                        out.update_testing([a], lane!(|own, [x]| x.with_ends(enclosed(own.ends()))), is_plain)
+                    }
+                }
             }
             _ => return self.apply_exact([a, b], modulus, out),
         };
@@ -267,7 +276,8 @@ fn quick<const K: usize>(
     ends: impl Fn([Range; K]) -> Ends,
 ) -> bool {
     let range = lane!(|_, ranges: [Range; K]| {
-        let notes = merged(merged(ranges[0].notes, ranges[K / 2].notes), ranges[K - 1].notes);
+        let notes = if K > 1 { merged(ranges[0].notes, ranges[K - 1].notes) } else { ranges[0].notes };
+        let notes = if K > 2 { merged(notes, ranges[K / 2].notes) } else { notes };
         Range { notes, ..Range::EMPTY }.with_ends(ends(ranges))
     });
     out.update_testing(operands, range, is_plain)
@@ -369,11 +379,25 @@ fn divided(a: Range, b: Range) -> Ends {
     unless(may_be_nan | b.low.is_sign_negative(), [low, high])
 }
 
+/// The same where `b` has one sign and nothing is infinite, which takes half the work.
 #[inline(always)]
-fn fused(a: Range, b: Range, c: Range) -> Ends {
+fn simply_multiplied(a: Range, b: Range) -> Ends {
+    let is_negative = b.low.is_sign_negative();
+    let (least, greatest) = (pick(is_negative, a.high, a.low), pick(is_negative, a.low, a.high));
+    let low = product(least, pick(least.is_sign_negative(), b.high, b.low), DOWN);
+    let high = product(greatest, pick(greatest.is_sign_negative(), b.low, b.high), UP);
+    let is_simple = (is_negative == b.high.is_sign_negative()) & (high - low < f64::INFINITY);
+    unless(!is_simple, [low, high])
+}
+
+#[inline(always)]
+fn multiplied_and_added(a: Range, b: Range, c: Range) -> Ends {
     let product = a.with_ends(multiplied(a, b));
+    let [low, high] = unless(!product.has_numbers(), added(product, c));
+    // On points, two roundings would not be sharp.
     let is_blunt = a.is_point() & b.is_point() & c.is_point() & (product.low != product.high);
-    unless(is_blunt | !product.has_numbers(), added(product, c))
+    let ((below, is_sure), (above, _)) = (fused(a.low, b.low, c.low, DOWN), fused(a.low, b.low, c.low, UP));
+    unless(is_blunt & !is_sure, [pick(is_blunt, below, low), pick(is_blunt, above, high)])
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable as pick;
 
 use super::column::{Ranges, lane};
-use super::directed::{DOWN, UP, max, min, sum};
+use super::directed::{DOWN, Grid, UP, max, min, sum};
 use super::error::{Bounds, Floats, with_overflow};
 use super::graph::{Calls, Graph, MAX_TERMS, Node, NodeId};
 use super::pass::{Columns, Errors, Found, Pass};
@@ -165,7 +165,7 @@ impl Rule {
             .expect("it has either")
     }
 
-    /// The true values of one component on points, without regard to where the row is undefined.
+    /// The true values of one component on points.
     pub(super) fn write_true_values(
         &self,
         inputs: &[&Ranges],
@@ -176,6 +176,7 @@ impl Rule {
     ) {
         let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
         pass.write_exact(self.exact(self.outputs[index], false), out);
+        self.undefine(&mut pass, terms, out);
     }
 
     /// The values in real arithmetic.
@@ -193,7 +194,8 @@ impl Rule {
         self.undefine(&mut pass, terms, &mut results[0]);
     }
 
-    /// What a driver may give, before a result is flushed or loses its special values.
+    /// What a driver may give, before a result is flushed or loses its special values. Says whether it is known that
+    /// neither can happen.
     pub(super) fn allowed(
         &self,
         inputs: &[&Ranges],
@@ -201,36 +203,33 @@ impl Rule {
         sharpen: Sharpen,
         memory: &mut Columns,
         results: &mut [Ranges],
-    ) {
-        let is_lost =
-            |input: &&Ranges| input.get(0).is_lost() && Ranges::all([input], lane!(|[x]| x.is_lost()));
-        if !self.op.is_move() && inputs.iter().any(is_lost) {
-            for out in results {
-                out.clone_from(inputs[0]);
-                inputs[1..].iter().for_each(|input| out.hull_with(input));
-            }
-            return;
+    ) -> bool {
+        if !self.op.is_move() && inputs.iter().any(|input| input.is_all_lost()) {
+            results.iter_mut().for_each(|out| out.write_hull(inputs));
+            return true;
         }
         let errors = Errors {
             are_symmetric: terms.in_shader && self.is_polynomial,
             distribute: terms.distributes && self.has_unlisted_forms,
         };
         let mut pass = Pass::new(&self.graph, inputs, terms, errors, memory);
+        let mut is_settled = true;
         for (&output, out) in self.outputs.iter().zip(results) {
-            match (self.op.row().allowed.precision, terms.format(self.ty)) {
+            is_settled &= match (self.op.row().allowed.precision, terms.format(self.ty)) {
                 (precision, Some(format)) if precision.has_tolerance() => {
-                    self.with_tolerance(&mut pass, output, (format, terms), sharpen, out);
+                    self.with_tolerance(&mut pass, output, (format, terms), sharpen, out)
                 }
                 (precision, format) => {
                     pass.write_exact(self.exact(output, false), out);
                     self.add_choices(&mut pass, output, out);
-                    if let Some(format) = format.filter(|_| precision == Precision::Rounded) {
-                        self.round(inputs[0], format, terms, out);
-                    }
+                    format.is_some_and(|format| {
+                        precision == Precision::Rounded && self.round(inputs[0], format, terms, out)
+                    })
                 }
-            }
+            };
             self.undefine(&mut pass, terms, out);
         }
+        is_settled
     }
 
     fn add_choices(&self, pass: &mut Pass, output: Output, out: &mut Ranges) {
@@ -243,13 +242,15 @@ impl Rule {
         }
     }
 
-    fn round(&self, first: &Ranges, format: &Format, terms: &Terms, out: &mut Ranges) {
+    /// Says whether every result is ordinary.
+    fn round(&self, first: &Ranges, format: &Format, terms: &Terms, out: &mut Ranges) -> bool {
         let floats = Floats::new(format, terms);
         if let Some(bits) = narrow::reserved(self.input_type(0)) {
             let reserved = Range::of_bits(self.input_type(0), bits);
             out.update([first], lane!(|own, [x]| own.lost_if(x.covers(reserved), Cause::OPEN)));
         }
-        if !floats.round(out, terms.unrounded) && self.ty.can_saturate() {
+        let is_ordinary = floats.round(out, terms.unrounded);
+        if !is_ordinary && self.ty.can_saturate() {
             let (saturates, has_infinity, greatest) =
                 (terms.saturates(), format.has_infinity(), floats.grid.greatest);
             let limited = lane!(|x: Range, []: [Range; 0]| {
@@ -259,6 +260,7 @@ impl Rule {
             });
             out.update([], limited);
         }
+        is_ordinary
     }
 
     fn undefine(&self, pass: &mut Pass, terms: &Terms, out: &mut Ranges) {
@@ -278,7 +280,7 @@ impl Rule {
         }
     }
 
-    /// A row with an error bound or an inherited one.
+    /// A row with an error bound or an inherited one. Says whether every result is ordinary or lost.
     fn with_tolerance(
         &self,
         pass: &mut Pass,
@@ -286,64 +288,69 @@ impl Rule {
         (format, terms): (&Format, &Terms),
         sharpen: Sharpen,
         out: &mut Ranges,
-    ) {
+    ) -> bool {
         let (floats, operands) = (Floats::new(format, terms), [0, self.inputs - 1].map(|id| pass.exact(id)));
+        let formula = output.formulas.map(|formulas| formulas[usize::from(terms.lenient)]);
         let is_open = match self.op.row().allowed.precision {
             Precision::Unlisted => terms.follows_loose_letter(),
             precision => precision == Precision::Unspecified && terms.lenient,
         };
-        let special =
-            self.special.filter(|&node| terms.owes_specials && pass.truth(node, false) != Some(false));
-        let computed = output.formulas.map(|formulas| pass.computed(formulas[usize::from(terms.lenient)]));
-        if let Some(computed) = computed.filter(|_| is_open || terms.in_shader && self.is_polynomial) {
-            let finished = lane!(|[x]: [Range; 1]| {
+        if let Some(formula) = formula.filter(|_| is_open || terms.in_shader && self.is_polynomial) {
+            let finished = lane!(|floats: Floats, [x]: [Range; 1]| {
                 let rounded =
                     x.with_ends(with_overflow(floats.grid, floats.grid.outward(x.ends()), [false; 2]));
                 rounded.lost_if(!x.is_finite(), Cause::UNBOUNDED_STEP).lost_if(is_open, Cause::OPEN)
             });
-            return out.zip([pass.column(computed)], finished);
+            let computed = pass.computed(formula);
+            return floats.write([pass.column(computed)], out, finished);
         }
-        let bounds = computed.is_none().then(|| Bounds::new(self.op, format, terms));
+        let bounds = formula.is_none().then(|| Bounds::new(self.op, format, terms));
         if let Some(bounds) = bounds {
             let limited = pass.column(operands[bounds.operand]);
             let is_outside = lane!(|[x]: [Range; 1]| is_outside(bounds, x));
             if is_outside([limited.get(0)]) && Ranges::all([limited], is_outside) {
                 let lost = lane!(|[a, b]: [Range; 2]| a.hull(b).lost_if(true, Cause::OUTSIDE_DOMAIN));
-                return out.zip(operands.map(|operand| pass.column(operand)), lost);
+                out.zip(operands.map(|operand| pass.column(operand)), lost);
+                return true;
             }
+        }
+        let special =
+            self.special.filter(|_| terms.owes_specials).map(|node| (node, pass.truth(node, false)));
+        let special = special.filter(|special| special.1 != Some(false));
+        let is_all_special = special.is_some_and(|special| special.1.is_some()) && formula.is_some();
+        let computed = formula.filter(|_| !is_all_special).map(|formula| pass.computed(formula));
+        // A domain error would be the reason to give, but both are in doubt.
+        if let Some(computed) =
+            computed.filter(|&computed| special.is_none() && pass.column(computed).is_all_lost())
+        {
+            out.clone_from(pass.column(computed));
+            return true;
         }
 
         pass.write_exact(self.exact(output, terms.in_shader && self.inputs > 1), out);
         if output.function.is_some() {
             sharpen(out);
         }
-        // Where the row's own value or one of its choices is required, and where it has none.
-        let required = special.map(|special| (pass.exact(special), self.own_values(pass, output, out)));
-        let is_domain_error =
+        let may_be_domain_error =
             terms.lenient && output.function.is_some() && !Ranges::all([out], lane!(|[x]| !x.may_be_nan()));
-        let own = is_domain_error
-            .then(|| required.map_or_else(|| self.own_values(pass, output, out), |found| found.1));
-        match (computed, bounds) {
+        let own = (special.is_some() || may_be_domain_error).then(|| self.own_values(pass, output, out));
+        let (is_lenient, [first, last]) = (terms.lenient, operands.map(|operand| pass.column(operand)));
+        let is_ordinary = match (computed, bounds) {
             (Some(computed), _) => {
-                let (is_lenient, is_unrounded, outward) =
-                    (terms.lenient, terms.unrounded, terms.rounds_bounds_outward());
-                let mirrored = lane!(|exact, [computed]: [Range; 1]| mirrored(
-                    floats,
-                    [is_lenient, is_unrounded, outward],
-                    exact,
-                    computed
-                ));
-                out.update([pass.column(computed)], mirrored);
+                let flags = [is_lenient, terms.unrounded, terms.rounds_bounds_outward()];
+                let mirrored = lane!(|floats, ranges| mirrored(floats, flags, ranges));
+                pass.rewrite(out, |exact, out| floats.write([exact, pass.column(computed)], out, mirrored))
             }
             (None, Some(bounds)) => {
-                let is_lenient = terms.lenient;
                 let bounded =
-                    lane!(|exact, [a, b]: [Range; 2]| bounded(bounds, floats, is_lenient, exact, [a, b]));
-                out.update(operands.map(|operand| pass.column(operand)), bounded);
+                    lane!(|floats: Floats, ranges| bounded(bounds, floats.grid, is_lenient, ranges));
+                pass.rewrite(out, |exact, out| floats.write([exact, first, last], out, bounded))
             }
-            (None, None) => unreachable!("a row without formulas has bounds"),
-        }
-        if let Some((special, own)) = required {
+            (None, None) => false,
+        };
+        let Some(own) = own else { return is_ordinary };
+        if let Some((special, _)) = special {
+            let special = pass.exact(special);
             let limited = bounds.map_or(special, |bounds| operands[bounds.operand]);
             let chosen = lane!(|x: Range, [special, own, limited]: [Range; 3]| {
                 let is_bounded = bounds.is_none_or(lane!(|bounds| !is_outside(bounds, limited)));
@@ -351,16 +358,35 @@ impl Rule {
             });
             out.update([special, own, limited].map(|found| pass.column(found)), chosen);
         }
-        if let Some(own) = own {
+        if may_be_domain_error {
             self.open_domain_errors(pass, own, out);
         }
+        false
     }
 
     /// The true values in `exact`, and the row's further choices.
     fn own_values(&self, pass: &mut Pass, output: Output, exact: &Ranges) -> Found {
-        let mut own = exact.clone();
-        self.add_choices(pass, output, &mut own);
-        pass.add(|_, out| (*out = own, false).1)
+        let choices = Vec::from_iter(self.choices.iter().map(|&choice| pass.selected(choice, false)));
+        let others = choices.into_iter().filter(|&choice| Some(choice) != output.function);
+        let others = Vec::from_iter(others.map(|choice| pass.exact(choice)));
+        pass.add(|pass, out| {
+            out.clone_from(exact);
+            others.iter().for_each(|&other| out.hull_with(pass.column(other)));
+            false
+        })
+    }
+
+    /// The least error that a componentwise row surely may have, wherever it has a bound at all: its own, or that of
+    /// its formula's last step.
+    pub fn least_bounds(&self, format: &Format, terms: &Terms) -> Option<Bounds> {
+        let node = |id: NodeId| &self.graph.nodes[id].0;
+        let last = match self.outputs[0].formulas.map(|formulas| node(formulas[0])) {
+            Some(Node::Either(options)) => node(options[0]),
+            Some(last) => last,
+            None => return Some(Bounds::new(self.op, format, terms)),
+        };
+        let Node::Step(op, ..) = *last else { return None };
+        (op.row().allowed.precision == Precision::Bounded).then(|| Bounds::new(op, format, terms))
     }
 
     /// GLSL.std.450 and IEEE 754 give a domain error NaN, but Vulkan's error bounds make it poison.
@@ -386,19 +412,20 @@ fn is_outside(bounds: Bounds, limited: Range) -> bool {
 /// The results of a row with an error bound. Unless it `is_lenient`, they are allowed wherever in its enclosure the
 /// true value is.
 #[inline(always)]
-fn bounded(
-    bounds: Bounds,
-    floats: Floats,
-    is_lenient: bool,
-    exact: Range,
-    [first, last]: [Range; 2],
-) -> Range {
-    let (grid, limited) = (floats.grid, Range::select(bounds.operand == 0, first, last));
-    let errors @ [below, above] = bounds.around(exact, first, limited);
+fn bounded(bounds: Bounds, grid: Grid, is_lenient: bool, [exact, first, last]: [Range; 3]) -> Range {
+    let limited = Range::select(bounds.operand == 0, first, last);
+    let errors @ [below, above] = bounds.around(grid, exact, first, limited);
     let [low, high] = [pick(is_lenient, exact.low, exact.high), pick(is_lenient, exact.high, exact.low)];
     let overflows = [below > low + grid.greatest, above > grid.greatest - high];
     let range =
         exact.with_ends(with_overflow(grid, bounds.floats_within(grid, [low, high], errors), overflows));
+    if grid.assumes_normal {
+        return Range::select(
+            bounds.cover(limited) & first.is_finite() & last.is_finite(),
+            range,
+            Range::NAN,
+        );
+    }
     // At an infinity, the function has a limit but no value.
     let range = range
         .lost_if(!bounds.cover(limited), Cause::OUTSIDE_DOMAIN)
@@ -415,8 +442,7 @@ fn bounded(
 fn mirrored(
     floats: Floats,
     [is_lenient, is_unrounded, outward]: [bool; 3],
-    exact: Range,
-    computed: Range,
+    [exact, computed]: [Range; 2],
 ) -> Range {
     let (grid, both) = (floats.grid, computed.hull(exact));
     let reach = floats.rounded(both);
@@ -425,7 +451,11 @@ fn mirrored(
     let floats_within = [grid.toward(low, !outward), grid.toward(high, outward)];
     let range =
         both.with_ends(with_overflow(grid, floats_within, [-low > grid.greatest, high > grid.greatest]));
+    let range = range.hull(Range::select(is_unrounded, both, Range::EMPTY));
+    if grid.assumes_normal {
+        return Range::select(both.is_finite(), range, Range::NAN);
+    }
     let is_forced = !is_lenient & both.is_one_special();
-    Range::select(is_forced, both, range.hull(Range::select(is_unrounded, both, Range::EMPTY)))
+    Range::select(is_forced, both, range)
         .lost_if(!is_forced & !(both.is_finite() & reach.is_finite()), Cause::UNBOUNDED_STEP)
 }

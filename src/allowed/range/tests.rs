@@ -8,14 +8,14 @@ use super::{AnyOrder, Latitude, Operation, Range, Ranges, Scratch};
 use crate::allowed::format::Format;
 use crate::allowed::{Declared, Judge, Rules, Specials, Standard};
 use crate::eval::{Op, Signature, evaluate};
-use crate::number::{Controls, Denorm, Rounding, Scalar, Value};
+use crate::number::{Controls, Denorm, Rounding, Scalar, Type, Value};
 
 /// Enough for a vector loop and its remainder.
-const LANES: usize = 41;
+const LANES: usize = 69;
 
 fn rounds() -> usize {
     std::env::var("FLOATFOLD_CASES")
-        .map_or(if cfg!(debug_assertions) { 2 } else { 12 }, |cases| cases.parse().unwrap())
+        .map_or(if cfg!(debug_assertions) { 2 } else { 8 }, |cases| cases.parse().unwrap())
 }
 
 fn rules(rng: &mut Rng) -> Rules {
@@ -84,13 +84,16 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
             let latitude = Latitude { rules, unrounded: rng.u8(..4) == 0, ..Latitude::default() };
             let relaxed = Latitude { rules: Rules { relaxed: rng.u8(..6) == 0, ..rules }, ..latitude };
             let operation = Operation::new(op, &signature.operands, to, relaxed).unwrap();
-            let scalars = |types: &[crate::number::Type]| {
+            let scalars = |types: &[Type]| {
                 Vec::from_iter(types.iter().flat_map(|ty| vec![ty.scalar(); ty.components()]))
             };
             let (types, results) = (scalars(&signature.operands), scalars(&signature.results));
             let lanes = Vec::from_iter((0..LANES).map(|lane| {
                 Vec::from_iter(types.iter().map(|&ty| members(&mut rng, ty, round % 2 == 1 && lane % 4 > 0)))
             }));
+            // Columns of points take paths of their own.
+            let point = |lane: &Vec<[u64; 3]>| Vec::from_iter(lane.iter().map(|members| [members[0]; 3]));
+            let lanes = if round % 4 == 2 { lanes.iter().map(point).collect() } else { lanes };
             let hull = |index: usize, lane: &Vec<[u64; 3]>| {
                 lane[index]
                     .map(|bits| Range::of_bits(types[index], bits))
@@ -101,7 +104,7 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
                 (0..types.len()).map(|index| column(lanes.iter().map(|lane| hull(index, lane)))),
             );
             let ranges = run(&operation, &operands, results.len());
-            for (lane, members) in lanes.iter().enumerate().flat_map(|lane| [lane; 2]) {
+            for (lane, members) in lanes.iter().enumerate() {
                 let mut words = members.iter().map(|members| members[rng.usize(..3)]);
                 let values = Vec::from_iter(
                     signature.operands.iter().map(|&ty| Value::from_fn(ty, |_| Ok(words.next().unwrap()))),
@@ -131,7 +134,7 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
     let is_open =
         |op: &&Op| op.name().ends_with("VALVE") || matches!(op, Op::Determinant | Op::MatrixInverse);
     let unbounded = Vec::from_iter(Op::ALL.iter().filter(|op| !is_open(op) && !bounded.contains(op)));
-    assert!(rounds() < 12 || unbounded.is_empty(), "{unbounded:?}");
+    assert!(rounds() < 8 || unbounded.is_empty(), "{unbounded:?}");
 }
 
 #[test]

@@ -131,11 +131,15 @@ fn read_rules(rows: &Rows<impl Read>, mut rules: Rules) -> Result<Rules, FileErr
         declared.specials = setting(rows, Field::Specials)?.unwrap_or(declared.specials);
     }
     for word in rows.text(Field::Decoration).split([' ', ',', '|']).filter(|word| !word.is_empty()) {
-        let known =
-            UnknownName::choose(word, "a decoration", &["NoSignedWrap", "NoUnsignedWrap", "Saturate"]);
+        let known = UnknownName::choose(
+            word,
+            "a decoration",
+            &["NoSignedWrap", "NoUnsignedWrap", "Saturate", "RelaxedPrecision"],
+        );
         match known.map_err(|error| rows.fault(Field::Decoration, error))? {
             "NoSignedWrap" => rules.no_signed_wrap = true,
             "Saturate" => rules.saturate = true,
+            "RelaxedPrecision" => rules.relaxed = true,
             _ => rules.no_unsigned_wrap = true,
         }
     }

@@ -77,7 +77,7 @@ pub struct Check {
     #[arg(long)]
     precise: bool,
     /// The compute shader that gave the results, or the module that has the function
-    #[arg(long, value_name = "SHADER", conflicts_with_all = ["op", "format", "result2", "precise", "ty", "to", "numbers", "saturate"])]
+    #[arg(long, value_name = "SHADER", conflicts_with_all = ["op", "format", "result2", "precise", "ty", "to", "numbers", "saturate", "relaxed"])]
     shader: Option<PathBuf>,
     /// The function that gave the results, by its debug name or as %ID
     #[arg(long, value_name = "NAME", requires = "shader")]

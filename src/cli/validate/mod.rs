@@ -105,9 +105,12 @@ struct Choice {
     /// The denorm mode to declare: preserve, flush or none [default: each that the device offers]
     #[arg(long, value_name = "MODE", value_delimiter = ',')]
     denorm: Vec<Declared<Denorm>>,
-    /// What NaN, infinity and -0 are owed: any, preserve or strict [default: the strictest on offer]
+    /// Which instructions preserve NaN, infinity and -0: any, preserve or strict [default: the strictest supported]
     #[arg(long, value_name = "LEVEL")]
     specials: Option<Specials>,
+    /// Whether to decorate the instruction with RelaxedPrecision: true or false [default: both, on a device]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    relaxed: Option<bool>,
     /// Where operands come from: buffer, constant, spec or exhaustive [default: the first three]
     #[arg(long, value_delimiter = ',')]
     source: Vec<Source>,
@@ -355,6 +358,7 @@ impl Choice {
             rounding: self.round.iter().map(|declared| declared.0).collect(),
             denorm: self.denorm.iter().map(|declared| declared.0).collect(),
             specials: self.specials,
+            relaxed: self.relaxed,
             sources,
             seed,
         }

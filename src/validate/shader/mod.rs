@@ -238,6 +238,9 @@ impl<'a> Writer<'a> {
         if test.saturate {
             builder.decorate(result, Decoration::SaturatedToLargestFloat8NormalConversionEXT, &[]);
         }
+        if test.relaxed {
+            builder.decorate(result, Decoration::RelaxedPrecision, &[]);
+        }
         match pointer {
             Some(pointer) => vec![result, builder.emit(Core::Load, types[1], &[pointer])],
             None if is_struct => (0..)

@@ -192,7 +192,7 @@ const _: () = {
         eval::Evaluator,
         allowed::Judge,
         allowed::Allowed,
-        allowed::Offence,
+        allowed::Violation,
     )>();
     is_shareable::<(passes::Options, passes::Folded, formula::Expr)>();
     is_error::<Undefined>();

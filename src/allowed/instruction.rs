@@ -4,9 +4,9 @@ use arrayvec::ArrayVec;
 
 use super::format::Format;
 use super::formula::run_formula;
+use super::permissions::Permissions;
 use super::range::{Latitude, Operation, Range, Ranges, Rule, Scratch};
 use super::scalar::Step;
-use super::terms::Terms;
 use super::{Allowed, Freedom, Rules};
 use crate::eval::lanes::Words;
 use crate::eval::signature::{Instance, TypeArguments};
@@ -48,7 +48,7 @@ impl Instruction {
             Operation::under(
                 &instance,
                 &signature,
-                Latitude { rules, ..Latitude::default() }.terms(&instance, &signature),
+                Latitude { rules, ..Latitude::default() }.permissions(&instance, &signature),
                 0,
             )
         };
@@ -71,10 +71,10 @@ impl Instruction {
 
     /// Whether it may give anything under RelaxedPrecision. Vulkan has no error bounds for that, and the conformance
     /// tests use those of f16.
-    pub fn is_open(&self, terms: &Terms) -> bool {
+    pub fn is_open(&self, permissions: &Permissions) -> bool {
         let precision = self.instance.op.row().allowed.precision;
-        terms.relaxed
-            && terms.follows_loose_letter()
+        permissions.relaxed
+            && permissions.allows_more_than_cts()
             && (precision.has_tolerance() || precision == Precision::Steps)
     }
 
@@ -95,17 +95,17 @@ impl Instruction {
     }
 
     /// The allowed values of each part.
-    pub fn allowed(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
+    pub fn allowed(&self, operands: &[Value], permissions: &Permissions) -> Vec<Allowed> {
         let Instance { op, form, .. } = self.instance;
         let empty = |ty: &Type| vec![Allowed::empty(ty.scalar()); ty.components()];
         let sets = match (&self.relaxed, &self.mixing) {
-            (None, None) => self.stepwise(operands, terms),
+            (None, None) => self.stepwise(operands, permissions),
             (Some(operation), _) => {
                 let mut sets = Vec::from_iter(self.signature.results.iter().flat_map(empty));
                 let operands = Vec::from_iter(ranges(operands).map(|range| Ranges::filled(range, 1)));
                 let mut results = vec![Ranges::default(); sets.len()];
                 operation.run(&Vec::from_iter(&operands), &mut results, 0, &mut Scratch::default());
-                let open = self.is_open(terms).then_some(Range::unknown(None));
+                let open = self.is_open(permissions).then_some(Range::unknown(None));
                 sets.iter_mut()
                     .zip(results)
                     .for_each(|(set, result)| set.insert_range(open.unwrap_or(result.get(0))));
@@ -113,27 +113,33 @@ impl Instruction {
             }
             (None, Some(rule)) => {
                 let mut sets = empty(&self.signature.results[0]);
-                rule.each_reading(ranges(operands), terms, |index, range| sets[index].insert_range(range));
+                rule.each_reading(ranges(operands), permissions, |index, range| {
+                    sets[index].insert_range(range)
+                });
                 sets
             }
         };
-        // A row that mixes its components is spoilt as a whole by one that is not finite.
+        // A row that mixes its components is poisoned as a whole by one that is not finite.
         let is_special = |(ty, component): (Scalar, Component)| {
             Format::of(ty).zip(component.ok()).is_some_and(|(format, bits)| !format.is_finite(bits))
         };
-        let is_spoilt = !terms.owes_specials
+        let is_poisoned = !permissions.preserves_specials
             && !form.componentwise
             && !op.is_move()
             && components(operands).any(is_special);
         let finish = |set: Allowed| {
-            if is_spoilt { Allowed::anything(set.ty(), Freedom::Specials) } else { set.finished(terms) }
+            if is_poisoned {
+                Allowed::anything(set.ty(), Freedom::Specials)
+            } else {
+                set.finished(permissions)
+            }
         };
         sets.into_iter().map(finish).collect()
     }
 
-    fn stepwise(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
+    fn stepwise(&self, operands: &[Value], permissions: &Permissions) -> Vec<Allowed> {
         let sets = components(operands).map(|(ty, component)| Allowed::only(ty, component));
-        let mut interpretation = Sets { sets: Vec::with_capacity(8), terms };
+        let mut interpretation = Sets { sets: Vec::with_capacity(8), permissions };
         interpretation.sets.extend(sets);
         if let Some(fields) = self.instance.op.row().allowed.fields {
             let inputs = Vec::from_iter(0..interpretation.sets.len());
@@ -159,14 +165,14 @@ impl Instruction {
     }
 
     /// About the exact value of a component of the first result, if that is a finite float.
-    pub fn exact(&self, operands: &[Value], index: usize, terms: &Terms) -> Option<f64> {
+    pub fn exact(&self, operands: &[Value], index: usize, permissions: &Permissions) -> Option<f64> {
         let (op, ty) = (&self.instance.op, self.signature.results[0]);
         Format::of(ty.scalar()).filter(|_| index < ty.components())?;
         let range = match &self.mixing {
-            Some(rule) => rule.true_value(ranges(operands), index, terms),
+            Some(rule) => rule.true_value(ranges(operands), index, permissions),
             None if op.row().allowed.precision.has_tolerance() => {
                 let own = ranges(operands).skip(index).step_by(ty.components());
-                Rule::shared(*op, self.instance.type_arguments()).true_value(own, 0, terms)
+                Rule::shared(*op, self.instance.type_arguments()).true_value(own, 0, permissions)
             }
             None => Range::point(self.in_f64(operands, index)?),
         };
@@ -198,7 +204,7 @@ impl Instruction {
 /// The interpretation in which a lane is the index of a small set, each of whose members is tried.
 struct Sets<'a> {
     sets: Vec<Allowed>,
-    terms: &'a Terms,
+    permissions: &'a Permissions,
 }
 
 impl Sets<'_> {
@@ -250,7 +256,7 @@ impl Interpretation for Sets<'_> {
             return [self.select(*condition, self.sets[*a].clone(), self.sets[*b].clone()); 2];
         }
         let mut member = |member| {
-            let step = Step::new(op, types, member, self.terms);
+            let step = Step::new(op, types, member, self.permissions);
             self.keep(self.each_choice(&step, operands, Words::default(), 0))
         };
         let first = member(0);

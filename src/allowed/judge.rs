@@ -7,7 +7,7 @@ use bytemuck::NoUninit;
 use super::batch::Batches;
 use super::format::Format;
 use super::instruction::Instruction;
-use super::terms::Terms;
+use super::permissions::Permissions;
 use super::{Allowed, Freedom, Rules};
 use crate::eval::batch::check_types;
 use crate::eval::{Column, ColumnError, Op, Signature, TypeError};
@@ -47,7 +47,7 @@ pub enum Verdict {
 #[derive(Clone)]
 pub struct Judge {
     pub(super) instruction: Instruction,
-    pub(super) terms: Terms,
+    pub(super) permissions: Permissions,
     /// Made by the first batch.
     batches: Option<Batches>,
 }
@@ -74,16 +74,20 @@ impl Judge {
     pub fn new(op: Op, operands: &[Type], to: Option<Type>, rules: Rules) -> Result<Self, TypeError> {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
-        let terms = Terms::new(&instance, &signature, rules);
+        let permissions = Permissions::new(&instance, &signature, rules);
         let instruction = environment::with_defaults(|| {
-            Instruction::new(instance, signature, terms.relaxed.then_some(rules))
+            Instruction::new(instance, signature, permissions.relaxed.then_some(rules))
         });
-        Ok(Self { instruction, terms, batches: None })
+        Ok(Self { instruction, permissions, batches: None })
     }
 
     /// A judge that lets no subnormal be flushed, so that its bounds are those of the arithmetic alone.
     pub fn without_flushing(&self) -> Self {
-        Self { instruction: self.instruction.clone(), terms: self.terms.without_flushing(), batches: None }
+        Self {
+            instruction: self.instruction.clone(),
+            permissions: self.permissions.without_flushing(),
+            batches: None,
+        }
     }
 
     /// The opcode.
@@ -98,19 +102,19 @@ impl Judge {
 
     /// The allowed values of each component of the results, or of each field of a packed result.
     pub fn allowed(&self, operands: &[Value]) -> Vec<Allowed> {
-        self.allowed_under(operands, &self.terms)
+        self.allowed_under(operands, &self.permissions)
     }
 
-    pub(super) fn allowed_under(&self, operands: &[Value], terms: &Terms) -> Vec<Allowed> {
+    pub(super) fn allowed_under(&self, operands: &[Value], permissions: &Permissions) -> Vec<Allowed> {
         assert!(have_types(operands, &self.signature().operands), "the operands have other types");
-        environment::with_defaults(|| self.instruction.allowed(operands, terms))
+        environment::with_defaults(|| self.instruction.allowed(operands, permissions))
     }
 
     /// The verdict on one case.
     pub fn verdict(&self, operands: &[Value], results: &[Value]) -> Verdict {
         assert!(have_types(results, &self.signature().results), "the results have other types");
         assert!(have_types(operands, &self.signature().operands), "the operands have other types");
-        environment::with_defaults(|| decide(&self.instruction, &self.terms, operands, results))
+        environment::with_defaults(|| decide(&self.instruction, &self.permissions, operands, results))
     }
 
     /// The operands and the results in one lane of the columns that [`run`](Self::run) takes.
@@ -132,16 +136,16 @@ impl Judge {
         if let Some(other) = operands.iter().chain(results).find(|column| column.lanes() != lanes) {
             return Err(ColumnError::Lengths(lanes, other.lanes()));
         }
-        let (instruction, terms) = (&self.instruction, &self.terms);
+        let (instruction, permissions) = (&self.instruction, &self.permissions);
         let batches = self
             .batches
-            .get_or_insert_with(|| environment::with_defaults(|| Batches::new(instruction, terms)));
+            .get_or_insert_with(|| environment::with_defaults(|| Batches::new(instruction, permissions)));
         let alone = |lane| {
             let [operands, results] = case(&instruction.signature, [operands, results], lane);
-            decide(instruction, terms, &operands, &results)
+            decide(instruction, permissions, &operands, &results)
         };
         Ok(environment::with_defaults(|| {
-            batches.run(instruction, terms, &[operands, results].concat(), alone)
+            batches.run(instruction, permissions, &[operands, results].concat(), alone)
         }))
     }
 }
@@ -172,11 +176,11 @@ impl Evidence {
         select_unpredictable(self.is_free, Verdict::Unconstrained, Verdict::Allowed)
     }
 
-    /// The verdict, except that a rejection is undecided if the results fit the lenient terms, and a deviation is
+    /// The verdict, except that a rejection is undecided if the results fit the lenient permissions, and a deviation is
     /// legal if they fit the strict ones.
     #[inline(always)]
-    pub fn verdict(self, owes_specials: bool) -> Verdict {
-        let is_final = self.is_ordinary | owes_specials & self.is_free;
+    pub fn verdict(self, preserves_specials: bool) -> Verdict {
+        let is_final = self.is_ordinary | preserves_specials & self.is_free;
         let if_wrong = select_unpredictable(self.is_voided, Verdict::Undecided, Verdict::Rejected);
         select_unpredictable(
             self.fits,
@@ -186,24 +190,33 @@ impl Evidence {
     }
 }
 
-fn decide(instruction: &Instruction, terms: &Terms, operands: &[Value], results: &[Value]) -> Verdict {
+fn decide(
+    instruction: &Instruction,
+    permissions: &Permissions,
+    operands: &[Value],
+    results: &[Value],
+) -> Verdict {
     let parts = instruction.parts(results);
     let fits = |sets: &[Allowed]| sets.iter().zip(&parts).all(|(set, &part)| admits(set, part));
-    let sets = instruction.allowed(operands, terms);
+    let sets = instruction.allowed(operands, permissions);
     let free = sets.iter().filter(|set| set.freedom().is_some()).count();
     // A pack may hide a float that is not normal.
     let is_packed = instruction.instance.op.row().allowed.fields.is_some();
     let evidence = Evidence {
         fits: fits(&sets),
         is_free: free == sets.len(),
-        is_voided: !terms.relaxed && sets.iter().any(|set| set.freedom() == Some(Freedom::Specials)),
-        is_ordinary: terms.relaxed
+        is_voided: !permissions.relaxed && sets.iter().any(|set| set.freedom() == Some(Freedom::Specials)),
+        is_ordinary: permissions.relaxed
             || parts.iter().any(Result::is_err)
             || free == 0 && !is_packed && operands.iter().chain(results).all(is_normal),
     };
-    match evidence.verdict(terms.owes_specials) {
-        Verdict::Rejected if fits(&instruction.allowed(operands, &terms.lenient())) => Verdict::Undecided,
-        Verdict::Deviation if fits(&instruction.allowed(operands, &terms.strict())) => evidence.if_legal(),
+    match evidence.verdict(permissions.preserves_specials) {
+        Verdict::Rejected if fits(&instruction.allowed(operands, &permissions.lenient())) => {
+            Verdict::Undecided
+        }
+        Verdict::Deviation if fits(&instruction.allowed(operands, &permissions.strict())) => {
+            evidence.if_legal()
+        }
         verdict => verdict,
     }
 }

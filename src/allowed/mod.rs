@@ -13,16 +13,16 @@ mod formula;
 mod instruction;
 mod judge;
 mod narrow;
-mod offence;
+pub(crate) mod permissions;
 #[cfg(feature = "sweep")]
 pub(crate) mod possible;
 pub(crate) mod range;
 mod rules;
 mod scalar;
 mod set;
-pub(crate) mod terms;
+mod violation;
 
 pub use judge::{Judge, Verdict};
-pub use offence::{Measure, Offence};
 pub use rules::{Declared, Rules, Specials, Standard};
 pub use set::{Allowed, Freedom};
+pub use violation::{Measure, Violation};

@@ -2,8 +2,8 @@
 
 use super::formula::{run_formula, scalar_bindings};
 use super::judge::admits;
+use super::permissions::Permissions;
 use super::scalar::Step;
-use super::terms::Terms;
 use super::{Allowed, Freedom, Judge};
 use crate::eval::direct::Direct;
 use crate::eval::lanes::padded;
@@ -50,9 +50,9 @@ impl Judge {
     ) -> Possible {
         let (op, types) = (self.op(), &self.signature().results);
         let lenient = estimate == Estimate::Over && !op.keeps_bits();
-        let mut terms = self.terms.strict();
-        (terms.lenient, terms.distributes) = (lenient, lenient);
-        let mut sets = self.allowed_under(operands, &terms);
+        let mut permissions = self.permissions.strict();
+        (permissions.lenient, permissions.distributes) = (lenient, lenient);
+        let mut sets = self.allowed_under(operands, &permissions);
         if types.len() > 1 {
             sets = sets.chunks(types[0].components()).nth(member).unwrap_or_default().to_vec();
         }
@@ -69,7 +69,7 @@ impl Judge {
         }
         let own = evaluate(op, operands, Some(types[0]), controls).map(|results| results[member]);
         let mut values = Vec::from_iter(own);
-        for value in self.by_formula(operands, &terms.without_flushing()) {
+        for value in self.by_formula(operands, &permissions.without_flushing()) {
             if !values.contains(&value)
                 && sets.iter().zip(value.components()).all(|(set, part)| admits(set, part))
             {
@@ -81,7 +81,7 @@ impl Judge {
 
     /// Some results of the inherited formulas, with each step at one end of its own range. The row's set comes
     /// from interval arithmetic, so its ends may be out of reach.
-    fn by_formula(&self, operands: &[Value], terms: &Terms) -> Vec<Value> {
+    fn by_formula(&self, operands: &[Value], permissions: &Permissions) -> Vec<Value> {
         let (instance, ty) = (&self.instruction.instance, self.signature().results[0]);
         if !self.instruction.is_inherited() || !instance.is_first_form() {
             return Vec::new();
@@ -91,7 +91,7 @@ impl Judge {
             for ends in [0, !0, 0x5555_5555, 0xaaaa_aaaa, 0x3333_3333, 0xcccc_cccc] {
                 let run = |lanes: Vec<Component>| {
                     run_formula(
-                        &mut Extremes { terms, ends },
+                        &mut Extremes { permissions, ends },
                         (form, &instance.bindings),
                         &lanes,
                         Controls::default(),
@@ -176,7 +176,7 @@ impl Possible {
 
 /// Each step gives the least or the greatest of its results, as the bits of `ends` say in turn.
 struct Extremes<'a> {
-    terms: &'a Terms,
+    permissions: &'a Permissions,
     ends: u32,
 }
 
@@ -205,7 +205,7 @@ impl Interpretation for Extremes<'_> {
         }
         self.ends = self.ends.rotate_right(1);
         let end = operands.iter().copied().collect::<Result<Vec<_>, _>>().and_then(|words| {
-            let set = Step::new(op, types, 0, self.terms).allowed(padded(&words));
+            let set = Step::new(op, types, 0, self.permissions).allowed(padded(&words));
             let mut ends = set.ranges().flat_map(|range| [*range.start(), *range.end()]);
             if self.ends & 1 == 0 { ends.next() } else { ends.last() }.ok_or(Undefined::Operand)
         });

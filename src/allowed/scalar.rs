@@ -4,8 +4,8 @@ use arrayvec::ArrayVec;
 
 use super::format::{Format, OUTWARD};
 use super::formula::{run_formula, scalar_bindings};
+use super::permissions::{Flush, Permissions};
 use super::range::{Range, Rule};
-use super::terms::{Flush, Terms};
 use super::{Allowed, Freedom, narrow};
 use crate::eval::Op;
 use crate::eval::direct::Direct;
@@ -27,11 +27,11 @@ pub struct Step<'a> {
     operands: ArrayVec<Option<&'static Format>, MAX_OPERANDS>,
     pub ty: Scalar,
     function: WordFunction,
-    terms: &'a Terms,
+    permissions: &'a Permissions,
 }
 
 impl<'a> Step<'a> {
-    pub fn new(op: Op, types: TypeArguments, member: usize, terms: &'a Terms) -> Self {
+    pub fn new(op: Op, types: TypeArguments, member: usize, permissions: &'a Permissions) -> Self {
         let (form, bindings) = (&op.row().forms[0], scalar_bindings(op, types));
         Self {
             op,
@@ -41,7 +41,7 @@ impl<'a> Step<'a> {
             function: over_words(op, member, types),
             bindings,
             types,
-            terms,
+            permissions,
         }
     }
 
@@ -54,38 +54,39 @@ impl<'a> Step<'a> {
     }
 
     pub fn allowed(&self, words: Words) -> Allowed {
-        let (facts, terms) = (self.facts, self.terms);
+        let (facts, permissions) = (self.facts, self.permissions);
         if facts.precision.has_tolerance() {
             let operands = self.floats(words).map(|(format, word)| Range::point(format.value(word)));
             let mut set = Allowed::empty(self.ty);
             Rule::shared(self.op, self.types)
-                .each_reading(operands, terms, |_, range| set.insert_range(range));
-            return set.finished(terms);
+                .each_reading(operands, permissions, |_, range| set.insert_range(range));
+            return set.finished(permissions);
         }
         let has_nan = || self.floats(words).any(|(format, word)| format.is_nan(word));
-        let freedom =
-            if !terms.owes_specials && self.floats(words).any(|(format, word)| !format.is_finite(word)) {
-                Freedom::Specials
-            } else if !terms.maintenance8 && self.holds(facts.maintenance8, words) {
-                Freedom::Maintenance8
-            } else if facts.precision == Precision::Rounded
-                && narrow::reserved(self.first_type()) == Some(words[0])
-            {
-                Freedom::Open
-            } else if terms.lenient
-                && self.op.row().controls == ControlPolicy::Ignored
-                && self.ty.is_integer()
-                && has_nan()
-            {
-                // A NaN's bits may change on the way to a cast.
-                Freedom::Open
-            } else {
-                let mut set = Allowed::empty(self.ty);
-                return match self.gather(words, 0, &mut set) {
-                    Ok(()) => set.finished(terms),
-                    Err(freedom) => Allowed::anything(self.ty, freedom),
-                };
+        let freedom = if !permissions.preserves_specials
+            && self.floats(words).any(|(format, word)| !format.is_finite(word))
+        {
+            Freedom::Specials
+        } else if !permissions.maintenance8 && self.holds(facts.maintenance8, words) {
+            Freedom::Maintenance8
+        } else if facts.precision == Precision::Rounded
+            && narrow::reserved(self.first_type()) == Some(words[0])
+        {
+            Freedom::Open
+        } else if permissions.lenient
+            && self.op.row().controls == ControlPolicy::Ignored
+            && self.ty.is_integer()
+            && has_nan()
+        {
+            // A NaN's bits may change on the way to a cast.
+            Freedom::Open
+        } else {
+            let mut set = Allowed::empty(self.ty);
+            return match self.gather(words, 0, &mut set) {
+                Ok(()) => set.finished(permissions),
+                Err(freedom) => Allowed::anything(self.ty, freedom),
             };
+        };
         Allowed::anything(self.ty, freedom)
     }
 
@@ -93,27 +94,32 @@ impl<'a> Step<'a> {
     /// flushed, and a zero may lose its sign.
     fn gather(&self, mut words: Words, index: usize, set: &mut Allowed) -> Result<(), Freedom> {
         let Some(operand) = self.operands.get(index) else {
-            if self.terms.lenient && self.holds(self.facts.disputed, words) {
+            if self.permissions.lenient && self.holds(self.facts.disputed, words) {
                 return Err(Freedom::Open);
             }
             return match Format::of(self.ty) {
                 Some(format) if self.facts.precision == Precision::Rounded && self.ty.is_narrow() => {
                     let to_f64 = over_words(self.op, 0, [self.first_type(), Scalar::F64, Scalar::Bool]);
                     let end = |rounding| {
-                        to_f64.call(words, &self.terms.keeping(rounding)).map_or(f64::NAN, f64::from_bits)
+                        to_f64
+                            .call(words, &self.permissions.keeping(rounding))
+                            .map_or(f64::NAN, f64::from_bits)
                     };
-                    narrow::insert_converted(set, format, OUTWARD.map(end), self.terms);
+                    narrow::insert_converted(set, format, OUTWARD.map(end), self.permissions);
                     Ok(())
                 }
                 _ => self.rounded(words, set),
             };
         };
         self.gather(words, index + 1, set)?;
-        let (word, terms) = (words[index], self.terms);
+        let (word, permissions) = (words[index], self.permissions);
         let Some(format) = operand else { return Ok(()) };
-        let flushes = format.is_subnormal(word) && terms.flush(format.ty) != Flush::Never;
-        let flips =
-            if flushes { !terms.keeps_flushed_sign } else { format.is_zero(word) && !terms.owes_specials };
+        let flushes = format.is_subnormal(word) && permissions.flush(format.ty) != Flush::Never;
+        let flips = if flushes {
+            !permissions.keeps_flushed_sign
+        } else {
+            format.is_zero(word) && !permissions.preserves_specials
+        };
         for (applies, zero) in [(flushes, word & format.sign_bit), (flips, !word & format.sign_bit)] {
             if applies {
                 words[index] = zero;
@@ -124,11 +130,12 @@ impl<'a> Step<'a> {
     }
 
     fn own(&self, words: Words, rounding: Rounding) -> Component {
-        self.function.call(words, &self.terms.keeping(rounding))
+        self.function.call(words, &self.permissions.keeping(rounding))
     }
 
     fn formula(&self, form: &Form, words: Words, rounding: Rounding) -> Component {
-        run_formula(&mut Direct, (form, &self.bindings), &words.map(Ok), self.terms.keeping(rounding))[0]
+        run_formula(&mut Direct, (form, &self.bindings), &words.map(Ok), self.permissions.keeping(rounding))
+            [0]
     }
 
     fn holds(&self, condition: Option<&Form>, words: Words) -> bool {
@@ -137,9 +144,12 @@ impl<'a> Step<'a> {
 
     /// Adds the exact or correctly rounded results, and the row's further choices.
     fn rounded(&self, words: Words, set: &mut Allowed) -> Result<(), Freedom> {
-        let terms = self.terms;
-        let directions =
-            if self.facts.precision == Precision::Rounded { &terms.roundings[..] } else { &[Rounding::Rte] };
+        let permissions = self.permissions;
+        let directions = if self.facts.precision == Precision::Rounded {
+            &permissions.roundings[..]
+        } else {
+            &[Rounding::Rte]
+        };
         for &rounding in directions {
             let own = self.own(words, rounding)?;
             let format = Format::of(self.ty);
@@ -152,10 +162,10 @@ impl<'a> Step<'a> {
             }
             // A result may count as subnormal before it is rounded.
             if let Some(format) = format.filter(|format| own & !format.sign_bit == format.least_normal_bits)
-                && terms.flush(self.ty) != Flush::Never
+                && permissions.flush(self.ty) != Flush::Never
                 && self.own(words, Rounding::Rtz)? != own
             {
-                set.insert_flushed(format, own, terms);
+                set.insert_flushed(format, own, permissions);
             }
             self.facts
                 .choices

@@ -3,8 +3,8 @@
 use std::{fmt, ops::RangeInclusive};
 
 use super::format::Format;
+use super::permissions::{Flush, Permissions};
 use super::range::Range;
-use super::terms::{Flush, Terms};
 use crate::number::{Component, Rounding, Scalar, Undefined, Value};
 
 /// Why any bits are allowed.
@@ -179,9 +179,9 @@ impl Allowed {
     }
 
     /// Adds what a subnormal with the sign of `bits` flushes to.
-    pub(super) fn insert_flushed(&mut self, format: &Format, bits: u64, terms: &Terms) {
+    pub(super) fn insert_flushed(&mut self, format: &Format, bits: u64, permissions: &Permissions) {
         self.insert(bits & format.sign_bit);
-        if !terms.keeps_flushed_sign {
+        if !permissions.keeps_flushed_sign {
             self.insert(!bits & format.sign_bit);
         }
     }
@@ -200,24 +200,24 @@ impl Allowed {
         Self { ty, ..self }
     }
 
-    /// Applies what the terms say of every float result: flushing, and what special values are owed.
-    pub(super) fn finished(mut self, terms: &Terms) -> Self {
+    /// Applies what the permissions say of every float result: flushing, and the loss of special values.
+    pub(super) fn finished(mut self, permissions: &Permissions) -> Self {
         let Some(format) = Format::of(self.ty).filter(|_| self.freedom.is_none()) else { return self };
-        let flush = terms.flush(self.ty);
+        let flush = permissions.flush(self.ty);
         for sign in [0, format.sign_bit] {
             let subnormals = self.run(sign | 1, sign | (format.least_normal_bits - 1));
             if flush != Flush::Never && self.meets(subnormals) {
-                self.insert_flushed(format, sign, terms);
+                self.insert_flushed(format, sign, permissions);
                 if flush == Flush::Must {
                     self.remove_run(subnormals);
                 }
             }
         }
-        if !terms.owes_specials {
+        if !permissions.preserves_specials {
             let infinities = [format.infinity_bits, format.sign_bit | format.infinity_bits];
             let is_special = self.nan.is_some()
                 || format.has_infinity() && infinities.into_iter().any(|bits| self.contains(bits));
-            if is_special && terms.voids_special_results {
+            if is_special && permissions.voids_special_results {
                 return Self::anything(self.ty, Freedom::Specials);
             }
             let zeros = self.run(0, format.sign_bit);

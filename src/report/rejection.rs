@@ -34,13 +34,13 @@ impl Rejection {
         let texts = |values: &[Value]| Vec::from_iter(values.iter().map(Value::to_string));
         let (op, result) = (judge.op().to_string(), texts(results).join(" and "));
         let case = Self { op, operands: texts(operands), result, ..Self::default() };
-        let Some(offence) = judge.offence(operands, results) else { return case };
-        let part = offence.part.map(|part| format!("for component {part}, ")).unwrap_or_default();
+        let Some(violation) = judge.violation(operands, results) else { return case };
+        let part = violation.part.map(|part| format!("for component {part}, ")).unwrap_or_default();
         Self {
-            allowed: format!("{part}{}", offence.allowed),
-            error_ulp: offence.measure.map(|measure| measure.error),
-            rule: offence.rule,
-            cts_excuses: offence.cts_excuses,
+            allowed: format!("{part}{}", violation.allowed),
+            error_ulp: violation.measure.map(|measure| measure.error),
+            rule: violation.rule,
+            cts_excuses: violation.cts_excuses,
             ..case
         }
     }

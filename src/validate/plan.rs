@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Source, Test, Unit, cases::PARTS, unit::Inputs};
-use crate::allowed::{Specials, terms};
+use crate::allowed::{Specials, permissions};
 use crate::device::Offer;
 use crate::eval::{Op, Signature};
 use crate::number::{Denorm, Rounding, Scalar, Type, Value};
@@ -122,7 +122,9 @@ impl Selection {
         let mut denorms = or_default(&self.denorm, &[None, Some(Denorm::Preserve), Some(Denorm::Flush)], 3);
         let sources = or_default(&self.sources, &Source::ALL, 3);
         let has_float = |types: &[Type]| types.iter().any(|ty| ty.scalar().is_ieee());
-        if !terms::rounded_type(op, signature).is_ieee() || !affected.rounding && self.rounding.is_empty() {
+        if !permissions::rounded_type(op, signature).is_ieee()
+            || !affected.rounding && self.rounding.is_empty()
+        {
             roundings = vec![None];
         }
         // Every float opcode meets the denorm modes: those that they do not affect must ignore them.

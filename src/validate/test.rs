@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use spirv::Op as Core;
 
-use crate::allowed::{Declared, Specials, terms};
+use crate::allowed::{Declared, Specials, permissions};
 use crate::eval::{Encoding, Op, Signature};
 use crate::number::{Denorm, Rounding, Scalar, Type, UnknownName};
 use crate::report::name::name;
@@ -173,13 +173,13 @@ impl Test {
 
     /// The float type for which its rounding mode is declared.
     pub(super) fn rounded_type(&self) -> Option<Scalar> {
-        Some(terms::rounded_type(self.op, &self.signature())).filter(|ty| ty.is_ieee())
+        Some(permissions::rounded_type(self.op, &self.signature())).filter(|ty| ty.is_ieee())
     }
 
     /// The float types for which its denorm mode is declared.
     pub(super) fn denorm_types(&self) -> Vec<Scalar> {
         let instance = self.op.instantiate(self.operands.iter().copied(), Some(self.results[0]));
-        instance.map_or(Vec::new(), |instance| terms::denorm_widths(&instance, &self.signature()))
+        instance.map_or(Vec::new(), |instance| permissions::denorm_widths(&instance, &self.signature()))
     }
 
     /// The same test of other shapes.

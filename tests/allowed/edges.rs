@@ -135,9 +135,9 @@ fn the_cts_rounds_bounds_outward() {
          Log f32 0x3efe960b cts => bf32dd11..bf32dd0a",
     );
     let (judge, operands) = read("Log f32 0x3efe960b");
-    let offence = |bits| judge.offence(&operands, &[Value::from_bits(Scalar::F32, bits)]);
-    let (near, far) = (offence(0xbf32dd11).unwrap(), offence(0xbf32dd12).unwrap());
-    assert!(near.cts_excuses && !far.cts_excuses && offence(0xbf32dd10).is_none());
+    let violation = |bits| judge.violation(&operands, &[Value::from_bits(Scalar::F32, bits)]);
+    let (near, far) = (violation(0xbf32dd11).unwrap(), violation(0xbf32dd12).unwrap());
+    assert!(near.cts_excuses && !far.cts_excuses && violation(0xbf32dd10).is_none());
     assert_eq!(format!("{:.1}", near.measure.unwrap().error), "-3.2");
     assert_eq!(near.rule, "an error below 2^-21 where |x| is from 0.5 to 2, otherwise 3 ULP");
 }

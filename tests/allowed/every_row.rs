@@ -165,7 +165,7 @@ fn batches_agree_with_single_cases() {
             let verdict = judge.verdict(operands, results);
             assert_eq!(in_batch, verdict, "{} {operands:?} giving {results:?} under {rules:?}", judge.op());
             let is_wrong = matches!(verdict, Verdict::Rejected | Verdict::Deviation);
-            assert!(!is_wrong || judge.offence(operands, results).is_some());
+            assert!(!is_wrong || judge.violation(operands, results).is_some());
             rejected.borrow_mut().extend((verdict == Verdict::Rejected).then_some(judge.op()));
         }
     });

@@ -77,7 +77,11 @@ fn a_driver_may_compute_in_f16() {
             let halves = Vec::from_iter(operands.iter().map(|value| convert(value, Scalar::F16, controls)));
             let results = evaluate(op, &halves, None, controls).ok()?;
             let results = Vec::from_iter(results.iter().map(|value| convert(value, Scalar::F32, controls)));
-            results.iter().all(Value::is_defined).then_some([operands, results])
+            results
+                .iter()
+                .flat_map(Value::components)
+                .all(|component| component.is_ok())
+                .then_some([operands, results])
         };
         let cases = Vec::from_iter((0..if cfg!(debug_assertions) { 20 } else { 300 }).filter_map(case));
         for (case, verdict) in

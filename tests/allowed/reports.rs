@@ -1,6 +1,6 @@
 //! What a judge says in words and in numbers, beside its verdict.
 
-use floatfold::allowed::{Declared, Judge, Offence, Rules, Specials, Standard, Verdict};
+use floatfold::allowed::{Declared, Judge, Rules, Specials, Standard, Verdict, Violation};
 use floatfold::{Rounding, Scalar, Value};
 
 use crate::cases::read;
@@ -13,9 +13,9 @@ fn judged(case: &str, results: &str) -> (Judge, Vec<Value>, Vec<Value>) {
     (judge, operands, results)
 }
 
-fn offence(case: &str, results: &str) -> Offence {
+fn violation(case: &str, results: &str) -> Violation {
     let (judge, operands, results) = judged(case, results);
-    judge.offence(&operands, &results).unwrap()
+    judge.violation(&operands, &results).unwrap()
 }
 
 #[test]
@@ -31,9 +31,9 @@ fn each_kind_of_rule_has_its_words() {
     ] {
         assert_eq!(read(case).0.rule(), rule);
     }
-    assert!(offence("FAdd f16 -0 0", "-0").rule.ends_with("; legal only without strict float controls"));
+    assert!(violation("FAdd f16 -0 0", "-0").rule.ends_with("; legal only without strict float controls"));
     assert!(
-        offence("FNegate f16 0x0001 flush szinp", "0")
+        violation("FNegate f16 0x0001 flush szinp", "0")
             .rule
             .ends_with("; a flushed zero should keep its sign")
     );
@@ -78,9 +78,9 @@ fn an_error_is_measured_from_the_exact_value() {
 
 #[test]
 fn an_offence_names_its_part_unless_there_is_only_one() {
-    assert_eq!(offence("FAdd f16 1 1", "3").part, None);
-    assert_eq!(offence("FAdd f16 1,1 1,1", "2,3").part, Some(1));
-    let second_result = offence("ModfStruct f16 1.5", "0.5&2");
+    assert_eq!(violation("FAdd f16 1 1", "3").part, None);
+    assert_eq!(violation("FAdd f16 1,1 1,1", "2,3").part, Some(1));
+    let second_result = violation("ModfStruct f16 1.5", "0.5&2");
     assert_eq!((second_result.part, second_result.measure), (Some(1), None));
 }
 

@@ -14,7 +14,7 @@ use reference::Comparison;
 
 use super::Verdict;
 use super::instruction::Instruction;
-use super::terms::Terms;
+use super::permissions::Permissions;
 use crate::eval::program::Program;
 use crate::eval::{Column, Signature};
 
@@ -55,9 +55,9 @@ fn bytes<'a>(column: &Column<'a>, start: usize, lanes: usize) -> &'a [u8] {
 }
 
 impl Batches {
-    pub fn new(instruction: &Instruction, terms: &Terms) -> Self {
-        let program = |is_thorough| Comparison::new(instruction, terms, is_thorough).program();
-        let method = match OnRanges::new(instruction, terms) {
+    pub fn new(instruction: &Instruction, permissions: &Permissions) -> Self {
+        let program = |is_thorough| Comparison::new(instruction, permissions, is_thorough).program();
+        let method = match OnRanges::new(instruction, permissions) {
             Some(ranges) => Method::Ranges(ranges.into()),
             None => Method::Reference([false, true].map(program).into()),
         };
@@ -68,14 +68,14 @@ impl Batches {
     pub fn run(
         &mut self,
         instruction: &Instruction,
-        terms: &Terms,
+        permissions: &Permissions,
         columns: &[Column],
         mut alone: impl FnMut(usize) -> Verdict,
     ) -> &[Verdict] {
         let (Self { method, codes, worst }, lanes) = (self, columns[0].lanes());
         worst.resize(lanes, 0);
         match method {
-            Method::Ranges(ranges) => ranges.run(instruction, terms, columns, worst),
+            Method::Ranges(ranges) => ranges.run(instruction, permissions, columns, worst),
             Method::Reference(programs) if instruction.instance.form.componentwise => {
                 let signature = &instruction.signature;
                 compare(programs, &component(signature, columns, 0), worst);

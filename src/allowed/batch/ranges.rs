@@ -6,8 +6,8 @@ use super::shortcut::Shortcut;
 use super::{bytes, component};
 use crate::allowed::instruction::Instruction;
 use crate::allowed::judge::Evidence;
+use crate::allowed::permissions::Permissions;
 use crate::allowed::range::{Floats, Operation, Points, Range, Ranges, Rule, Scratch, in_simd, lane};
-use crate::allowed::terms::Terms;
 use crate::allowed::{Verdict, format::Format};
 use crate::eval::Column;
 
@@ -43,7 +43,7 @@ enum Source {
 
 impl OnRanges {
     /// None for a row that allows only the evaluators' own values.
-    pub fn new(instruction: &Instruction, terms: &Terms) -> Option<Self> {
+    pub fn new(instruction: &Instruction, permissions: &Permissions) -> Option<Self> {
         let outputs = instruction.signature.results.iter().map(|ty| ty.components()).sum();
         let source = match &instruction.relaxed {
             Some(operation) => {
@@ -51,19 +51,29 @@ impl OnRanges {
             }
             None => Source::Rule(instruction.rule()?, Points::default()),
         };
-        let shortcut =
-            if let Source::Rule(rule, _) = &source { Shortcut::new(instruction, rule, terms) } else { None };
+        let shortcut = if let Source::Rule(rule, _) = &source {
+            Shortcut::new(instruction, rule, permissions)
+        } else {
+            None
+        };
         Some(Self { shortcut, source, values: Vec::new(), components: vec![[0; BLOCK]; outputs] })
     }
 
-    pub fn run(&mut self, instruction: &Instruction, terms: &Terms, columns: &[Column], codes: &mut [u8]) {
+    pub fn run(
+        &mut self,
+        instruction: &Instruction,
+        permissions: &Permissions,
+        columns: &[Column],
+        codes: &mut [u8],
+    ) {
         let groups = match &self.source {
             Source::Rule(rule, _) if rule.is_componentwise() => Vec::from_iter(
                 (0..self.components.len()).map(|index| component(&instruction.signature, columns, index)),
             ),
             _ => vec![columns.to_vec()],
         };
-        let (lenient, strict, owes_specials) = (terms.lenient(), terms.strict(), terms.owes_specials);
+        let (lenient, strict, preserves_specials) =
+            (permissions.lenient(), permissions.strict(), permissions.preserves_specials);
         let is_relaxed_tolerance = instruction.is_open(&lenient);
         if let Some(shortcut) = &mut self.shortcut {
             shortcut.prepare(columns, BLOCK);
@@ -71,13 +81,13 @@ impl OnRanges {
         for (start, codes) in (0..).step_by(BLOCK).zip(codes.chunks_mut(BLOCK)) {
             if let (Some(shortcut), Source::Rule(rule, points)) = (&mut self.shortcut, &mut self.source)
                 && let Some(verdict) =
-                    shortcut.verdict(rule, points, terms, columns, start..start + codes.len())
+                    shortcut.verdict(rule, points, permissions, columns, start..start + codes.len())
             {
                 codes.fill(verdict as u8);
                 continue;
             }
             let block = (&groups[..], start, codes.len());
-            let cases = self.test(block, terms);
+            let cases = self.test(block, permissions);
             let judge = lane!(|case: u64| {
                 let [misses, is_bound, is_voided, is_unusual] =
                     [case & MISSES, case & BOUND, case & VOIDED, case & UNUSUAL];
@@ -87,12 +97,14 @@ impl OnRanges {
                     is_voided: is_voided != 0,
                     is_ordinary: is_unusual == 0,
                 };
-                evidence.verdict(owes_specials) as u8
+                evidence.verdict(preserves_specials) as u8
             });
             let (first, found) = (&mut *codes, &cases);
             in_simd(lane!(|| first.iter_mut().zip(found).for_each(|(code, &case)| *code = judge(case))));
 
-            for (doubt, terms) in [(Verdict::Deviation as u8, &strict), (Verdict::Rejected as u8, &lenient)] {
+            for (doubt, permissions) in
+                [(Verdict::Deviation as u8, &strict), (Verdict::Rejected as u8, &lenient)]
+            {
                 // Other arrangements of a formula take long to bound, and few results need them.
                 for distributes in [false, true] {
                     if !codes.contains(&doubt) {
@@ -101,7 +113,7 @@ impl OnRanges {
                     let again = if is_relaxed_tolerance {
                         [0; BLOCK]
                     } else {
-                        self.test(block, &terms.distributing(distributes))
+                        self.test(block, &permissions.distributing(distributes))
                     };
                     let (codes, cases, again) = (&mut *codes, &cases, &again);
                     in_simd(lane!(|| {
@@ -120,7 +132,7 @@ impl OnRanges {
     fn test(
         &mut self,
         (groups, start, lanes): (&[Vec<Column>], usize, usize),
-        terms: &Terms,
+        permissions: &Permissions,
     ) -> [u64; BLOCK] {
         let (mut cases, outputs) = ([0; BLOCK], self.components.len() / groups.len());
         for columns in groups {
@@ -133,10 +145,10 @@ impl OnRanges {
             components.iter_mut().for_each(|component| component.fill(0));
             match &mut self.source {
                 Source::Rule(rule, points) => {
-                    let floats = |column: &Column| Some(Floats::new(Format::of(column.ty())?, terms));
+                    let floats = |column: &Column| Some(Floats::new(Format::of(column.ty())?, permissions));
                     let result =
                         floats(&columns[columns.len() - 1]).expect("a row with a tolerance gives floats");
-                    points.each_reading(rule, &operands, terms, |ranges| {
+                    points.each_reading(rule, &operands, permissions, |ranges| {
                         for ((range, value), known) in ranges.iter().zip(results).zip(&mut *components) {
                             test_reading(result, [range, value], known);
                         }
@@ -144,7 +156,8 @@ impl OnRanges {
                     for (index, (values, column)) in self.values.iter().zip(columns).enumerate() {
                         let Some(floats) = floats(column) else { continue };
                         // Where special values are preserved already, strict controls only fix a flushed zero's sign.
-                        let (is_strict, is_result) = (terms.owes_specials, index >= operands.len());
+                        let (is_strict, is_result) =
+                            (permissions.preserves_specials, index >= operands.len());
                         let is_unusual = lane!(|x: Range| {
                             let may_be_flushed =
                                 (x.low.abs() < floats.grid.least_normal) & ((x.low == 0.0) == is_result);
@@ -165,7 +178,7 @@ impl OnRanges {
                 }
             }
             let (cases, if_free) =
-                (&mut cases, if terms.relaxed || terms.owes_specials { 0 } else { UNUSUAL });
+                (&mut cases, if permissions.relaxed || permissions.preserves_specials { 0 } else { UNUSUAL });
             in_simd(lane!(|| {
                 for known in components {
                     for (case, &known) in cases.iter_mut().zip(&*known) {

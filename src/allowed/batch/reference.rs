@@ -7,7 +7,7 @@ use crate::allowed::Verdict;
 use crate::allowed::format::{Format, OUTWARD};
 use crate::allowed::formula::run_formula;
 use crate::allowed::instruction::Instruction;
-use crate::allowed::terms::{Flush, Terms};
+use crate::allowed::permissions::{Flush, Permissions};
 use crate::eval::Op;
 use crate::eval::program::Program;
 use crate::eval::record::{Lane, Recorder};
@@ -34,7 +34,7 @@ struct Findings {
 pub struct Comparison<'a> {
     steps: Recorder,
     instruction: &'a Instruction,
-    terms: &'a Terms,
+    permissions: &'a Permissions,
     /// Whether to try every way to round and flush, and not only the likeliest.
     is_thorough: bool,
     /// The components of the operands, and the parts of the results.
@@ -43,7 +43,7 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(instruction: &'a Instruction, terms: &'a Terms, is_thorough: bool) -> Self {
+    pub fn new(instruction: &'a Instruction, permissions: &'a Permissions, is_thorough: bool) -> Self {
         let (mut steps, Instruction { instance, signature, .. }) = (Recorder::default(), instruction);
         let [operands, parts] = [&signature.operands, &signature.results].map(|types| {
             let count = |components| if instance.form.componentwise { 1 } else { components };
@@ -51,7 +51,7 @@ impl<'a> Comparison<'a> {
                 types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), count(ty.components())));
             scalars.map(|ty| steps.input(ty)).collect()
         });
-        let mut plan = Self { steps, instruction, terms, is_thorough, operands, parts };
+        let mut plan = Self { steps, instruction, permissions, is_thorough, operands, parts };
         if let Some(ty) =
             instance.op.row().allowed.fields.and_then(|form| instance.bindings.resolve(form.results[0]))
         {
@@ -75,9 +75,11 @@ impl<'a> Comparison<'a> {
 
     /// Where some operand is a subnormal that may be flushed.
     fn flushable_operand(&mut self) -> Truth {
-        let terms = self.terms;
+        let permissions = self.permissions;
         self.any_operand(|steps, operand| {
-            steps.is_subnormal(operand).filter(|_| terms.flush(steps.scalar_of(operand)) != Flush::Never)
+            steps
+                .is_subnormal(operand)
+                .filter(|_| permissions.flush(steps.scalar_of(operand)) != Flush::Never)
         })
     }
 
@@ -120,10 +122,14 @@ impl<'a> Comparison<'a> {
 
     /// The findings from the likeliest way to round and to flush.
     fn of_likeliest_value(&mut self) -> Vec<Findings> {
-        let (terms, rounding) = (self.terms, self.terms.declared_rounding.unwrap_or_default());
+        let (permissions, rounding) =
+            (self.permissions, self.permissions.declared_rounding.unwrap_or_default());
         let is_inexact = self.instruction.instance.op.row().allowed.precision != Precision::Exact;
-        let own =
-            self.own(if terms.must_flush() { terms.flushing(rounding) } else { terms.keeping(rounding) });
+        let own = self.own(if permissions.must_flush() {
+            permissions.flushing(rounding)
+        } else {
+            permissions.keeping(rounding)
+        });
         let parts = self.parts.clone();
         let find = |(part, own)| {
             let mut findings = Findings::default();
@@ -132,21 +138,24 @@ impl<'a> Comparison<'a> {
             let is_greatest = self.steps.is_class(Lane { reasons: None, ..own }, |format| {
                 [format.infinity_bits - 1, format.infinity_bits]
             });
-            Findings { doubtful: is_greatest.filter(|_| is_inexact && !terms.owes_specials), ..findings }
+            Findings {
+                doubtful: is_greatest.filter(|_| is_inexact && !permissions.preserves_specials),
+                ..findings
+            }
         };
         parts.into_iter().zip(own).map(find).collect()
     }
 
     /// The findings from each way to round and to flush.
     fn of_values(&mut self) -> Vec<Findings> {
-        let (terms, facts) = (self.terms, &self.instruction.instance.op.row().allowed);
+        let (permissions, facts) = (self.permissions, &self.instruction.instance.op.row().allowed);
         let directions =
-            if facts.precision == Precision::Exact { &[Rounding::Rte] } else { &terms.roundings[..] };
+            if facts.precision == Precision::Exact { &[Rounding::Rte] } else { &permissions.roundings[..] };
         let mut findings = vec![Findings::default(); self.parts.len()];
         // A value inside a formula may have to flush, where no look at the result shows it.
-        let hides_flushing = !self.instruction.instance.form.componentwise && terms.must_flush();
+        let hides_flushing = !self.instruction.instance.form.componentwise && permissions.must_flush();
         for &rounding in directions {
-            for controls in [terms.keeping(rounding), terms.flushing(rounding)] {
+            for controls in [permissions.keeping(rounding), permissions.flushing(rounding)] {
                 for (index, own) in self.own(controls).into_iter().enumerate() {
                     let part = self.parts[index];
                     // As in `Step::rounded`, the -0 of a sum that cancels is no neighbour.
@@ -160,13 +169,13 @@ impl<'a> Comparison<'a> {
                         });
                     let fits = findings[index].fits;
                     self.offer(&mut findings[index], part, own, cancelled);
-                    if hides_flushing && controls != terms.flushing(rounding) {
+                    if hides_flushing && controls != permissions.flushing(rounding) {
                         findings[index].fits = fits;
                     }
                 }
             }
             for choice in facts.choices {
-                let legal = self.formula(choice, terms.keeping(rounding))[0];
+                let legal = self.formula(choice, permissions.keeping(rounding))[0];
                 self.offer(&mut findings[0], self.parts[0], legal, None);
             }
         }
@@ -175,16 +184,18 @@ impl<'a> Comparison<'a> {
 
     /// The program that gives the verdict of each lane as a byte. It takes the operands and the results.
     pub fn program(mut self) -> Program {
-        let (terms, Instance { op, form, .. }) = (self.terms, &self.instruction.instance);
+        let (permissions, Instance { op, form, .. }) = (self.permissions, &self.instruction.instance);
         let facts = &op.row().allowed;
         let findings = match Format::of(self.steps.scalar_of(self.parts[0])) {
             // The evaluators round to these formats in one direction only.
             Some(format) if format.ty.is_narrow() => self.of_likeliest_value(),
             // A choice may be infinite where the value is not.
-            _ if self.is_thorough || !facts.choices.is_empty() && !terms.owes_specials => self.of_values(),
+            _ if self.is_thorough || !facts.choices.is_empty() && !permissions.preserves_specials => {
+                self.of_values()
+            }
             _ => self.of_likeliest_value(),
         };
-        let poison = facts.maintenance8.filter(|_| !terms.maintenance8);
+        let poison = facts.maintenance8.filter(|_| !permissions.maintenance8);
         let poison = poison.map(|form| Lane { reasons: None, ..self.formula(form, Controls::default())[0] });
         let reserved =
             self.any_operand(Recorder::is_reserved).filter(|_| facts.precision == Precision::Rounded);
@@ -204,13 +215,13 @@ impl<'a> Comparison<'a> {
             let unflushed = self
                 .steps
                 .is_subnormal(part)
-                .filter(|_| terms.flush(self.steps.scalar_of(part)) == Flush::Must);
+                .filter(|_| permissions.flush(self.steps.scalar_of(part)) == Flush::Must);
             let settled = [doubtful, fragile, unflushed]
                 .into_iter()
                 .fold(fits, |fits, doubt| self.steps.unless(fits, doubt));
-            let special = special.filter(|_| terms.voids_special_results);
+            let special = special.filter(|_| permissions.voids_special_results);
             let (free, void) = (
-                self.steps.or(special, special_operand).filter(|_| !terms.owes_specials),
+                self.steps.or(special, special_operand).filter(|_| !permissions.preserves_specials),
                 self.steps.or(void, poison),
             );
             let mut choose =

@@ -9,8 +9,8 @@ use super::bytes;
 use crate::allowed::Verdict;
 use crate::allowed::format::Format;
 use crate::allowed::instruction::Instruction;
+use crate::allowed::permissions::Permissions;
 use crate::allowed::range::{Bounds, Floats, Operation, Points, Range, Ranges, Rule, Scratch, in_simd, lane};
-use crate::allowed::terms::Terms;
 use crate::eval::Column;
 use crate::number::Int;
 
@@ -31,18 +31,18 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    pub fn new(instruction: &Instruction, rule: &Rule, terms: &Terms) -> Option<Self> {
+    pub fn new(instruction: &Instruction, rule: &Rule, permissions: &Permissions) -> Option<Self> {
         let (ty, operands) = (instruction.signature.results[0], instruction.signature.operands.len());
         let format = Format::of(ty.scalar())
             .filter(|_| rule.is_componentwise() && ty.components() == 1 && operands <= 2)?;
         Some(Self {
             format,
-            floats: Floats::new(format, terms),
-            bounds: rule.least_bounds(format, terms),
+            floats: Floats::new(format, permissions),
+            bounds: rule.least_bounds(format, permissions),
             over_ranges: Operation::under(
                 &instruction.instance,
                 &instruction.signature,
-                terms.over_ranges(),
+                permissions.over_ranges(),
                 0,
             ),
             scratch: Scratch::default(),
@@ -79,14 +79,14 @@ impl Shortcut {
         &mut self,
         rule: &Rule,
         points: &mut Points,
-        terms: &Terms,
+        permissions: &Permissions,
         columns: &[Column],
         lanes: ops::Range<usize>,
     ) -> Option<Verdict> {
         let (index, floats, bounds) = (lanes.start / self.block, self.floats, self.bounds);
         let is_bounded = self.allowed[0].get(index).is_finite();
         let first = columns[columns.len() - 1].word(lanes.start);
-        let may_be_poison = !terms.owes_specials && self.format.is_nan(first);
+        let may_be_poison = !permissions.preserves_specials && self.format.is_nan(first);
         if !(is_bounded || may_be_poison) || !self.hulls.iter().all(|hulls| hulls.get(index).is_finite()) {
             return None;
         }
@@ -94,7 +94,7 @@ impl Shortcut {
             values.load(column.ty(), bytes(column, lanes.start, lanes.len()));
         }
         let (results, operands) = self.values.split_last()?;
-        let exact = points.true_values(rule, &Vec::from_iter(operands), terms);
+        let exact = points.true_values(rule, &Vec::from_iter(operands), permissions);
         if !is_bounded {
             let is_nan = lane!(|[exact, result]: [Range; 2]| !exact.has_numbers() & !result.has_numbers());
             return Ranges::all([exact, results], is_nan).then_some(Verdict::Unconstrained);

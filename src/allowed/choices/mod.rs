@@ -6,7 +6,7 @@
 mod tests;
 
 use super::formula::{run_formula, scalar_bindings};
-use super::terms::{Flush, Terms};
+use super::permissions::{Flush, Permissions};
 use super::{Judge, format::Format};
 use crate::eval::Op;
 use crate::eval::record::{Lane, Recorder, Register};
@@ -71,7 +71,7 @@ impl Judge {
 
     /// Whether another judge of the same instruction allows the same results.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let (own, other) = (&self.terms, &other.terms);
+        let (own, other) = (&self.permissions, &other.permissions);
         // An inherited formula rounds even where the instruction's own value is exact, as that of FRem is.
         let rounds = self.op().is_affected_by(self.signature()).rounding
             || self.op().row().allowed.precision.has_formula();
@@ -81,12 +81,12 @@ impl Judge {
 
     /// Whether a subnormal operand of this type may be flushed.
     pub(crate) fn may_flush(&self, ty: Scalar) -> bool {
-        self.terms.flush(ty) != Flush::Never
+        self.permissions.flush(ty) != Flush::Never
     }
 
     /// Whether a subnormal result of this type must be flushed.
     pub(crate) fn must_flush(&self, ty: Scalar) -> bool {
-        self.terms.flush(ty) == Flush::Must
+        self.permissions.flush(ty) == Flush::Must
     }
 
     /// The interpretation of its instruction in which `chooser` decides. A flushed zero keeps its sign.
@@ -96,7 +96,7 @@ impl Judge {
         chooser: &'a mut dyn Chooser,
         controls: Controls,
     ) -> Driver<'a> {
-        Driver { recorder, chooser, terms: &self.terms, controls }
+        Driver { recorder, chooser, permissions: &self.permissions, controls }
     }
 }
 
@@ -104,7 +104,7 @@ impl Judge {
 pub struct Driver<'a> {
     recorder: &'a mut Recorder,
     chooser: &'a mut dyn Chooser,
-    terms: &'a Terms,
+    permissions: &'a Permissions,
     /// floatfold's own, which say what it would choose.
     controls: Controls,
 }
@@ -121,7 +121,7 @@ impl Driver<'_> {
     fn flushed(&mut self, lane: Lane) -> Lane {
         let ty = self.recorder.type_of(lane.value);
         let is_subnormal = |bits| Format::of(ty).is_some_and(|format| format.is_subnormal(bits));
-        if self.terms.flush(ty) == Flush::Never
+        if self.permissions.flush(ty) == Flush::Never
             || self.recorder.known(lane).is_some_and(|bits| !is_subnormal(bits))
         {
             return lane;
@@ -151,17 +151,18 @@ impl Driver<'_> {
     }
 
     fn result(&mut self, op: Op, types: TypeArguments, operands: &[Lane], member: usize) -> Lane {
-        let (facts, bindings, terms) = (&op.row().allowed, scalar_bindings(op, types), self.terms);
+        let (facts, bindings, permissions) =
+            (&op.row().allowed, scalar_bindings(op, types), self.permissions);
         let is_covered = matches!(facts.precision, Precision::Exact | Precision::Rounded);
         let own = |driver: &mut Self, rounding| {
-            driver.recorder.call(op, types, operands, terms.keeping(rounding))[member]
+            driver.recorder.call(op, types, operands, permissions.keeping(rounding))[member]
         };
         let formula = |driver: &mut Self, form, rounding| {
-            run_formula(driver.recorder, (form, &bindings), operands, terms.keeping(rounding))[0]
+            run_formula(driver.recorder, (form, &bindings), operands, permissions.keeping(rounding))[0]
         };
         let mut values = Vec::new();
         for &rounding in
-            if facts.precision == Precision::Exact { &[Rounding::Rte] } else { &terms.roundings[..] }
+            if facts.precision == Precision::Exact { &[Rounding::Rte] } else { &permissions.roundings[..] }
         {
             values.push(own(self, rounding));
             values.extend(
@@ -171,18 +172,18 @@ impl Driver<'_> {
         let mut result = self.choose(Choice::Value, values);
 
         let ty = self.recorder.type_of(result.value);
-        if let Some(format) = Format::of(ty).filter(|_| terms.flush(ty) != Flush::Never) {
-            let mut options = match terms.flush(ty) {
+        if let Some(format) = Format::of(ty).filter(|_| permissions.flush(ty) != Flush::Never) {
+            let mut options = match permissions.flush(ty) {
                 Flush::Must => vec![self.flushed(result)],
                 _ => self.flushed_or_kept(result).to_vec(),
             };
-            if rounds_tiny_values(op) && terms.declared_rounding != Some(Rounding::Rtz) {
+            if rounds_tiny_values(op) && permissions.declared_rounding != Some(Rounding::Rtz) {
                 let (flushed, toward_zero) = (self.flushed(result), own(self, Rounding::Rtz));
                 let early = self.flushed_before_rounding(flushed, toward_zero, format);
                 options.push(self.flushed(early));
             }
             result = self.choose(Choice::Result, options);
-            if terms.flush(ty) == Flush::Must {
+            if permissions.flush(ty) == Flush::Must {
                 result = self.flushed(result);
             }
         }
@@ -231,7 +232,7 @@ impl Interpretation for Driver<'_> {
         // An exact row whose result must flush only moves or compares magnitudes, so its operands need not.
         let is_flushed_anyway = row.allowed.precision == Precision::Exact
             && form.conditions.is_empty()
-            && self.terms.flush(scalar_bindings(op, types).bound(form.results[0].kind)) == Flush::Must;
+            && self.permissions.flush(scalar_bindings(op, types).bound(form.results[0].kind)) == Flush::Must;
         let read = |&operand: &Lane| {
             let options = if is_flushed_anyway { [operand; 2] } else { self.flushed_or_kept(operand) };
             self.choose(Choice::Operand(operand.value), options)

@@ -106,9 +106,10 @@ fn check(
                 );
             }
         } else {
-            let mut terms = judge.terms.strict();
-            terms.lenient = false;
-            let set = &judge.allowed_under(&operands, &terms)[member * signature.results[0].components()];
+            let mut permissions = judge.permissions.strict();
+            permissions.lenient = false;
+            let set =
+                &judge.allowed_under(&operands, &permissions)[member * signature.results[0].components()];
             assert!(
                 given.iter().all(|&own| crate::allowed::judge::admits(set, own)),
                 "{} is not {set}",

@@ -8,13 +8,13 @@
 use std::hint::select_unpredictable as pick;
 
 use super::column::{Ranges, lane};
-use super::directed::{DOWN, UP, max, min, product, sum};
+use super::directed::{max, min};
 use super::error::Floats;
 use super::operation::{Latitude, Scratch};
 use super::real::Function;
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::eval::{Op, Signature};
 use crate::number::{Rounding, Scalar};
 use crate::primitive::Primitive;
@@ -37,20 +37,23 @@ impl AnyOrder {
     pub fn new(op: Op, ty: Scalar, latitude: Latitude) -> Self {
         let signature = Signature { operands: vec![ty.into(); 2], results: vec![ty.into()] };
         let instance = op.instantiate(signature.operands.iter().copied(), None).expect("it takes the type");
-        let terms = latitude.terms(&instance, &signature);
-        Self { marks: latitude.marks, ..Self::under(op, terms.format(ty).expect("it is a float"), &terms) }
+        let permissions = latitude.permissions(&instance, &signature);
+        Self {
+            marks: latitude.marks,
+            ..Self::under(op, permissions.format(ty).expect("it is a float"), &permissions)
+        }
     }
 
-    pub(super) fn under(op: Op, format: &Format, terms: &Terms) -> Self {
+    pub(super) fn under(op: Op, format: &Format, permissions: &Permissions) -> Self {
         let primitive = if op == Op::FAdd { Primitive::Add } else { Primitive::Multiply };
         let function = Function { primitive, from: format.ty, to: format.ty };
-        let steps = match terms.declared_rounding {
+        let steps = match permissions.declared_rounding {
             // The true value is itself known only to an f64's last place, and a formula's range is mirrored about it.
             _ if format.ty == Scalar::F64 => 4.0,
             Some(Rounding::Rte) => 0.5,
             _ => 1.0,
         };
-        Self { function, floats: Floats::new(format, terms), unit: steps * format.epsilon(), marks: 0 }
+        Self { function, floats: Floats::new(format, permissions), unit: steps * format.epsilon(), marks: 0 }
     }
 
     fn is_sum(&self) -> bool {
@@ -86,8 +89,9 @@ impl AnyOrder {
 
     pub(super) fn join_weights(&self, weights: [&Ranges; 2], out: &mut Ranges) {
         let is_sum = self.is_sum();
+        // The bound has slack for the rounding here.
         let joined = lane!(|[a, b]: [Range; 2]| {
-            let high = pick(is_sum, sum(a.high, b.high, UP), product(a.high, b.high, UP));
+            let high = pick(is_sum, a.high + b.high, a.high * b.high);
             Range { low: a.low + b.low, high, notes: a.notes | b.notes }
         });
         out.zip(weights, joined);
@@ -107,47 +111,77 @@ impl AnyOrder {
 
     /// Widens the true values by the error of any order, equally to both sides.
     pub(super) fn widen(&self, exact: &mut Ranges, weight: &Ranges) {
-        let Floats { grid, may_flush, rounding, .. } = self.floats;
-        let unit = self.unit;
-        let underflow = grid.least_normal * if may_flush { 1.0 } else { grid.epsilon };
-        let is_sum = self.is_sum();
-        let widened = lane!(|x: Range, [weight]: [Range; 1]| {
-            let steps = max(-weight.low - 1.0, 0.0);
-            // Up to 1.75, t + t^2 is no less than e^t - 1. The slack covers the roundings here.
-            let first_order = steps * unit * (1.0 + 4.0 * grid.epsilon);
-            let relative = first_order.mul_add(first_order, first_order);
-
-            // A subnormal sum is exact, and a lone one flushes with the result.
-            let flushed = pick(may_flush & (steps > 1.0), min(steps * underflow, weight.high), 0.0);
-            let of_sum =
-                relative.mul_add(pick(steps > 1.0, weight.high, x.magnitude()), flushed * (1.0 + relative));
-            let quantum = f64::from_bits((1023 - u64::from(weight.marks())) << 52);
-            let sum_is_exact = (weight.marks() < ANY_PLACES)
-                & (quantum >= underflow)
-                & (weight.high * grid.epsilon <= 2.0 * quantum);
-
-            let may_underflow =
-                (x.least_magnitude() < 2.0 * grid.least_normal * weight.high) & (x.magnitude() > 0.0);
-            let lost = pick(may_underflow, steps * underflow * pick(steps > 1.0, weight.high, 1.0), 0.0);
-            let of_product = relative.mul_add(x.magnitude(), lost * (1.0 + relative));
-            let product_is_exact = (grid.toward(x.low, DOWN) == grid.toward(x.high, UP)) & !may_underflow;
-
-            let is_exact = pick(is_sum, sum_is_exact, product_is_exact) | (steps == 0.0);
-            let error = pick(is_sum, of_sum, of_product);
-            let reach = pick(steps > 1.0, weight.high, x.magnitude()) * (1.0 + pick(is_exact, 0.0, relative));
-            let wide = x.with_ends([sum(x.low, -error, DOWN), sum(x.high, error, UP)]);
-            let may_cancel = (rounding == Some(Rounding::Rtn)) & (x.low == 0.0);
-            let exact = Range { low: pick(may_cancel, -0.0, x.low), ..x };
-            let is_open = (steps > 0.0) & !x.is_lost();
-            Range::select(is_exact | !x.is_finite(), exact, wide)
-                .lost_if(is_open & !is_exact & (first_order > 1.75), Cause::UNDECIDED)
-                .lost_if(
-                    is_open & (reach > grid.greatest) & ((steps > 1.0) | x.is_finite()),
-                    Cause::UNBOUNDED_STEP,
-                )
-        });
-        exact.update([weight], widened);
+        let (floats, unit) = (self.floats, self.unit);
+        if self.is_sum() {
+            exact.update([weight], lane!(|x, [weight]| widened(floats, unit, x, weight, sum_error)));
+        } else {
+            exact.update([weight], lane!(|x, [weight]| widened(floats, unit, x, weight, product_error)));
+        }
     }
+}
+
+/// The error of a chain before its relative part is applied.
+struct Error {
+    /// Whether every order is exact.
+    is_zero: bool,
+    /// The magnitude that the relative error is of.
+    scale: f64,
+    /// What underflows may add.
+    absolute: f64,
+}
+
+/// The most that one underflow may lose.
+#[inline(always)]
+fn underflow(Floats { grid, may_flush, .. }: Floats) -> f64 {
+    grid.least_normal * pick(may_flush, 1.0, grid.epsilon)
+}
+
+#[inline(always)]
+fn sum_error(floats: Floats, steps: f64, x: Range, weight: Range) -> Error {
+    let quantum = f64::from_bits((1023 - u64::from(weight.marks())) << 52);
+    let has_room = weight.high * floats.grid.epsilon < 2.0 * quantum;
+    Error {
+        is_zero: (weight.marks() < ANY_PLACES) & (quantum >= underflow(floats)) & has_room,
+        scale: pick(steps > 1.0, weight.high, x.magnitude()),
+        // A subnormal sum is exact, and a lone one flushes with the result.
+        absolute: pick(floats.may_flush & (steps > 1.0), min(steps * underflow(floats), weight.high), 0.0),
+    }
+}
+
+#[inline(always)]
+fn product_error(floats: Floats, steps: f64, x: Range, weight: Range) -> Error {
+    let may_underflow =
+        (x.least_magnitude() < 2.0 * floats.grid.least_normal * weight.high) & (x.magnitude() > 0.0);
+    Error {
+        is_zero: (x.low == x.high) & floats.grid.has_precision_for(x.low) & !may_underflow,
+        scale: x.magnitude(),
+        absolute: pick(may_underflow, steps * underflow(floats) * pick(steps > 1.0, weight.high, 1.0), 0.0),
+    }
+}
+
+#[inline(always)]
+fn widened(
+    floats: Floats,
+    unit: f64,
+    x: Range,
+    weight: Range,
+    error: impl Fn(Floats, f64, Range, Range) -> Error,
+) -> Range {
+    let steps = max(-weight.low - 1.0, 0.0);
+    let Error { is_zero, scale, absolute } = error(floats, steps, x, weight);
+    // Up to 1.75, t + t^2 is no less than e^t - 1. The slack covers the roundings here.
+    let first_order =
+        pick(is_zero, 0.0, steps * unit * (1.0 + 4.0 * floats.grid.epsilon) + steps * f64::EPSILON);
+    let relative = first_order.mul_add(first_order, first_order);
+    let error = pick((first_order > 0.0) & x.is_finite(), relative.mul_add(scale + absolute, absolute), 0.0);
+    let may_cancel = (floats.rounding == Some(Rounding::Rtn)) & (x.low == 0.0);
+    let wide = x.with_ends([pick(may_cancel, -0.0, x.low) - error, -(-x.high - error)]);
+    let reach = pick(steps > 1.0, weight.high, x.magnitude()) * (1.0 + relative);
+    let may_overflow = (reach > floats.grid.greatest) & ((steps > 1.0) | (steps > 0.0) & x.is_finite());
+    wide.lost_if(
+        !x.is_lost() & (may_overflow | (first_order > 1.75)),
+        pick(may_overflow, Cause::UNBOUNDED_STEP, Cause::UNDECIDED),
+    )
 }
 
 /// The binary places that a term has after the point.

@@ -156,6 +156,12 @@ impl Grid {
         self.scale(max(x.abs(), self.least_normal).to_bits() - 1) * self.epsilon
     }
 
+    /// Whether `x` would be a float if the exponent had no limits.
+    #[inline(always)]
+    pub fn has_precision_for(self, x: f64) -> bool {
+        x.to_bits() & self.dropped == 0
+    }
+
     /// The nearest float, with the exponent unlimited above, and the gap there.
     #[inline(always)]
     fn nearest(self, x: f64) -> (f64, f64) {

@@ -7,7 +7,7 @@
 use super::graph::MAX_TERMS;
 use super::value::{Cause, Range};
 use crate::allowed::format::{Ends, Format, magnitude, power_of_two};
-use crate::allowed::terms::{Flush, Terms};
+use crate::allowed::permissions::{Flush, Permissions};
 
 /// A quotient may be a reciprocal, which is good to 2.5 ULP, and then a product.
 const RECIPROCAL_ROUNDINGS: f64 = 2.5;
@@ -105,11 +105,11 @@ impl Polynomial {
     }
 
     /// What any arrangement may give, unless regrouping short sums and products is all that can be done.
-    pub fn range(self, format: &Format, terms: &Terms) -> Option<Range> {
+    pub fn range(self, format: &Format, permissions: &Permissions) -> Option<Range> {
         if !self.distributes && self.monomials <= MAX_TERMS as f64 {
             return None;
         }
-        let may_flush = terms.flush(format.ty) != Flush::Never;
+        let may_flush = permissions.flush(format.ty) != Flush::Never;
         let underflow = if may_flush { format.least_normal() } else { format.ulp(0.0) };
         let is_exact =
             self.magnitude * format.epsilon() < 2.0 * self.quantum && self.inner_quantum >= underflow;

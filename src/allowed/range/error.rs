@@ -8,12 +8,12 @@ use super::column::{Ranges, lane};
 use super::directed::{Grid, greater, lesser, max, min, sum};
 use super::value::{Cause, Range};
 use crate::allowed::format::{Ends, Format, power_of_two};
-use crate::allowed::terms::{Flush, Terms};
+use crate::allowed::permissions::{Flush, Permissions};
 use crate::eval::Op;
 use crate::formula::precision::{Bound, Tolerance};
 use crate::number::{Rounding, Scalar};
 
-/// What an instruction's terms say of the floats of one type.
+/// What an instruction's permissions say of the floats of one type.
 #[derive(Clone, Copy)]
 pub struct Floats {
     pub grid: Grid,
@@ -28,15 +28,15 @@ pub struct Floats {
 }
 
 impl Floats {
-    pub fn new(format: &Format, terms: &Terms) -> Self {
-        let assumed = terms.assumed();
+    pub fn new(format: &Format, permissions: &Permissions) -> Self {
+        let assumed = permissions.assumed();
         Self {
             grid: Grid::of(format),
-            rounding: terms.declared_rounding,
-            may_flush: terms.flush(format.ty) != Flush::Never,
-            must_flush: terms.flush(format.ty) == Flush::Must && !terms.unrounded,
-            keeps_flushed_sign: terms.keeps_flushed_sign,
-            is_relaxed: terms.relaxed && format.ty == Scalar::F32,
+            rounding: permissions.declared_rounding,
+            may_flush: permissions.flush(format.ty) != Flush::Never,
+            must_flush: permissions.flush(format.ty) == Flush::Must && !permissions.unrounded,
+            keeps_flushed_sign: permissions.keeps_flushed_sign,
+            is_relaxed: permissions.relaxed && format.ty == Scalar::F32,
             assumes_no_nan: assumed.contains(FastMath::NOT_NAN),
             assumes_no_infinity: assumed.contains(FastMath::NOT_INF),
             ignores_zero_sign: assumed.contains(FastMath::NSZ),
@@ -249,14 +249,14 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    pub fn new(op: Op, format: &Format, terms: &Terms) -> Self {
+    pub fn new(op: Op, format: &Format, permissions: &Permissions) -> Self {
         // Of f64 the specification says only that it is no less precise than f32.
-        let is_like_f32 = format.ty == Scalar::F64 && terms.follows_loose_letter();
+        let is_like_f32 = format.ty == Scalar::F64 && permissions.allows_more_than_cts();
         let unit = if is_like_f32 { &Format::LIKE_F32 } else { format };
         let (bounds, grid) = (op.row().allowed.bounds[unit.index], Grid::of(unit));
         let mut lines = [&bounds[0], &bounds[bounds.len() - 1]].map(Line::of);
         let mut relative = 0.0;
-        if op == Op::FDiv && terms.allows_reciprocal {
+        if op == Op::FDiv && permissions.allows_reciprocal {
             // The reciprocal has the row's own error and may round outward, and the product rounds again.
             relative = (lines[0].ulps + 2.0) * grid.epsilon * (1.0 + 8.0 * grid.epsilon);
             // Near the ends of the domain, it may overflow or be flushed.
@@ -269,7 +269,7 @@ impl Bounds {
             unit: grid,
             relative,
             limit: if is_like_f32 { f32::MAX.into() } else { format.greatest() },
-            rounds_outward: terms.rounds_bounds_outward(),
+            rounds_outward: permissions.rounds_bounds_outward(),
         }
     }
 

@@ -10,7 +10,7 @@ use super::column::{Ranges, lane};
 use super::value::{Cause, Range};
 use crate::allowed::format::{Format, OUTWARD};
 use crate::allowed::formula::scalar_bindings;
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::eval::Op;
 use crate::eval::lanes::{WordFunction, Words, over_words};
 use crate::eval::program::Program;
@@ -45,12 +45,12 @@ pub struct Kernels {
 
 impl Kernels {
     /// Makes `out` the hull of a row's results.
-    pub fn apply(&mut self, row: Row, terms: &Terms, operands: &[&Ranges], out: &mut Ranges) {
-        let (controls, lanes) = (terms.keeping(Rounding::Rte), operands[0].len());
+    pub fn apply(&mut self, row: Row, permissions: &Permissions, operands: &[&Ranges], out: &mut Ranges) {
+        let (controls, lanes) = (permissions.keeping(Rounding::Rte), operands[0].len());
         // In real arithmetic, a point need not be a value of its type.
         let are_points = |&operand: &&Ranges| Ranges::all([operand], lane!(|[x]| x.is_point()));
         let is_storable = |ty: &Scalar| ty.format().is_none_or(|format| format.is_convertible());
-        if terms.in_shader
+        if permissions.in_shader
             && lanes >= LANES
             && row.1.iter().all(is_storable)
             && operands.iter().all(are_points)

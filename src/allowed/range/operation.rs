@@ -11,7 +11,7 @@ use super::pass::Columns;
 use super::rule::Rule;
 use super::value::{Cause, Range};
 use crate::allowed::formula::run_formula;
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::allowed::{Declared, Rules, Specials};
 use crate::eval::signature::{Instance, TypeArguments};
 use crate::eval::walk::{Interpretation, Walk};
@@ -34,13 +34,14 @@ pub struct Latitude {
 }
 
 impl Latitude {
-    pub(in crate::allowed) fn terms(self, instance: &Instance, signature: &Signature) -> Terms {
-        let mut terms = Terms::new(instance, signature, self.rules).over_ranges();
-        terms.unrounded = self.unrounded;
-        terms.fast_math = self.fast_math;
-        terms.owes_specials = terms.assumed().is_empty();
-        terms.allows_reciprocal = self.fast_math.is_none_or(|mask| mask.contains(FastMath::ALLOW_RECIP));
-        terms
+    pub(in crate::allowed) fn permissions(self, instance: &Instance, signature: &Signature) -> Permissions {
+        let mut permissions = Permissions::new(instance, signature, self.rules).over_ranges();
+        permissions.unrounded = self.unrounded;
+        permissions.fast_math = self.fast_math;
+        permissions.preserves_specials = permissions.assumed().is_empty();
+        permissions.allows_reciprocal =
+            self.fast_math.is_none_or(|mask| mask.contains(FastMath::ALLOW_RECIP));
+        permissions
     }
 }
 
@@ -170,7 +171,7 @@ pub struct Operation {
     steps: Steps,
     operands: Vec<Scalar>,
     results: Vec<(Source, Scalar)>,
-    terms: Terms,
+    permissions: Permissions,
     /// Whether one special value among the operands makes every result poison.
     mixes: bool,
     /// The integers of 32 bits that survive RelaxedPrecision.
@@ -205,22 +206,22 @@ impl Operation {
     ) -> Result<Self, TypeError> {
         let instance = op.instantiate(operands.iter().copied(), to)?;
         let signature = Signature { operands: operands.to_vec(), results: instance.results.to_vec() };
-        let terms = if is_real {
-            Terms::new(&instance, &signature, latitude.rules)
+        let permissions = if is_real {
+            Permissions::new(&instance, &signature, latitude.rules)
         } else {
-            latitude.terms(&instance, &signature)
+            latitude.permissions(&instance, &signature)
         };
-        Ok(Self::under(&instance, &signature, terms, latitude.marks))
+        Ok(Self::under(&instance, &signature, permissions, latitude.marks))
     }
 
-    /// It is in real arithmetic unless the terms are for ranges.
+    /// It is in real arithmetic unless the permissions are for ranges.
     pub(in crate::allowed) fn under(
         instance: &Instance,
         signature: &Signature,
-        terms: Terms,
+        permissions: Permissions,
         marks: u8,
     ) -> Self {
-        let is_real = !terms.in_shader;
+        let is_real = !permissions.in_shader;
         let scalars = |types: &[Type]| {
             Vec::from_iter(types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())))
         };
@@ -235,9 +236,9 @@ impl Operation {
             steps,
             operands,
             results,
-            mixes: !is_plain && !terms.owes_specials,
-            relaxed_integers: (terms.relaxed && is_plain).then_some(Range::between(least, 32767.0)),
-            terms,
+            mixes: !is_plain && !permissions.preserves_specials,
+            relaxed_integers: (permissions.relaxed && is_plain).then_some(Range::between(least, 32767.0)),
+            permissions,
             marks,
         }
     }
@@ -248,7 +249,7 @@ impl Operation {
         if operands[0].len() == 0 {
             return results.iter_mut().for_each(|result| result.resize(0));
         }
-        let is_settled = self.run_steps(operands, scratch) && !self.terms.relaxed;
+        let is_settled = self.run_steps(operands, scratch) && !self.permissions.relaxed;
         for (index, (&(source, ty), result)) in self.results.iter().zip(results).enumerate() {
             let is_last_use = !self.results[index + 1..].iter().any(|later| later.0 == source);
             match source {
@@ -258,7 +259,7 @@ impl Operation {
                 Source::Register(register) => result.clone_from(&scratch.registers[register]),
                 Source::Operand(operand) => result.clone_from(operands[operand]),
             }
-            if self.terms.in_shader {
+            if self.permissions.in_shader {
                 self.finish(operands, ty, is_settled, result);
             }
             result.stamp(tag, self.marks);
@@ -293,10 +294,10 @@ impl Operation {
                         (&self.steps.rules[rule], SmallVec::<[_; 8]>::from_iter(sources.iter().map(column)));
                     let results = &mut later[..rule.outputs()];
                     next += results.len() - 1;
-                    if self.terms.in_shader {
-                        is_settled &= rule.allowed(&inputs, &self.terms, &mut |_| {}, columns, results);
+                    if self.permissions.in_shader {
+                        is_settled &= rule.allowed(&inputs, &self.permissions, &mut |_| {}, columns, results);
                     } else {
-                        rule.real(&inputs, &self.terms, columns, results);
+                        rule.real(&inputs, &self.permissions, columns, results);
                     }
                 }
             }
@@ -305,7 +306,7 @@ impl Operation {
     }
 
     fn finish(&self, operands: &[&Ranges], ty: Scalar, is_settled: bool, result: &mut Ranges) {
-        let floats = |ty| Some(Floats::new(self.terms.format(ty)?, &self.terms));
+        let floats = |ty| Some(Floats::new(self.permissions.format(ty)?, &self.permissions));
         if let Some(floats) =
             (!is_settled).then(|| floats(ty)).flatten().filter(|floats| !floats.are_settled(result))
         {
@@ -325,10 +326,10 @@ impl Operation {
         }
         for (&operand, &ty) in operands.iter().zip(&self.operands).filter(|_| self.mixes) {
             if let Some(floats) = floats(ty).filter(|_| !Ranges::all([operand], lane!(|[x]| x.is_finite()))) {
-                let spoilt = lane!(|x: Range, [operand]: [Range; 1]| {
+                let poisoned = lane!(|x: Range, [operand]: [Range; 1]| {
                     x.lost_if(floats.is_poison(operand), Cause::SPECIALS).depending_on(operand)
                 });
-                result.update([operand], spoilt);
+                result.update([operand], poisoned);
             }
         }
     }

@@ -17,7 +17,7 @@ use super::members;
 use super::real::Function;
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::eval::Op;
 use crate::formula::precision::Precision;
 use crate::number::Scalar;
@@ -60,7 +60,7 @@ pub struct Errors {
 pub struct Pass<'a> {
     graph: &'a Graph,
     inputs: &'a [&'a Ranges],
-    terms: &'a Terms,
+    permissions: &'a Permissions,
     errors: Errors,
     memory: &'a mut Columns,
     used: usize,
@@ -77,13 +77,13 @@ impl<'a> Pass<'a> {
     pub fn new(
         graph: &'a Graph,
         inputs: &'a [&'a Ranges],
-        terms: &'a Terms,
+        permissions: &'a Permissions,
         errors: Errors,
         memory: &'a mut Columns,
     ) -> Self {
         memory.found.clear();
         memory.found.resize(graph.nodes.len(), [None; 2]);
-        Self { graph, inputs, terms, errors, spare: take(&mut memory.spare).into(), memory, used: 0 }
+        Self { graph, inputs, permissions, errors, spare: take(&mut memory.spare).into(), memory, used: 0 }
     }
 
     pub fn column(&self, found: Found) -> &Ranges {
@@ -168,7 +168,7 @@ impl<'a> Pass<'a> {
     }
 
     fn floats(&self, ty: Scalar) -> Option<Floats> {
-        Some(Floats::new(self.terms.format(ty)?, self.terms))
+        Some(Floats::new(self.permissions.format(ty)?, self.permissions))
     }
 
     fn evaluate(&mut self, id: NodeId, with_errors: bool) -> Found {
@@ -181,7 +181,7 @@ impl<'a> Pass<'a> {
             Node::Input(index) => self.input(index, ty),
             Node::Constant(bits) => {
                 let mut range = Range::of_bits(ty, bits);
-                if let Some(floats) = self.floats(ty).filter(|_| with_errors && self.terms.relaxed) {
+                if let Some(floats) = self.floats(ty).filter(|_| with_errors && self.permissions.relaxed) {
                     range = range.with_ends(floats.grid.outward(range.ends()));
                 }
                 self.add(|pass, out| (out.fill(range, pass.inputs[0].len()), range.is_finite()).1)
@@ -194,7 +194,7 @@ impl<'a> Pass<'a> {
                 let operands = self.each(operands, with_errors);
                 let (mut kernels, row) = (take(&mut self.memory.kernels), (op, types, member));
                 let found = self.add(|pass, out| {
-                    (kernels.apply(row, pass.terms, &pass.columns(&operands), out), false).1
+                    (kernels.apply(row, pass.permissions, &pass.columns(&operands), out), false).1
                 });
                 self.memory.kernels = kernels;
                 found
@@ -239,7 +239,7 @@ impl<'a> Pass<'a> {
     /// An operand. In a shader, it stands for every way to read it.
     fn input(&mut self, index: usize, ty: Scalar) -> Found {
         let column = self.inputs[index];
-        match self.floats(ty).filter(|floats| self.terms.in_shader && !floats.are_settled(column)) {
+        match self.floats(ty).filter(|floats| self.permissions.in_shader && !floats.are_settled(column)) {
             Some(floats) => self.add(|_, out| (out.clone_from(column), floats.settle(out, false), false).2),
             None => Found { place: Place::Input(index), is_finite: false },
         }
@@ -275,8 +275,10 @@ impl<'a> Pass<'a> {
         if found.iter().any(|&operand| self.column(operand).is_all_lost()) {
             return self.add(|pass, out| (out.write_hull(&pass.columns(&found)), false).1);
         }
-        match (&self.graph.nodes[value].0, self.terms.format(ty)) {
-            (_, Some(format)) if is_chain && self.terms.in_shader => self.in_any_order(op, operands, format),
+        match (&self.graph.nodes[value].0, self.permissions.format(ty)) {
+            (_, Some(format)) if is_chain && self.permissions.in_shader => {
+                self.in_any_order(op, operands, format)
+            }
             (&Node::Real(function, _), _) if is_chain => self.in_each_order(op, function, &found, ty),
             (&Node::Real(function, ref arguments), _) => {
                 let arguments = self.each(arguments, true);
@@ -295,14 +297,14 @@ impl<'a> Pass<'a> {
 
     /// Turns the true values of a step into what it may give, and says whether that is all finite.
     fn add_error(&self, op: Op, operands: &[Found], ty: Scalar, out: &mut Ranges) -> bool {
-        let format = self.terms.format(ty);
+        let format = self.permissions.format(ty);
         let is_ordinary = format.is_some_and(|format| {
-            let floats = Floats::new(format, self.terms);
+            let floats = Floats::new(format, self.permissions);
             match op.row().allowed.precision {
                 // Keeping the true values lets the next step be fused with this one.
                 Precision::Rounded => floats.round(out, true),
                 Precision::Bounded => {
-                    let bounds = Bounds::new(op, format, self.terms);
+                    let bounds = Bounds::new(op, format, self.permissions);
                     let [first, limited] = [0, bounds.operand].map(|index| self.column(operands[index]));
                     let bounded = lane!(|floats: Floats, ranges| bounded(bounds, floats.grid, ranges));
                     self.rewrite(out, |exact, out| floats.write([exact, first, limited], out, bounded))
@@ -322,12 +324,14 @@ impl<'a> Pass<'a> {
         }
         let greatest = floats.map_or(1.0, |floats| floats.grid.greatest);
         let finished = lane!(|x: Range, [a, b, c]: [Range; 3]| {
-            let is_tame = lane!(|x: Range| x.is_finite() | x.is_one_special());
+            let is_definite = lane!(|x: Range| x.is_finite() | x.is_one_special());
             let is_nan = !(a.has_numbers() & b.has_numbers() & c.has_numbers());
             let is_forced = (a.has_infinity() | b.has_infinity() | c.has_infinity()) & x.is_one_special();
             let is_bounded = is_nan | is_forced | !x.may_be_nan() & (x.magnitude() <= greatest);
-            Range::select(is_nan & !x.is_lost(), x.with_ends(Range::NAN.ends()).with_nan(true), x)
-                .lost_if(!(is_bounded & is_tame(a) & is_tame(b) & is_tame(c)), Cause::UNBOUNDED_STEP)
+            Range::select(is_nan & !x.is_lost(), x.with_ends(Range::NAN.ends()).with_nan(true), x).lost_if(
+                !(is_bounded & is_definite(a) & is_definite(b) & is_definite(c)),
+                Cause::UNBOUNDED_STEP,
+            )
         });
         let operands = [0, 1, 2].map(|index| self.column(operands[index.min(operands.len() - 1)]));
         out.update_testing(operands, finished, lane!(|x| x.is_finite()))
@@ -363,12 +367,12 @@ impl<'a> Pass<'a> {
 
     /// A bound on the same that takes less work, for a chain of any length.
     fn in_any_order(&mut self, op: Op, operands: &[NodeId], format: &Format) -> Found {
-        let order = AnyOrder::under(op, format, self.terms);
+        let order = AnyOrder::under(op, format, self.permissions);
         let [exact, weight] = self.chain(&order, op, operands);
         self.add(|pass, out| {
             out.clone_from(pass.column(exact));
             order.widen(out, pass.column(weight));
-            let is_ordinary = Floats::new(format, pass.terms).are_ordinary(out);
+            let is_ordinary = Floats::new(format, pass.permissions).are_ordinary(out);
             is_ordinary || pass.finish_step(false, &[exact], format.ty, out)
         })
     }
@@ -402,8 +406,9 @@ impl<'a> Pass<'a> {
         self.add(|pass, out| {
             out.clone_from(pass.column(found));
             for lane in 0..out.len() {
-                let others =
-                    pass.polynomial(id, lane).and_then(|polynomial| polynomial.range(format, pass.terms));
+                let others = pass
+                    .polynomial(id, lane)
+                    .and_then(|polynomial| polynomial.range(format, pass.permissions));
                 out.set(lane, out.get(lane).hull(others.unwrap_or(Range::EMPTY)));
             }
             false

@@ -15,7 +15,7 @@ use super::pass::Columns;
 use super::rule::Rule;
 use super::value::{Cause, Range};
 use crate::allowed::format::{Format, OUTWARD};
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::eval::Op;
 use crate::eval::program::Program;
 use crate::eval::record::{Lane, Recorder};
@@ -50,23 +50,30 @@ impl Rule {
     pub fn each_reading(
         &self,
         operands: impl Iterator<Item = Range>,
-        terms: &Terms,
+        permissions: &Permissions,
         mut visit: impl FnMut(usize, Range),
     ) {
         let operands = Vec::from_iter(operands.map(|range| Ranges::filled(range, 1)));
         let visit = |results: &[Ranges]| {
             results.iter().enumerate().for_each(|(index, result)| visit(index, result.get(0)))
         };
-        POINTS.with_borrow_mut(|points| points.each_reading(self, &Vec::from_iter(&operands), terms, visit));
+        POINTS.with_borrow_mut(|points| {
+            points.each_reading(self, &Vec::from_iter(&operands), permissions, visit)
+        });
     }
 
     /// The true value of one component in one case.
-    pub fn true_value(&self, operands: impl Iterator<Item = Range>, index: usize, terms: &Terms) -> Range {
+    pub fn true_value(
+        &self,
+        operands: impl Iterator<Item = Range>,
+        index: usize,
+        permissions: &Permissions,
+    ) -> Range {
         let (operands, mut result) =
             (Vec::from_iter(operands.map(|range| Ranges::filled(range, 1))), Ranges::default());
         POINTS.with_borrow_mut(|Points { columns, sharpener, .. }| {
             let operands = Vec::from_iter(&operands);
-            self.write_true_values(&operands, index, terms, columns, &mut result);
+            self.write_true_values(&operands, index, permissions, columns, &mut result);
             sharpener.sharpen(self, &operands, &mut result);
         });
         result.get(0)
@@ -75,9 +82,9 @@ impl Rule {
 
 impl Points {
     /// The true values of a componentwise row, as they are known before the evaluators are asked.
-    pub fn true_values(&mut self, rule: &Rule, operands: &[&Ranges], terms: &Terms) -> &Ranges {
+    pub fn true_values(&mut self, rule: &Rule, operands: &[&Ranges], permissions: &Permissions) -> &Ranges {
         self.results.resize_with(1, Ranges::default);
-        rule.write_true_values(operands, 0, terms, &mut self.columns, &mut self.results[0]);
+        rule.write_true_values(operands, 0, permissions, &mut self.columns, &mut self.results[0]);
         &self.results[0]
     }
 
@@ -87,12 +94,12 @@ impl Points {
         &mut self,
         rule: &Rule,
         operands: &[&Ranges],
-        terms: &Terms,
+        permissions: &Permissions,
         mut visit: impl FnMut(&[Ranges]),
     ) {
         let Self { columns, sharpener, readings, results } = self;
         results.resize_with(rule.outputs(), Ranges::default);
-        let floats = |index| Some(Floats::new(Format::of(rule.input_type(index))?, terms));
+        let floats = |index| Some(Floats::new(Format::of(rule.input_type(index))?, permissions));
         let unusual = (0..operands.len()).filter_map(|index| Some((index, floats(index)?)));
         let unusual =
             Vec::from_iter(unusual.filter(|&(index, floats)| !floats.are_ordinary(operands[index])));
@@ -122,16 +129,16 @@ impl Points {
             }
             rule.allowed(
                 &inputs,
-                terms,
+                permissions,
                 &mut |exact| sharpener.sharpen(rule, &inputs, exact),
                 columns,
                 results,
             );
-            for &(index, floats) in unusual.iter().filter(|_| !terms.owes_specials) {
-                let spoilt =
+            for &(index, floats) in unusual.iter().filter(|_| !permissions.preserves_specials) {
+                let poisoned =
                     lane!(|x: Range, [operand]: [Range; 1]| x
                         .lost_if(floats.is_poison(operand), Cause::SPECIALS));
-                results.iter_mut().for_each(|result| result.update([operands[index]], spoilt));
+                results.iter_mut().for_each(|result| result.update([operands[index]], poisoned));
             }
             visit(results);
         }

@@ -182,7 +182,8 @@ impl Function {
             let own = Range::select(is_nan, own.with_ends(Range::NAN.ends()).with_nan(true), own);
             own.depending_on(a).depending_on(b).depending_on(c)
         });
-        let is_settled = lane!(|range: Range| range.has_numbers() | (range.ends() == Range::NAN.ends()));
+        let is_settled = lane!(|range: Range| range.has_numbers()
+            | (range.low - range.high == f64::INFINITY) & range.may_be_nan());
         if out.update_testing(operands, repaired, is_settled) {
             return;
         }

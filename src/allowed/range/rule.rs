@@ -11,7 +11,7 @@ use super::value::{Cause, Range};
 use crate::allowed::format::Format;
 use crate::allowed::formula::scalar_bindings;
 use crate::allowed::narrow;
-use crate::allowed::terms::Terms;
+use crate::allowed::permissions::Permissions;
 use crate::eval::signature::{Instance, TypeArguments};
 use crate::eval::{Op, Signature};
 use crate::formula::check::{Callee, Source};
@@ -170,28 +170,28 @@ impl Rule {
         &self,
         inputs: &[&Ranges],
         index: usize,
-        terms: &Terms,
+        permissions: &Permissions,
         memory: &mut Columns,
         out: &mut Ranges,
     ) {
-        let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
+        let mut pass = Pass::new(&self.graph, inputs, permissions, Errors::default(), memory);
         pass.write_exact(self.exact(self.outputs[index], false), out);
-        self.undefine(&mut pass, terms, out);
+        self.undefine(&mut pass, permissions, out);
     }
 
     /// The values in real arithmetic.
     pub(super) fn real(
         &self,
         inputs: &[&Ranges],
-        terms: &Terms,
+        permissions: &Permissions,
         memory: &mut Columns,
         results: &mut [Ranges],
     ) {
-        let mut pass = Pass::new(&self.graph, inputs, terms, Errors::default(), memory);
+        let mut pass = Pass::new(&self.graph, inputs, permissions, Errors::default(), memory);
         let form = &self.op.row().forms[0];
         let by_formula = calls(form, |callee| callee == Callee::Primitive(Primitive::Remainder as u16));
         pass.write_exact(self.exact(self.outputs[0], by_formula), &mut results[0]);
-        self.undefine(&mut pass, terms, &mut results[0]);
+        self.undefine(&mut pass, permissions, &mut results[0]);
     }
 
     /// What a driver may give, before a result is flushed or loses its special values. Says whether it is known that
@@ -199,7 +199,7 @@ impl Rule {
     pub(super) fn allowed(
         &self,
         inputs: &[&Ranges],
-        terms: &Terms,
+        permissions: &Permissions,
         sharpen: Sharpen,
         memory: &mut Columns,
         results: &mut [Ranges],
@@ -209,25 +209,25 @@ impl Rule {
             return true;
         }
         let errors = Errors {
-            are_symmetric: terms.in_shader && self.is_polynomial,
-            distribute: terms.distributes && self.has_unlisted_forms,
+            are_symmetric: permissions.in_shader && self.is_polynomial,
+            distribute: permissions.distributes && self.has_unlisted_forms,
         };
-        let mut pass = Pass::new(&self.graph, inputs, terms, errors, memory);
+        let mut pass = Pass::new(&self.graph, inputs, permissions, errors, memory);
         let mut is_settled = true;
         for (&output, out) in self.outputs.iter().zip(results) {
-            is_settled &= match (self.op.row().allowed.precision, terms.format(self.ty)) {
+            is_settled &= match (self.op.row().allowed.precision, permissions.format(self.ty)) {
                 (precision, Some(format)) if precision.has_tolerance() => {
-                    self.with_tolerance(&mut pass, output, (format, terms), sharpen, out)
+                    self.with_tolerance(&mut pass, output, (format, permissions), sharpen, out)
                 }
                 (precision, format) => {
                     pass.write_exact(self.exact(output, false), out);
                     self.add_choices(&mut pass, output, out);
                     format.is_some_and(|format| {
-                        precision == Precision::Rounded && self.round(inputs[0], format, terms, out)
+                        precision == Precision::Rounded && self.round(inputs[0], format, permissions, out)
                     })
                 }
             };
-            self.undefine(&mut pass, terms, out);
+            self.undefine(&mut pass, permissions, out);
         }
         is_settled
     }
@@ -243,16 +243,16 @@ impl Rule {
     }
 
     /// Says whether every result is ordinary.
-    fn round(&self, first: &Ranges, format: &Format, terms: &Terms, out: &mut Ranges) -> bool {
-        let floats = Floats::new(format, terms);
+    fn round(&self, first: &Ranges, format: &Format, permissions: &Permissions, out: &mut Ranges) -> bool {
+        let floats = Floats::new(format, permissions);
         if let Some(bits) = narrow::reserved(self.input_type(0)) {
             let reserved = Range::of_bits(self.input_type(0), bits);
             out.update([first], lane!(|own, [x]| own.lost_if(x.covers(reserved), Cause::OPEN)));
         }
-        let is_ordinary = floats.round(out, terms.unrounded);
+        let is_ordinary = floats.round(out, permissions.unrounded);
         if !is_ordinary && self.ty.can_saturate() {
             let (saturates, has_infinity, greatest) =
-                (terms.saturates(), format.has_infinity(), floats.grid.greatest);
+                (permissions.saturates(), format.has_infinity(), floats.grid.greatest);
             let limited = lane!(|x: Range, []: [Range; 0]| {
                 let finite = x.with_ends(x.ends().map(|end| min(max(end, -greatest), greatest)));
                 let finite = finite.with_nan(x.may_be_nan() | !saturates & x.has_infinity());
@@ -263,11 +263,11 @@ impl Rule {
         is_ordinary
     }
 
-    fn undefine(&self, pass: &mut Pass, terms: &Terms, out: &mut Ranges) {
+    fn undefine(&self, pass: &mut Pass, permissions: &Permissions, out: &mut Ranges) {
         let undefined = self.conditions.iter().map(|&(node, reason)| (Some(node), Cause::undefined(reason)));
         let poison = [
-            (self.disputed.filter(|_| terms.lenient), Cause::OPEN),
-            (self.maintenance8.filter(|_| !terms.maintenance8), Cause::MAINTENANCE8),
+            (self.disputed.filter(|_| permissions.lenient), Cause::OPEN),
+            (self.maintenance8.filter(|_| !permissions.maintenance8), Cause::MAINTENANCE8),
         ];
         for (node, cause) in undefined.chain(poison) {
             if let Some(node) = node.filter(|&node| pass.truth(node, false) != Some(false)) {
@@ -285,17 +285,18 @@ impl Rule {
         &self,
         pass: &mut Pass,
         output: Output,
-        (format, terms): (&Format, &Terms),
+        (format, permissions): (&Format, &Permissions),
         sharpen: Sharpen,
         out: &mut Ranges,
     ) -> bool {
-        let (floats, operands) = (Floats::new(format, terms), [0, self.inputs - 1].map(|id| pass.exact(id)));
-        let formula = output.formulas.map(|formulas| formulas[usize::from(terms.lenient)]);
+        let (floats, operands) =
+            (Floats::new(format, permissions), [0, self.inputs - 1].map(|id| pass.exact(id)));
+        let formula = output.formulas.map(|formulas| formulas[usize::from(permissions.lenient)]);
         let is_open = match self.op.row().allowed.precision {
-            Precision::Unlisted => terms.follows_loose_letter(),
-            precision => precision == Precision::Unspecified && terms.lenient,
+            Precision::Unlisted => permissions.allows_more_than_cts(),
+            precision => precision == Precision::Unspecified && permissions.lenient,
         };
-        if let Some(formula) = formula.filter(|_| is_open || terms.in_shader && self.is_polynomial) {
+        if let Some(formula) = formula.filter(|_| is_open || permissions.in_shader && self.is_polynomial) {
             let finished = lane!(|floats: Floats, [x]: [Range; 1]| {
                 let rounded =
                     x.with_ends(with_overflow(floats.grid, floats.grid.outward(x.ends()), [false; 2]));
@@ -304,7 +305,7 @@ impl Rule {
             let computed = pass.computed(formula);
             return floats.write([pass.column(computed)], out, finished);
         }
-        let bounds = formula.is_none().then(|| Bounds::new(self.op, format, terms));
+        let bounds = formula.is_none().then(|| Bounds::new(self.op, format, permissions));
         if let Some(bounds) = bounds {
             let limited = pass.column(operands[bounds.operand]);
             let is_outside = lane!(|[x]: [Range; 1]| is_outside(bounds, x));
@@ -314,8 +315,10 @@ impl Rule {
                 return true;
             }
         }
-        let special =
-            self.special.filter(|_| terms.owes_specials).map(|node| (node, pass.truth(node, false)));
+        let special = self
+            .special
+            .filter(|_| permissions.preserves_specials)
+            .map(|node| (node, pass.truth(node, false)));
         let special = special.filter(|special| special.1 != Some(false));
         let is_all_special = special.is_some_and(|special| special.1.is_some()) && formula.is_some();
         let computed = formula.filter(|_| !is_all_special).map(|formula| pass.computed(formula));
@@ -327,17 +330,18 @@ impl Rule {
             return true;
         }
 
-        pass.write_exact(self.exact(output, terms.in_shader && self.inputs > 1), out);
+        pass.write_exact(self.exact(output, permissions.in_shader && self.inputs > 1), out);
         if output.function.is_some() {
             sharpen(out);
         }
-        let may_be_domain_error =
-            terms.lenient && output.function.is_some() && !Ranges::all([out], lane!(|[x]| !x.may_be_nan()));
+        let may_be_domain_error = permissions.lenient
+            && output.function.is_some()
+            && !Ranges::all([out], lane!(|[x]| !x.may_be_nan()));
         let own = (special.is_some() || may_be_domain_error).then(|| self.own_values(pass, output, out));
-        let (is_lenient, [first, last]) = (terms.lenient, operands.map(|operand| pass.column(operand)));
+        let (is_lenient, [first, last]) = (permissions.lenient, operands.map(|operand| pass.column(operand)));
         let is_ordinary = match (computed, bounds) {
             (Some(computed), _) => {
-                let flags = [is_lenient, terms.unrounded, terms.rounds_bounds_outward()];
+                let flags = [is_lenient, permissions.unrounded, permissions.rounds_bounds_outward()];
                 let mirrored = lane!(|floats, ranges| mirrored(floats, flags, ranges));
                 pass.rewrite(out, |exact, out| floats.write([exact, pass.column(computed)], out, mirrored))
             }
@@ -378,15 +382,15 @@ impl Rule {
 
     /// The least error that a componentwise row surely may have, wherever it has a bound at all: its own, or that of
     /// its formula's last step.
-    pub fn least_bounds(&self, format: &Format, terms: &Terms) -> Option<Bounds> {
+    pub fn least_bounds(&self, format: &Format, permissions: &Permissions) -> Option<Bounds> {
         let node = |id: NodeId| &self.graph.nodes[id].0;
         let last = match self.outputs[0].formulas.map(|formulas| node(formulas[0])) {
             Some(Node::Either(options)) => node(options[0]),
             Some(last) => last,
-            None => return Some(Bounds::new(self.op, format, terms)),
+            None => return Some(Bounds::new(self.op, format, permissions)),
         };
         let Node::Step(op, ..) = *last else { return None };
-        (op.row().allowed.precision == Precision::Bounded).then(|| Bounds::new(op, format, terms))
+        (op.row().allowed.precision == Precision::Bounded).then(|| Bounds::new(op, format, permissions))
     }
 
     /// GLSL.std.450 and IEEE 754 give a domain error NaN, but Vulkan's error bounds make it poison.

@@ -2,7 +2,7 @@
 
 use super::format::Format;
 use super::judge::admits;
-use super::terms::{Flush, Terms};
+use super::permissions::{Flush, Permissions};
 use super::{Allowed, Judge, Standard};
 use crate::formula::precision::{Bound, Precision, Tolerance};
 use crate::number::{Component, Value, environment};
@@ -19,7 +19,7 @@ pub struct Measure {
 /// The first part of a result that is rejected, or else the first that is a deviation.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Offence {
+pub struct Violation {
     /// Its place among the sets of [`Judge::allowed`], unless there is only one.
     pub part: Option<usize>,
     /// The values that it should have had.
@@ -35,14 +35,14 @@ pub struct Offence {
 impl Judge {
     /// The rule for its results, in words.
     pub fn rule(&self) -> String {
-        self.rule_under(&self.terms)
+        self.rule_under(&self.permissions)
     }
 
-    fn rule_under(&self, terms: &Terms) -> String {
+    fn rule_under(&self, permissions: &Permissions) -> String {
         let (form, facts) = (self.instruction.instance.form, &self.op().row().allowed);
         let ty = self.signature().results[0].scalar();
         let formulas = Vec::from_iter(facts.inherits.iter().map(|form| form.text)).join(" or ");
-        let mut rule = match (facts.precision, Format::of(ty), terms.declared_rounding) {
+        let mut rule = match (facts.precision, Format::of(ty), permissions.declared_rounding) {
             (Precision::Unspecified, ..) => {
                 format!("left to the implementation; surely allowed near {formulas}")
             }
@@ -57,17 +57,17 @@ impl Judge {
             (Precision::Inherited | Precision::Unlisted, ..) => format!("inherited from {formulas}"),
             _ => format!("each step of {}", facts.fields.map_or(self.op().definition(), |form| form.text)),
         };
-        if terms.relaxed {
+        if permissions.relaxed {
             let formats = "under RelaxedPrecision, at any precision from f16's up";
             return match facts.bounds[Format::RELAXED.index] {
                 [] => format!("{rule}, {formats}"),
                 bounds => format!("{} of f16, {formats}", describe(bounds, "x")),
             };
         }
-        if terms.saturates() && ty.can_saturate() && facts.precision == Precision::Rounded {
+        if permissions.saturates() && ty.can_saturate() && facts.precision == Precision::Rounded {
             rule += ", saturated";
         }
-        rule += match terms.flush(ty) {
+        rule += match permissions.flush(ty) {
             Flush::Must => ", subnormals flushed",
             Flush::Never if ty.is_float() => ", subnormals kept",
             _ => "",
@@ -94,7 +94,7 @@ impl Judge {
     ) -> Option<Measure> {
         environment::with_defaults(|| {
             let (format, exact) =
-                (Format::of(set.ty())?, self.instruction.exact(operands, index, &self.terms)?);
+                (Format::of(set.ty())?, self.instruction.exact(operands, index, &self.permissions)?);
             let error = |bits| {
                 Some((format.value(bits) - exact) / format.ulp(exact)).filter(|error| error.is_finite())
             };
@@ -107,27 +107,27 @@ impl Judge {
     }
 
     /// What is wrong with a case whose verdict is a rejection or a deviation.
-    pub fn offence(&self, operands: &[Value], results: &[Value]) -> Option<Offence> {
+    pub fn violation(&self, operands: &[Value], results: &[Value]) -> Option<Violation> {
         let parts = self.instruction.parts(results);
-        let first_wrong = |terms: &Terms| {
-            let sets = self.allowed_under(operands, terms).into_iter().enumerate();
+        let first_wrong = |permissions: &Permissions| {
+            let sets = self.allowed_under(operands, permissions).into_iter().enumerate();
             sets.into_iter().find(|(index, set)| !admits(set, parts[*index]))
         };
-        let (lenient, strict) = (self.terms.lenient(), self.terms.strict());
-        let (terms, (index, allowed), remark) = match first_wrong(&lenient) {
+        let (lenient, strict) = (self.permissions.lenient(), self.permissions.strict());
+        let (permissions, (index, allowed), remark) = match first_wrong(&lenient) {
             Some(wrong) => (lenient, wrong, ""),
-            None if self.terms.owes_specials => {
+            None if self.permissions.preserves_specials => {
                 (strict.clone(), first_wrong(&strict)?, "; a flushed zero should keep its sign")
             }
             None => (strict.clone(), first_wrong(&strict)?, "; legal only without strict float controls"),
         };
-        let mut outward = terms.clone();
+        let mut outward = permissions.clone();
         outward.standard = Standard::Cts;
-        Some(Offence {
+        Some(Violation {
             part: (parts.len() > 1).then_some(index),
             measure: self.measure_part(operands, index, parts[index], &allowed),
             allowed,
-            rule: self.rule_under(&terms) + remark,
+            rule: self.rule_under(&permissions) + remark,
             cts_excuses: first_wrong(&outward).is_none(),
         })
     }

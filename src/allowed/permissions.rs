@@ -24,7 +24,7 @@ pub enum Flush {
 }
 
 #[derive(Clone)]
-pub struct Terms {
+pub struct Permissions {
     /// By [`Format::index`].
     flush: [Flush; 4],
     /// The directions in which a correctly rounded result may round.
@@ -32,7 +32,7 @@ pub struct Terms {
     /// The one direction that binds the result, if there is one.
     pub declared_rounding: Option<Rounding>,
     /// Whether NaN, infinity and the sign of zero are respected.
-    pub owes_specials: bool,
+    pub preserves_specials: bool,
     /// Whether a NaN or infinite result is poison. The fields of a pack are bits of an integer, so
     /// NotNaN and NotInf do not reach them.
     pub voids_special_results: bool,
@@ -78,7 +78,7 @@ pub fn denorm_widths(instance: &Instance, signature: &Signature) -> Vec<Scalar> 
     floats.into_iter().collect()
 }
 
-impl Terms {
+impl Permissions {
     pub fn new(instance: &Instance, signature: &Signature, mut rules: Rules) -> Self {
         let row = instance.op.row();
         // A row that rounds in a way of its own, whatever the controls say, is not relaxed either.
@@ -129,7 +129,7 @@ impl Terms {
         let needed = if row.allowed.preserves_specials { Specials::Preserve } else { Specials::Strict };
         let Rules { no_signed_wrap, no_unsigned_wrap, saturate, .. } =
             if instance.form.componentwise { rules } else { Rules::default() };
-        let owes_specials = match declared().next() {
+        let preserves_specials = match declared().next() {
             // No execution mode names these formats, so only an empty fast-math mask reaches them.
             None if is_narrow => {
                 widths[..Format::UNCONTROLLED].iter().all(|width| width.specials == Specials::Strict)
@@ -140,8 +140,8 @@ impl Terms {
             flush,
             declared_rounding: own.filter(|_| other.is_none()),
             roundings,
-            owes_specials,
-            voids_special_results: !owes_specials && row.allowed.fields.is_none(),
+            preserves_specials,
+            voids_special_results: !preserves_specials && row.allowed.fields.is_none(),
             keeps_flushed_sign: false,
             lenient: false,
             distributes: false,
@@ -175,20 +175,26 @@ impl Terms {
         Self { flush: self.flush.map(|_| Flush::Never), ..self.clone() }
     }
 
-    /// The terms that a result must surely break to be a deviation.
+    /// The permissions that a result must surely break to be a deviation.
     pub fn strict(&self) -> Self {
-        Self { owes_specials: true, voids_special_results: false, keeps_flushed_sign: true, ..self.lenient() }
+        Self {
+            preserves_specials: true,
+            voids_special_results: false,
+            keeps_flushed_sign: true,
+            ..self.lenient()
+        }
     }
 
-    /// Whether to allow what the letter leaves open and the conformance tests do not.
-    pub fn follows_loose_letter(&self) -> bool {
+    /// Whether to allow what the specification leaves open and the conformance tests do not.
+    pub fn allows_more_than_cts(&self) -> bool {
         self.lenient && self.standard == Standard::Letter
     }
 
     /// Which of NaN, infinity and the sign of zero are assumed not to matter.
     pub fn assumed(&self) -> FastMath {
         let all = FastMath::NOT_NAN | FastMath::NOT_INF | FastMath::NSZ;
-        self.fast_math.map_or(if self.owes_specials { FastMath::empty() } else { all }, |mask| mask & all)
+        self.fast_math
+            .map_or(if self.preserves_specials { FastMath::empty() } else { all }, |mask| mask & all)
     }
 
     /// The least that values of a type must offer, if it is a float with a sign and a magnitude.

@@ -21,35 +21,44 @@ const ROUNDS: usize = 5;
 const BLOCK: usize = 1 << 12;
 const BLOCKS: usize = 64;
 
-/// Judges floatfold's own results with `offset` added to their bits, as a stand-in for a driver's.
+/// Judges floatfold's own results with `offset` added to their bits, as a stand-in for a driver's. The operands are
+/// consecutive for scalars of one or two, and else random between -1 and 1.
 fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64) {
     let ty = Type::new(E::TYPE, rows, 1).unwrap();
     let signature = op.signatures().into_iter().find(|signature| signature.operands[0] == ty).unwrap();
     let mut judge = Judge::new(op, &signature.operands, None, rules).unwrap();
     let mut batch = Batch::new(op, &signature.operands, None, rules.controls()).unwrap();
     let (mut rng, mut seconds, mut tally) = (fastrand::Rng::with_seed(1), 0.0, Tally::default());
-    for _ in 0..BLOCKS / rows.pow(2) {
+    let inputs: usize = signature.operands.iter().map(|ty| ty.components()).sum();
+    let is_consecutive = rows == 1 && inputs <= 2;
+    for _ in 0..if is_consecutive { BLOCKS } else { BLOCKS / 16 } {
         let column = |index| {
             let start = rng.u64(..) << 12;
-            let word = |lane| match (rows, index) {
-                (1, 0) => start + lane,
-                (1, _) => start >> 12,
-                // Random bits would mostly overflow a sum, so these are from 2 to 4 in magnitude.
-                _ => {
-                    (rng.u64(..) & (E::TYPE.mask() >> 9 | !(E::TYPE.mask() >> 1)))
-                        | 1 << (E::TYPE.width() - 2)
-                }
+            let word = |lane| match (is_consecutive, index) {
+                (true, 0) => start + lane,
+                (true, _) => start >> 12,
+                _ if E::TYPE.width() == 64 => (2.0 * rng.f64() - 1.0).to_bits(),
+                _ => (2.0 * rng.f32() - 1.0).to_bits().into(),
             };
             Vec::from_iter((0..BLOCK as u64).map(word).map(E::from_word))
         };
-        let operands = Vec::from_iter((0..signature.operands.len() * rows).map(column));
+        let operands = Vec::from_iter((0..inputs).map(column));
         let operands = Vec::from_iter(operands.iter().map(|column| Column::from(&column[..])));
-        let mut results = [E::default(); BLOCK];
-        batch.run(&operands, &mut [ColumnMut::from(&mut results[..])]).unwrap();
-        results.iter_mut().for_each(|result| *result = E::from_word(result.word().wrapping_add(offset)));
+        let mut results = vec![[E::default(); BLOCK]; signature.results[0].components()];
+        batch
+            .run(
+                &operands,
+                &mut Vec::from_iter(results.iter_mut().map(|column| ColumnMut::from(&mut column[..]))),
+            )
+            .unwrap();
+        results
+            .iter_mut()
+            .flatten()
+            .for_each(|result| *result = E::from_word(result.word().wrapping_add(offset)));
+        let results = Vec::from_iter(results.iter().map(|column| Column::from(&column[..])));
         let rounds = (0..ROUNDS).map(|_| {
             let start = Instant::now();
-            let counts = Tally::of(judge.run(black_box(&operands), &[results[..].into()]).unwrap());
+            let counts = Tally::of(judge.run(black_box(&operands), &results).unwrap());
             (start.elapsed().as_secs_f64(), counts)
         });
         let (least, counts) = rounds.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
@@ -163,7 +172,14 @@ fn main() {
     for op in [Op::Log, Op::Sqrt, Op::Asin, Op::Sinh] {
         judging::<f32>(op, 1, Rules::default(), 1);
     }
+    for op in [Op::Fma, Op::FMix, Op::SmoothStep] {
+        judging::<f32>(op, 1, Rules::default(), 0);
+    }
+    judging::<f64>(Op::Fma, 1, Rules::default(), 0);
     judging::<f32>(Op::Dot, 4, Rules::default(), 0);
+    for op in [Op::Length, Op::Normalize, Op::Cross, Op::Reflect, Op::Refract] {
+        judging::<f32>(op, 3, Rules::default(), 0);
+    }
     arrays();
     files();
 }

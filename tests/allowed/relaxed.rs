@@ -56,9 +56,10 @@ fn only_the_conformance_tests_have_error_bounds_for_it() {
 #[test]
 fn a_driver_may_compute_in_f16() {
     let convert = |value: &Value, to: Scalar, controls| match value.ty().scalar() {
-        Scalar::F16 | Scalar::F32 => {
-            evaluate(Op::FConvert, &[*value], Some(value.ty().with_scalar(to)), controls).unwrap()[0]
-        }
+        from @ (Scalar::F16 | Scalar::F32) => Value::from_fn(value.ty().with_scalar(to), |index| {
+            let scalar = Value::from_bits(from, value.component(index)?);
+            evaluate(Op::FConvert, &[scalar], Some(to.into()), controls).unwrap()[0].component(0)
+        }),
         _ => *value,
     };
     let rules = Rules { relaxed: true, standard: Standard::Cts, ..Rules::default() };
@@ -77,11 +78,8 @@ fn a_driver_may_compute_in_f16() {
             let halves = Vec::from_iter(operands.iter().map(|value| convert(value, Scalar::F16, controls)));
             let results = evaluate(op, &halves, None, controls).ok()?;
             let results = Vec::from_iter(results.iter().map(|value| convert(value, Scalar::F32, controls)));
-            results
-                .iter()
-                .flat_map(Value::components)
-                .all(|component| component.is_ok())
-                .then_some([operands, results])
+            let is_defined = results.iter().flat_map(Value::components).all(|component| component.is_ok());
+            is_defined.then_some([operands, results])
         };
         let cases = Vec::from_iter((0..if cfg!(debug_assertions) { 20 } else { 300 }).filter_map(case));
         for (case, verdict) in

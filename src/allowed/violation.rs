@@ -58,7 +58,7 @@ impl Judge {
             _ => format!("each step of {}", facts.fields.map_or(self.op().definition(), |form| form.text)),
         };
         if permissions.relaxed {
-            let formats = "under RelaxedPrecision, at any precision from f16's up";
+            let formats = "at any precision from that of f16 up";
             return match facts.bounds[Format::RELAXED.index] {
                 [] => format!("{rule}, {formats}"),
                 bounds => format!("{} of f16, {formats}", describe(bounds, "x")),

@@ -248,10 +248,16 @@ impl<'a> Pass<'a> {
     fn flushed_input(&mut self, id: NodeId, ty: Scalar) -> Found {
         let found = self.exact(id);
         let Some(floats) = self.floats(ty) else { return found };
-        if floats.are_ordinary(self.column(found)) {
+        if self.needs_no_flush(floats, self.column(found)) {
             return Found { is_finite: true, ..found };
         }
         self.add(|pass, out| (out.clone_from(pass.column(found)), pass.flush(floats, out)).1)
+    }
+
+    /// Whether every lane is ordinary, and [`flush`](Self::flush) would leave it as it is.
+    fn needs_no_flush(&self, floats: Floats, column: &Ranges) -> bool {
+        let is_symmetric = self.errors.are_symmetric;
+        Ranges::all([column], lane!(|[x]| floats.is_ordinary(x) & !(is_symmetric & x.has_zero())))
     }
 
     /// Lets a value in a formula flush, and says whether it is within its format's range in every lane.
@@ -309,7 +315,7 @@ impl<'a> Pass<'a> {
                     let bounded = lane!(|floats: Floats, ranges| bounded(bounds, floats.grid, ranges));
                     self.rewrite(out, |exact, out| floats.write([exact, first, limited], out, bounded))
                 }
-                _ => floats.are_ordinary(out),
+                _ => self.needs_no_flush(floats, out),
             }
         });
         self.finish_step(is_ordinary, operands, ty, out)
@@ -372,7 +378,7 @@ impl<'a> Pass<'a> {
         self.add(|pass, out| {
             out.clone_from(pass.column(exact));
             order.widen(out, pass.column(weight));
-            let is_ordinary = Floats::new(format, pass.permissions).are_ordinary(out);
+            let is_ordinary = pass.needs_no_flush(Floats::new(format, pass.permissions), out);
             is_ordinary || pass.finish_step(false, &[exact], format.ty, out)
         })
     }

@@ -431,9 +431,12 @@ fn bounded(bounds: Bounds, grid: Grid, is_lenient: bool, [exact, first, last]: [
         );
     }
     // At an infinity, the function has a limit but no value.
-    let range = range
-        .lost_if(!bounds.cover(limited), Cause::OUTSIDE_DOMAIN)
-        .lost_if(is_lenient & (first.has_infinity() | last.has_infinity()), Cause::OPEN);
+    let range = range.lost_if(!bounds.cover(limited), Cause::OUTSIDE_DOMAIN).lost_if(
+        is_lenient
+            & (first.has_infinity() | last.has_infinity())
+            & (bounds.cover(limited) | limited.is_point()),
+        Cause::OPEN,
+    );
     Range::select(exact.is_one_special(), exact, range)
         .lost_if(is_outside(bounds, limited), Cause::OUTSIDE_DOMAIN)
 }

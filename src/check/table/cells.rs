@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::{fmt, str::FromStr};
 
 use crate::check::Cause;
-use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, ValueError};
+use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, ValueError, environment};
 
 /// How to read a value that does not start with `0x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +84,24 @@ pub fn read(
         });
     }
     parts.map(str::trim).try_for_each(read)
+}
+
+/// What [`read`] makes of the most usual cells, which are one value in hexadecimal, or an f32 or f64 with a point.
+#[inline]
+pub fn read_usual(cell: &[u8], ty: Type, numbers: Option<Numbers>) -> Option<(&str, u64)> {
+    let text = str::from_utf8(cell).ok().filter(|_| ty.components() == 1)?;
+    if let Some(digits) = text.strip_prefix("0x") {
+        return Some((text, hex_bits(digits, ty.scalar())?));
+    }
+    let is_decimal = matches!(numbers, None | Some(Numbers::Decimal)) && cell.contains(&b'.');
+    let bits = environment::with_defaults(|| match ty.scalar() {
+        Scalar::F32 if is_decimal => {
+            text.parse().ok().filter(|x: &f32| x.is_finite()).map(|x| x.to_bits().into())
+        }
+        Scalar::F64 if is_decimal => text.parse().ok().filter(|x: &f64| x.is_finite()).map(f64::to_bits),
+        _ => None,
+    });
+    Some((text, bits?))
 }
 
 fn hex_bits(digits: &str, ty: Scalar) -> Option<u64> {

@@ -33,10 +33,13 @@ impl Field {
         use Field::*;
         [Op, Type, To, Round, Denorm, Specials, Decoration, A, B, C, D, Result, Result2]
     };
-    /// Those that say which instruction a row is about.
-    pub const SETTINGS: &[Self] = Self::ALL.split_at(Self::A as usize).0;
     pub const OPERANDS: [Self; 4] = [Self::A, Self::B, Self::C, Self::D];
     pub const RESULTS: [Self; 2] = [Self::Result, Self::Result2];
+
+    /// Whether it says which instruction a row is about.
+    pub fn is_setting(self) -> bool {
+        (self as usize) < Self::A as usize
+    }
 
     pub fn name(self) -> &'static str {
         [

@@ -88,11 +88,11 @@ fn take_value(components: &mut &[Component], ty: Type) -> Value {
 /// Everything in a row that its group depends on.
 fn spell(rows: &Rows<impl Read>, spelling: &mut Vec<u8>) {
     spelling.clear();
-    for field in Field::ALL {
+    for &field in &rows.fields {
         let cell = rows.cell(field);
-        if Field::SETTINGS.contains(&field) {
+        if field.is_setting() {
             spelling.extend_from_slice(cell);
-        } else if cell.iter().any(|byte| b":,;".contains(byte)) {
+        } else if !rows.is_plain() && cell.iter().any(|byte| b":,;".contains(byte)) {
             spelling.extend_from_slice(outline(&rows.text(field)).as_bytes());
             spelling.push(cells::may_be_one_number(&rows.text(field)).into());
         } else {
@@ -214,12 +214,16 @@ fn read_values(
         signature.operands.iter().zip(Field::OPERANDS).chain(signature.results.iter().zip(Field::RESULTS));
     for (&ty, field) in cells {
         let is_result = Field::RESULTS.contains(&field);
-        let take = |text: &str, component| {
+        let mut take = |text: &str, component| {
             if let (Some(notation), Ok(bits)) = (notation.as_mut(), component) {
                 notation.observe(text, ty.scalar(), bits, is_result, rows.line);
             }
             components.push(component);
         };
+        if let Some((text, bits)) = cells::read_usual(rows.cell(field), ty, options.numbers) {
+            take(text, Ok(bits));
+            continue;
+        }
         cells::read(split_prefix(&rows.text(field)).1, ty, options.numbers, take)
             .map_err(|cause| rows.fault(field, cause))?;
     }

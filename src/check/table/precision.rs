@@ -29,6 +29,9 @@ struct Places {
 impl Precision {
     /// Takes note of a cell. `ulp` gives the distance from its float to the next.
     pub fn observe(&mut self, text: &[u8], ulp: impl Fn() -> f64) {
+        if self.has_hex {
+            return;
+        }
         let end =
             text.iter().position(|byte| matches!(byte, b'e' | b'E' | b'x' | b'X')).unwrap_or(text.len());
         self.has_hex |= matches!(text[end..], [b'x' | b'X', ..]);

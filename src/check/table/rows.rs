@@ -13,6 +13,8 @@ pub struct Rows<R> {
     lines: Lines<R>,
     splitter: Splitter,
     places: Places,
+    /// The fields that have a column.
+    pub fields: Vec<Field>,
     /// The number of columns.
     width: usize,
     /// Whether the header was written as a comment.
@@ -25,10 +27,12 @@ impl<R: Read> Rows<R> {
     pub fn new(source: R) -> Result<Self, FileError> {
         let mut lines = Lines::new(source)?;
         let Header { names, separator, is_comment, line } = Header::find(&mut lines)?;
+        let places = places(&names).map_err(|cause| cause.on_line(line))?;
         Ok(Self {
             lines,
+            fields: Field::ALL.into_iter().filter(|&field| places[field as usize].is_some()).collect(),
             splitter: Splitter::new(separator),
-            places: places(&names).map_err(|cause| cause.on_line(line))?,
+            places,
             width: names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1),
             is_commented: is_comment,
             line,
@@ -38,7 +42,7 @@ impl<R: Read> Rows<R> {
     /// Moves to the next row that is not empty, a comment or the header again, if there is one.
     pub fn advance(&mut self) -> Result<bool, FileError> {
         while self.read_row()? {
-            let is_empty = Field::ALL.iter().all(|&field| self.cell(field).is_empty());
+            let is_empty = self.fields.iter().all(|&field| self.cell(field).is_empty());
             let is_header = self.cell(Field::Result).eq_ignore_ascii_case(b"result");
             if is_header && places(&self.splitter.names()).ok() != Some(self.places) {
                 return Err(Cause::OtherHeader.on_line(self.line));
@@ -82,7 +86,13 @@ impl<R: Read> Rows<R> {
         }
     }
 
+    /// Whether each cell is one value without a type prefix.
+    pub fn is_plain(&self) -> bool {
+        self.splitter.is_plain
+    }
+
     /// The bytes of a field's cell, which are none if the table lacks the column.
+    #[inline]
     pub fn cell(&self, field: Field) -> &[u8] {
         self.places[field as usize].map_or(&[], |index| self.splitter.cell(index))
     }

@@ -1,6 +1,7 @@
 //! A row's cells.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
@@ -13,12 +14,18 @@ const MAX_CELLS: usize = 1 << 15;
 /// Splits a row into cells.
 pub struct Splitter {
     reader: Reader,
-    /// Whether any run of blanks separates cells.
-    by_blanks: bool,
+    /// A blank stands for any run of blanks.
+    separator: u8,
     text: Vec<u8>,
     ends: Vec<usize>,
     /// How much of `text` and of `ends` the row fills.
     filled: (usize, usize),
+    /// Where each cell of a whole row is in `text`, without the blanks around it.
+    cells: Vec<Range<usize>>,
+    /// Whether the row has no quotes, and no cell with a type prefix or several components.
+    pub is_plain: bool,
+    /// Whether the reader has had a line of this row.
+    is_open: bool,
 }
 
 impl Splitter {
@@ -26,10 +33,13 @@ impl Splitter {
         let reader = ReaderBuilder::new().delimiter(separator).build();
         Self {
             reader,
-            by_blanks: separator == b' ',
+            separator,
             text: vec![0; MAX_LINE],
             ends: vec![0; MAX_CELLS],
             filled: (0, 0),
+            cells: Vec::new(),
+            is_plain: false,
+            is_open: false,
         }
     }
 
@@ -41,18 +51,26 @@ impl Splitter {
 
     /// Starts another row.
     pub fn clear(&mut self) {
-        self.filled = (0, 0);
+        (self.filled, self.is_open) = ((0, 0), false);
+        self.cells.clear();
     }
 
     /// The number of cells.
     pub fn len(&self) -> usize {
-        self.filled.1
+        self.cells.len()
     }
 
     /// Adds a line to the row, and says whether that ends it, as it does unless a quote is open.
     pub fn feed(&mut self, line: &[u8]) -> Result<bool, Cause> {
+        self.is_plain = !self.is_open && self.split_plain(line);
+        if self.is_plain {
+            return Ok(true);
+        }
+        self.is_open = true;
+        self.cells.clear();
         let words = || line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        let line = if self.by_blanks { Vec::from_iter(words()).join(&b' ').into() } else { Cow::from(line) };
+        let line =
+            if self.separator == b' ' { Vec::from_iter(words()).join(&b' ').into() } else { Cow::from(line) };
         for input in [&line[..], b"\n"].into_iter().filter(|input| !input.is_empty()) {
             let (bytes, cells) = &mut self.filled;
             let (outcome, _, written, ended) =
@@ -60,7 +78,13 @@ impl Splitter {
             (*bytes, *cells) = (*bytes + written, *cells + ended);
             match outcome {
                 ReadRecordResult::InputEmpty => {}
-                ReadRecordResult::Record | ReadRecordResult::End => return Ok(true),
+                ReadRecordResult::Record | ReadRecordResult::End => {
+                    let mut start = 0;
+                    for &end in &self.ends[..self.filled.1] {
+                        self.cells.push(trimmed(&self.text, std::mem::replace(&mut start, end)..end));
+                    }
+                    return Ok(true);
+                }
                 ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => {
                     return Err(Cause::LongLine);
                 }
@@ -69,11 +93,32 @@ impl Splitter {
         Ok(false)
     }
 
+    /// Takes a line as a whole row, if that is plain. The reader would take several times as long.
+    fn split_plain(&mut self, line: &[u8]) -> bool {
+        let separator = self.separator;
+        let is_special =
+            |byte| (byte != separator) & ((byte == b'"') | (byte == b':') | (byte == b',') | (byte == b';'));
+        let is_control = |byte| (byte != separator) & (byte < b' ');
+        if line.len() >= MAX_CELLS
+            || line.iter().fold(false, |any, &byte| any | is_special(byte) | is_control(byte))
+        {
+            return false;
+        }
+        self.text[..line.len()].copy_from_slice(line);
+        let mut start = 0;
+        for end in memchr::memchr_iter(separator, line).chain([line.len()]) {
+            if separator != b' ' || start < end {
+                self.cells.push(trimmed(line, start..end));
+            }
+            start = end + 1;
+        }
+        true
+    }
+
     /// A cell without the blanks around it. Past the row's end, cells are empty.
+    #[inline]
     pub fn cell(&self, index: usize) -> &[u8] {
-        let ends = &self.ends[..self.filled.1];
-        let Some(&end) = ends.get(index) else { return &[] };
-        self.text[index.checked_sub(1).map_or(0, |before| ends[before])..end].trim_ascii()
+        self.cells.get(index).map_or(&[], |cell| &self.text[cell.clone()])
     }
 
     pub fn text(&self, index: usize) -> Cow<'_, str> {
@@ -84,6 +129,13 @@ impl Splitter {
     }
 
     pub fn names(&self) -> Vec<String> {
-        (0..self.filled.1).map(|index| self.text(index).to_lowercase()).collect()
+        (0..self.len()).map(|index| self.text(index).to_lowercase()).collect()
     }
+}
+
+#[inline]
+fn trimmed(text: &[u8], cell: Range<usize>) -> Range<usize> {
+    let rest = text[cell.clone()].trim_ascii_start();
+    let start = cell.end - rest.len();
+    start..start + rest.trim_ascii_end().len()
 }

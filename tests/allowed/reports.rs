@@ -77,7 +77,7 @@ fn an_error_is_measured_from_the_exact_value() {
 }
 
 #[test]
-fn an_offence_names_its_part_unless_there_is_only_one() {
+fn a_violation_names_its_part_unless_there_is_only_one() {
     assert_eq!(violation("FAdd f16 1 1", "3").part, None);
     assert_eq!(violation("FAdd f16 1,1 1,1", "2,3").part, Some(1));
     let second_result = violation("ModfStruct f16 1.5", "0.5&2");

@@ -37,7 +37,7 @@ pub struct OnRanges {
 
 #[derive(Clone)]
 enum Source {
-    Rule(Rule, Points),
+    Rule(Rule, Box<Points>),
     Relaxed(Operation, Scratch, Vec<Ranges>),
 }
 
@@ -49,7 +49,7 @@ impl OnRanges {
             Some(operation) => {
                 Source::Relaxed(operation.clone(), Scratch::default(), vec![Ranges::default(); outputs])
             }
-            None => Source::Rule(instruction.rule()?, Points::default()),
+            None => Source::Rule(instruction.rule()?, Box::default()),
         };
         let shortcut = if let Source::Rule(rule, _) = &source {
             Shortcut::new(instruction, rule, permissions)

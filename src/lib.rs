@@ -22,7 +22,7 @@
 //! |---|---|
 //! | `serde` | `Serialize` and `Deserialize` for opcodes, types and modes, and `Serialize` for values |
 //! | `threads` | [`run`] uses all cores |
-//! | `sweep` | The modules `sweep`, `job` and `report`: exhaustive runs, and proofs of rewrite rules |
+//! | `sweep` | The modules `sweep`, `job` and `report`: exhaustive runs, proofs of rewrite rules, and audits |
 //! | `check` | The modules `check`, `array` and `report`: judging result files |
 //! | `validate` | The modules `validate` and `device`, and all of the above: judging a Vulkan device |
 //! | `cli` (default) | The `floatfold` command, and all of the above |

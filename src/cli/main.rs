@@ -1,5 +1,6 @@
 //! The `floatfold` command: arguments and printing only.
 
+mod audit;
 mod check;
 mod devices;
 mod eval;
@@ -37,6 +38,7 @@ enum Command {
     Run(Box<run::Run>),
     Check(Box<check::Check>),
     Validate(Box<validate::Validate>),
+    Audit(Box<audit::AuditCommand>),
     Sweep(sweep::SweepCommand),
     Prove(prove::Prove),
     Ops(ops::Ops),
@@ -77,6 +79,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Validate(command) => command.run(),
+        Command::Audit(command) => command.run(),
         Command::Sweep(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Ops(command) => command.run(),

@@ -6,6 +6,7 @@ use anyhow::ensure;
 use clap::Args;
 use floatfold::allowed::{Declared, Rules, Specials, Standard};
 use floatfold::passes::Declaration;
+use floatfold::run::Assumptions;
 use floatfold::{Denorm, Rounding, Scalar};
 
 /// Float controls, the same for every width.
@@ -34,13 +35,19 @@ pub struct Judging {
     maintenance8: bool,
     /// Make conversions to f8e4m3 and f8e5m2 saturate
     #[arg(long)]
-    saturate: bool,
+    pub saturate: bool,
     /// Take the instructions as decorated with RelaxedPrecision
     #[arg(long)]
     relaxed: bool,
 }
 
 impl Judging {
+    /// What is taken to hold of a driver that runs a shader.
+    pub fn assumptions(self) -> Assumptions {
+        let Rules { standard, maintenance8, .. } = self.rules(Modes::default());
+        Assumptions { specials: self.specials, standard, maintenance8 }
+    }
+
     /// The rules, where a mode that is left out was not declared.
     pub fn rules(self, modes: Modes) -> Rules {
         let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };

@@ -30,17 +30,27 @@ fn status(entries: &[Entry]) -> &'static str {
     }
 }
 
+/// Starts a page with its style, its heading and the facts of its run.
+pub(crate) fn opening(
+    f: &mut Formatter<'_>,
+    subject: &str,
+    mut facts: impl Iterator<Item = (&'static str, String)>,
+) -> fmt::Result {
+    let subject = Escaped(subject);
+    writeln!(f, r#"<!DOCTYPE html><html lang="en"><meta charset="utf-8">"#)?;
+    writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
+    writeln!(f, "<title>floatfold: {subject}</title><style>\n{}</style>", include_str!("page.css"))?;
+    writeln!(f, r#"<h1>{subject}</h1><dl id="run">"#)?;
+    facts.try_for_each(|(label, fact)| writeln!(f, "<dt>{label}<dd>{}", Escaped(&fact)))?;
+    writeln!(f, "</dl>")
+}
+
 impl fmt::Display for Page<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let report = self.0;
-        let subject = Escaped(&report.subject);
-        writeln!(f, r#"<!DOCTYPE html><html lang="en"><meta charset="utf-8">"#)?;
-        writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
-        writeln!(f, "<title>floatfold: {subject}</title><style>\n{}</style>", include_str!("page.css"))?;
+        opening(f, &report.subject, report.facts())?;
         let overall = if report.unfinished.is_empty() { status(&report.entries) } else { "failed" };
-        writeln!(f, r#"<h1>{subject}</h1><dl id="run">"#)?;
-        report.facts().try_for_each(|(label, fact)| writeln!(f, "<dt>{label}<dd>{}", Escaped(&fact)))?;
-        writeln!(f, r#"</dl><p id="conclusion" class="{overall}">{}</p><dl>"#, report.conclusion())?;
+        writeln!(f, r#"<p id="conclusion" class="{overall}">{}</p><dl>"#, report.conclusion())?;
         for (name, number) in verdicts(report.tally(), report.tally().suspect > 0) {
             writeln!(f, r#"<div><dt>{name}</dt><dd id="{name}">{}</dd></div>"#, count(number))?;
         }

@@ -1,13 +1,13 @@
 //! What a run found, and its forms: text, JSON, JUnit XML and an HTML page.
 
 mod baseline;
-mod html;
+pub(crate) mod html;
 pub mod junit;
 pub(crate) mod name;
 mod origin;
 mod plot;
 mod rejection;
-mod svg;
+pub(crate) mod svg;
 mod tally;
 mod text;
 mod worst;
@@ -23,6 +23,8 @@ pub(crate) use plot::Point;
 pub use rejection::Rejection;
 pub use tally::Tally;
 pub use worst::WorstError;
+#[cfg(feature = "sweep")]
+pub(crate) use {text::count, worst::Ulp};
 
 use crate::run::{Judgement, Output, Verdict};
 use junit::{Status, Suite, TestCase};

@@ -87,7 +87,7 @@ impl Origin {
     }
 
     /// Lines for people to read, each with its label.
-    pub(super) fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub(crate) fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
         let Self { floatfold, system, date, command, device } = self;
         let run =
             [("date", format!("{date}, floatfold {floatfold} on {system}")), ("command", command.clone())];

@@ -6,7 +6,7 @@ use super::{Entry, Finding, Outcome, Report, Skipped, Tally, WorstError};
 use crate::allowed::Freedom;
 
 /// A number with its thousands set apart.
-pub(super) fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", count(number / 1000), number % 1000),

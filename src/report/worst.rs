@@ -27,7 +27,7 @@ pub struct WorstError {
 }
 
 /// A number of ULP, which may be of any size.
-pub(super) struct Ulp(pub f64);
+pub(crate) struct Ulp(pub f64);
 
 impl fmt::Display for Ulp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

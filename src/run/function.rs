@@ -237,7 +237,6 @@ impl Function {
 
     /// The same in real arithmetic: each range encloses the true value.
     #[cfg(feature = "sweep")]
-    #[allow(dead_code, reason = "for `audit`")]
     pub(crate) fn real_ranges(&self) -> Result<Mapping, Error> {
         self.mapping(Ranging::real())
     }

@@ -39,7 +39,6 @@ pub use kernel::{Buffer, Kernel};
 pub use names::BufferNames;
 pub use operand::{Operand, infer_types};
 #[cfg(feature = "sweep")]
-#[allow(unused_imports, reason = "for `audit`")]
 pub(crate) use ranges::Worker;
 pub use ranges::{Assumptions, Blame, Expected, Judgement, Mapping, Output, Verdict};
 

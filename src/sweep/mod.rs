@@ -1,5 +1,7 @@
-//! Every 16-bit input of every scalar opcode, compared with digests that only the oracle writes.
+//! Every 16-bit input of every scalar opcode, compared with digests that only the oracle writes. [`prove`] and
+//! [`audit`] try every input of the user's own code.
 
+pub mod audit;
 #[cfg(feature = "oracle")]
 mod difference;
 mod digest;

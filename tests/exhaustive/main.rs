@@ -1,5 +1,6 @@
-//! `sweep` and `prove`, alone and in shards, and the files of all commands. The test script runs the whole sweep afterwards.
+//! `sweep`, `prove` and `audit`, alone and in shards, and the files of all commands. The test script runs the whole sweep afterwards.
 
+mod audit;
 #[path = "../common/mod.rs"]
 mod common;
 mod files;

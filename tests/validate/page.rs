@@ -107,3 +107,60 @@ fn counts_failed_tests_and_shows_deviations_and_flushes() {
     let shown = format!("[all('summary .deviates').length, all('pre')[0].textContent.includes({deviation})]");
     assert_eq!(probe(&page, "", &shown), json!([1, true]));
 }
+
+/// Writes the page of an audit that has a hazard.
+fn audit(arguments: &[&str], page: &Path) -> Value {
+    let mut command = Command::new(crate::FLOATFOLD);
+    Run::of(command.args(["audit", "--type", "f16", "--json", "--report"]).arg(page).args(arguments))
+        .exits(1)
+        .json()
+}
+
+#[test]
+fn an_audit_plots_errors_and_hazards_against_the_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    let report = audit(&["--op", "Log(FAdd(1, Exp(x)))", "--domain", "-20..20", "--max-ulp", "3"], &page);
+    let seen = probe(
+        &page,
+        "",
+        "(() => {
+            const box = selector => all(selector)[0].getBoundingClientRect();
+            const tick = label => all('svg text').find(text => text.textContent == label).getBoundingClientRect();
+            const middle = box => (box.left + box.right) / 2;
+            const [frame, hazard] = [box('.frame'), box('path.hazard')];
+            return {
+                hazard: [hazard.left, hazard.right].map(x => Math.round((x - frame.left) / frame.width * 40 - 20)),
+                tickAtEnd: Math.abs(middle(tick('20')) - frame.right) < 2,
+                errorIsPastLimit: box('path.error').top < box('path.limit').top,
+                driverIsWorse: box('path.bound').top <= box('path.error').top + 2,
+                colours: new Set(all('path.hazard, path.error').map(path => getComputedStyle(path).fill)).size,
+                conclusion: conclusion.className,
+                blame: all('.finding dt').find(term => term.textContent == 'blame').nextSibling.textContent.trim(),
+                otherFiles: all('[src], link').length + performance.getEntriesByType('resource').length,
+                overflows: document.documentElement.scrollWidth > innerWidth,
+            };
+        })()",
+    );
+    // The exponential of 11.09 is the greatest f16.
+    let expected = json!({
+        "hazard": [11, 20], "tickAtEnd": true, "errorIsPastLimit": true, "driverIsWorse": true, "colours": 2,
+        "conclusion": "failed", "blame": report["hazards"][0]["blame"], "otherFiles": 0, "overflows": false,
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn an_audit_of_two_variables_has_heat_maps_and_keeps_names_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("<img src=x>.html");
+    audit(&["--op", "FSub(FMul(a, a), FMul(b, b))", "--domain", "200..300", "--domain", "200..220"], &page);
+    let seen = probe(
+        &page,
+        "",
+        "[all('svg.heat').length, all('img').length, run.textContent.includes('<img src=x>'),
+            Math.round(all('.heat .hazard')[1].getBBox().x / all('.frame')[1].getBBox().width * 10)]",
+    );
+    // Squares overflow from 256 on, which is 56% of the way along the first axis.
+    assert_eq!(seen, json!([2, 0, true, 6]));
+}

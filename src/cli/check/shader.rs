@@ -4,10 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use floatfold::Type;
-use floatfold::allowed::Rules;
 use floatfold::check::{Dispatch, check_dispatch, check_mapping, is_result_type};
 use floatfold::report::Entry;
-use floatfold::run::{self, Assumptions, Function, Kernel, Mapping};
+use floatfold::run::{self, Function, Kernel, Mapping};
 
 use super::Check;
 use crate::options::declarations;
@@ -18,11 +17,6 @@ impl Check {
     fn options(&self) -> Result<run::Options> {
         let declare = declarations(&self.round, &self.denorm)?;
         Ok(run::Options { declare, ..self.shader_options.options(self.dispatch.subgroup_size) })
-    }
-
-    fn assumptions(&self) -> Assumptions {
-        let Rules { f32, standard, maintenance8, .. } = self.judging.rules(Default::default());
-        Assumptions { specials: f32.specials, standard, maintenance8 }
     }
 
     pub(super) fn kernel(&self, module: &Path) -> Result<Vec<Entry>> {
@@ -50,7 +44,7 @@ impl Check {
             results.push(tensor.bytes);
         }
         let (name, groups) = (&self.shader_options.title(module), loaded.groups);
-        let ((mut buffers, push), assumptions) = (loaded.bind(), self.assumptions());
+        let ((mut buffers, push), assumptions) = (loaded.bind(), self.judging.assumptions());
         let dispatch = Dispatch {
             name,
             kernel: &kernel,
@@ -66,7 +60,7 @@ impl Check {
 
     pub(super) fn function(&self, module: &Path, name: &str) -> Result<Vec<Entry>> {
         let function = Function::new(&read_module(module)?, name, &self.options()?)?;
-        let (mapping, signature) = (function.ranges(self.assumptions())?, function.describe(name));
+        let (mapping, signature) = (function.ranges(self.judging.assumptions())?, function.describe(name));
         let mut given = function.arrange(name, read_operands(&self.operand)?)?;
         let take = |&index: &usize| {
             given[index].take().with_context(|| {

@@ -26,7 +26,7 @@ use crate::options::{ForType, declarations};
 use crate::output::{JSON_VERSION, finding, print};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Relaxed {
+pub enum Relaxed {
     F16,
     F32,
 }

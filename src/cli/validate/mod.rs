@@ -299,7 +299,7 @@ impl Validate {
     }
 }
 
-fn command_line() -> String {
+pub fn command_line() -> String {
     let arguments = Vec::from_iter(env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
     format!("floatfold {}", quote(&arguments))
 }

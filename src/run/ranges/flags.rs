@@ -50,7 +50,6 @@ impl Ranging {
     }
 
     #[cfg(feature = "sweep")]
-    #[allow(dead_code, reason = "for `audit`")]
     pub fn real() -> Self {
         Self { is_real: true, ..Self::default() }
     }

@@ -119,7 +119,6 @@ impl Mapping {
 
     /// A formula in real arithmetic: each range encloses the true value.
     #[cfg(feature = "sweep")]
-    #[allow(dead_code, reason = "for `audit`")]
     pub(crate) fn real(formula: &Formula) -> Result<Self, Error> {
         Self::compile(formula, Ranging::real(), Flags::empty())
     }
@@ -329,10 +328,39 @@ impl Worker<'_> {
 
     /// `operands` has a column of at least `count` values for each scalar of the operands.
     pub fn run(&mut self, operands: &[&[u8]], count: usize) -> Result<(), Error> {
-        let inputs =
-            self.mapping.inputs.iter().zip(operands).filter_map(|(reg, &bytes)| Some(((*reg)?, bytes)));
+        self.run_on_ranges(operands, count, |_| None)
+    }
+
+    /// The same, where `ranges` may give an operand [`LANES`](Self::LANES) ranges that hold its values.
+    pub fn run_on_ranges<'r>(
+        &mut self,
+        operands: &[&[u8]],
+        count: usize,
+        ranges: impl Fn(usize) -> Option<&'r Ranges>,
+    ) -> Result<(), Error> {
+        let inputs = self.mapping.inputs.iter().zip(operands).enumerate();
+        let inputs = inputs.filter_map(|(operand, (reg, &bytes))| Some(((*reg)?, bytes, ranges(operand))));
         self.ranges.clear();
         Ok(self.tracker.map(inputs, count, &self.mapping.outputs, &mut self.ranges)?)
+    }
+
+    /// Runs only the reference. Each range is then its result, or is lost where that is undefined.
+    #[cfg(feature = "sweep")]
+    pub fn run_reference(&mut self, operands: &[&[u8]], count: usize) -> Result<(), Error> {
+        self.tracker.is_reference_only = true;
+        let outcome = self.run(operands, count);
+        self.tracker.is_reference_only = false;
+        outcome
+    }
+
+    /// Like [`run`](Self::run), but slower. Gives for each lane the tag of the first instruction whose result may be
+    /// NaN or infinite, since a range has no tag where those are preserved.
+    #[cfg(feature = "sweep")]
+    pub fn run_blaming(&mut self, operands: &[&[u8]], count: usize) -> Result<Vec<Option<u32>>, Error> {
+        self.tracker.first_specials = vec![None; count];
+        let outcome = self.run(operands, count);
+        let tags = std::mem::take(&mut self.tracker.first_specials);
+        outcome.map(|()| tags)
     }
 
     /// The reference's values of one scalar of the results. In real arithmetic they mean nothing.

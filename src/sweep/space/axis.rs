@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use super::sample;
+use super::{Interval, Order, sample};
 use crate::eval::fill::fill;
 use crate::job::mix;
 use crate::number::{Scalar, Value};
@@ -46,12 +46,16 @@ pub fn special_values(ty: Scalar) -> [u64; 32] {
 pub enum Values {
     /// The digit is the bits.
     All,
+    /// Values in numeric order, from this rank on.
+    Ranked(u64),
     /// Those of [`special_values`].
     Special([u64; 32]),
     /// Those of a list in turn, again and again.
     Listed(Arc<[u64]>),
     /// Seeded by the whole index, and by this.
     Random(u64, [u64; 32]),
+    /// As `Random`, but any value from the interval takes the place of one outside it.
+    Within(u64, [u64; 32], Interval),
     /// One from a list, seeded as for `Random`.
     Picked(u64, Arc<[u64]>),
     /// One of the operands of a sweep's sample.
@@ -79,9 +83,16 @@ impl Axis {
     pub fn value(&self, index: u64) -> u64 {
         match &self.values {
             Values::All => self.digit(index),
+            Values::Ranked(first) => Order::of(self.ty).bits(first + self.digit(index)),
             Values::Special(special) => special[self.digit(index) as usize % 32],
             Values::Listed(list) => list[self.digit(index) as usize % list.len()],
             Values::Random(seed, special) => self.random(index, *seed, special),
+            Values::Within(seed, special, interval) => {
+                let (order, bits) = (Order::of(self.ty), self.random(index, *seed, special));
+                let offset = (u128::from(mix(mix(index) ^ seed)) * u128::from(interval.count())) >> 64;
+                let other = order.bits(interval.first + offset as u64);
+                select_unpredictable(interval.contains(order.rank(bits)), bits, other)
+            }
             Values::Picked(seed, list) => list[(mix(index << 4 ^ seed) as u32 % list.len() as u32) as usize],
             Values::Structured(position, types) => sample::operand(types, *position, index as u32),
         }
@@ -102,6 +113,10 @@ impl Axis {
         let (size, index) = (self.ty.size(), |lane| start + u64::from(lane));
         match &self.values {
             Values::All => self.fill_digits(start, column, |digit| digit),
+            Values::Ranked(first) => {
+                let (order, first) = (Order::of(self.ty), *first);
+                self.fill_digits(start, column, |digit| order.bits(first + digit));
+            }
             Values::Special(special) => self.fill_digits(start, column, |digit| special[digit as usize % 32]),
             Values::Listed(list) => {
                 self.fill_digits(start, column, |digit| list[(digit as u32 % list.len() as u32) as usize]);
@@ -115,7 +130,7 @@ impl Axis {
             Values::Structured(position, types) => {
                 fill(column, size, |lane| sample::operand(types, *position, start as u32 + lane));
             }
-            Values::Picked(..) => fill(column, size, |lane| self.value(index(lane))),
+            Values::Within(..) | Values::Picked(..) => fill(column, size, |lane| self.value(index(lane))),
         }
     }
 

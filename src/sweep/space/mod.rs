@@ -1,11 +1,14 @@
 //! Numbered inputs, which `sweep`, `prove` and `audit` all try a segment at a time.
 
 mod axis;
+mod interval;
 mod sample;
 mod segment;
 
+pub use axis::special_values;
 use axis::{Axis, Values};
-pub use {axis::special_values, segment::Segment};
+pub use interval::{Interval, Order};
+pub use segment::Segment;
 
 use crate::number::Scalar;
 
@@ -25,7 +28,7 @@ fn count(bits: u32) -> u64 {
 #[derive(Clone)]
 pub struct Space {
     axes: Vec<Axis>,
-    /// There are two to this power.
+    /// There are two to this power, unless they come from intervals, which may have fewer.
     pub bits: u32,
 }
 
@@ -115,6 +118,31 @@ impl Space {
                 Values::Picked(index as u64 + 1, lists[index][..].into())
             }),
         }
+    }
+
+    /// Every combination of a value from each interval, in numeric order. `fastest` lists all variables, from
+    /// the one that changes fastest.
+    pub fn between(intervals: &[Interval], fastest: &[usize]) -> Self {
+        let axis = |own: &Interval| Axis {
+            ty: own.ty,
+            values: Values::Ranked(own.first),
+            stride: 1,
+            count: own.count(),
+        };
+        let (mut axes, mut total) = (Vec::from_iter(intervals.iter().map(axis)), 1);
+        for &variable in fastest {
+            axes[variable].stride = total;
+            total *= axes[variable].count;
+        }
+        Self { axes, bits: total.next_power_of_two().ilog2() }
+    }
+
+    /// A seeded sample of those.
+    pub fn random_between(intervals: &[Interval]) -> Self {
+        let types = Vec::from_iter(intervals.iter().map(|interval| interval.ty));
+        Self::drawn(&types, SAMPLE_BITS, |index| {
+            Values::Within(index as u64 + 1, special_values(types[index]), intervals[index])
+        })
     }
 
     /// Whether it takes values other than the special ones from lists.

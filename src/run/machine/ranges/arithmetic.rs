@@ -24,9 +24,8 @@ impl<'a> Tracker<'a> {
             let [from, to] = self.machine.pair(value, result);
             to.reset().copy_bits(from, chunks.clone());
         }
-        if rule.description.only_reinterprets()
-            && operands.iter().all(|&reg| !self.shadows[reg as usize].is_inexact)
-        {
+        let is_exact = |&reg: &Reg| !self.shadows[reg as usize].is_inexact;
+        if (self.is_reference_only || rule.description.only_reinterprets()) && operands.iter().all(is_exact) {
             return results.iter().for_each(|&reg| self.shadows[reg as usize] = Shadow::default());
         }
         let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
@@ -34,6 +33,12 @@ impl<'a> Tracker<'a> {
         // They may have got their ranges meanwhile.
         operands.iter().zip(shadows).for_each(|(&reg, shadow)| self.shadows[reg as usize] = shadow);
         for (&reg, mut shadow) in results.iter().zip(ranges) {
+            if !self.first_specials.is_empty() {
+                let (tag, ranges) = (self.tag(), shadow.clone().range().clone());
+                for lane in self.machine.active.lanes().filter(|&lane| !ranges.get(lane).is_finite()) {
+                    self.first_specials[lane].get_or_insert(tag);
+                }
+            }
             let register = &mut self.machine.registers[reg as usize];
             if rule.description.is_real && register.ty.is_float() {
                 register.set_uniform(0);

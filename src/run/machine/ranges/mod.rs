@@ -16,7 +16,7 @@ use super::mask::Mask;
 use super::register::Register;
 use super::{Executor, Machine, Outcome};
 use crate::allowed::Freedom;
-use crate::allowed::range::{Loss, Range, Scratch, lane};
+use crate::allowed::range::{Loss, Range, Ranges, Scratch, lane};
 use crate::number::cpu::LANES;
 use crate::number::{Undefined, environment};
 use crate::run::Reason;
@@ -41,6 +41,10 @@ pub(in crate::run) struct Tracker<'a> {
     /// The index of the batch's first workgroup.
     first_group: u64,
     scratch: Scratch,
+    /// For each of these lanes, the first step whose result may be NaN or infinite. Mostly there are none.
+    pub first_specials: Vec<Option<u32>>,
+    /// Whether every instruction is taken to give the reference's result.
+    pub is_reference_only: bool,
 }
 
 /// Gives an exact shadow the register's bits as its ranges.
@@ -91,6 +95,8 @@ impl<'a> Tracker<'a> {
             stopped: Vec::new(),
             first_group: 0,
             scratch: Scratch::default(),
+            first_specials: Vec::new(),
+            is_reference_only: false,
             machine,
         }
     }
@@ -118,15 +124,18 @@ impl<'a> Tracker<'a> {
     }
 
     /// Runs a function on the first `count` values of some registers, and appends the ranges of `outputs`.
-    pub fn map<'b>(
+    pub fn map<'b, 'c>(
         &mut self,
-        inputs: impl Iterator<Item = (Reg, &'b [u8])>,
+        inputs: impl Iterator<Item = (Reg, &'b [u8], Option<&'c Ranges>)>,
         count: usize,
         outputs: &[Reg],
         ranges: &mut Vec<Column>,
     ) -> Outcome {
         self.start(0);
-        for (reg, bytes) in inputs {
+        for (reg, bytes, ranges) in inputs {
+            if let Some(ranges) = ranges {
+                self.shadows[reg as usize] = Column::make(|own| own.clone_from(ranges)).into();
+            }
             let register = self.machine.registers[reg as usize].reset();
             let length = count * register.size;
             register.data.bytes_mut()[..length].copy_from_slice(&bytes[..length]);

@@ -39,6 +39,9 @@ pub struct Eval {
     modes: Modes,
     #[command(flatten)]
     judging: Judging,
+    /// Take the instructions as decorated with RelaxedPrecision
+    #[arg(long)]
+    relaxed: bool,
     /// Evaluate as if decorated NoSignedWrap
     #[arg(long)]
     no_signed_wrap: bool,
@@ -53,8 +56,8 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let texts: Vec<_> = self.operands.iter().map(|text| text.trim()).collect();
-        let (no_signed_wrap, no_unsigned_wrap) = (self.no_signed_wrap, self.no_unsigned_wrap);
-        let rules = Rules { no_signed_wrap, no_unsigned_wrap, ..self.judging.rules(self.modes) };
+        let Self { no_signed_wrap, no_unsigned_wrap, relaxed, .. } = self;
+        let rules = Rules { no_signed_wrap, no_unsigned_wrap, relaxed, ..self.judging.rules(self.modes) };
         if self.op.trim().chars().all(char::is_alphanumeric) {
             self.instruction(self.op.parse()?, &texts, rules)?;
         } else {

@@ -90,3 +90,14 @@ fn main() -> ExitCode {
         ExitCode::from(2)
     })
 }
+
+/// clap checks this itself only in a debug build.
+#[test]
+fn no_command_has_an_option_twice() {
+    for command in Command::command().get_subcommands() {
+        let mut seen = std::collections::HashSet::new();
+        for long in command.get_arguments().filter_map(clap::Arg::get_long) {
+            assert!(seen.insert(long), "{} has --{long} twice", command.get_name());
+        }
+    }
+}

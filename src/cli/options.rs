@@ -36,9 +36,6 @@ pub struct Judging {
     /// Make conversions to f8e4m3 and f8e5m2 saturate
     #[arg(long)]
     pub saturate: bool,
-    /// Take the instructions as decorated with RelaxedPrecision
-    #[arg(long)]
-    relaxed: bool,
 }
 
 impl Judging {
@@ -52,8 +49,8 @@ impl Judging {
     pub fn rules(self, modes: Modes) -> Rules {
         let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
         let standard = if self.cts { Standard::Cts } else { Standard::Letter };
-        let Self { maintenance8, saturate, relaxed, .. } = self;
-        Rules { standard, maintenance8, saturate, relaxed, ..declared.into() }
+        let Self { maintenance8, saturate, .. } = self;
+        Rules { standard, maintenance8, saturate, ..declared.into() }
     }
 }
 

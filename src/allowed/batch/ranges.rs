@@ -38,7 +38,7 @@ pub struct OnRanges {
 #[derive(Clone)]
 enum Source {
     Rule(Rule, Box<Points>),
-    Relaxed(Operation, Scratch, Vec<Ranges>),
+    Relaxed(Box<Operation>, Scratch, Vec<Ranges>),
 }
 
 impl OnRanges {
@@ -46,9 +46,11 @@ impl OnRanges {
     pub fn new(instruction: &Instruction, permissions: &Permissions) -> Option<Self> {
         let outputs = instruction.signature.results.iter().map(|ty| ty.components()).sum();
         let source = match &instruction.relaxed {
-            Some(operation) => {
-                Source::Relaxed(operation.clone(), Scratch::default(), vec![Ranges::default(); outputs])
-            }
+            Some(operation) => Source::Relaxed(
+                Box::new(operation.clone()),
+                Scratch::default(),
+                vec![Ranges::default(); outputs],
+            ),
             None => Source::Rule(instruction.rule()?, Box::default()),
         };
         let shortcut = if let Source::Rule(rule, _) = &source {

@@ -9,6 +9,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
+use floatfold::allowed::Rules;
 use floatfold::array::{Array, ArrayFile};
 use floatfold::check::{Numbers, Options, check_arrays, check_table, check_testfloat};
 use floatfold::passes::Declaration;
@@ -99,6 +100,9 @@ pub struct Check {
     denorm: Vec<ForType<Denorm>>,
     #[command(flatten)]
     judging: Judging,
+    /// Take the instructions as decorated with RelaxedPrecision
+    #[arg(long)]
+    relaxed: bool,
     /// How to read a table's values that lack 0x: hex, decimal, or bits for the bits of floats in decimal
     /// [default: refuse those that are in doubt]
     #[arg(long, value_name = "BASE")]
@@ -134,6 +138,10 @@ fn judge_arrays(paths: &[&PathBuf], operands: usize, options: &Options) -> anyho
 }
 
 impl Check {
+    fn rules(&self, modes: Modes) -> Rules {
+        Rules { relaxed: self.relaxed, ..self.judging.rules(modes) }
+    }
+
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let results =
             self.results.iter().chain(&self.result2).chain(self.result.iter().map(|given| &given.1));
@@ -161,7 +169,7 @@ impl Check {
             ensure!(ty.is_none(), "only a shader, a function or a formula takes a mode for one type");
             modes = Modes { round: rounding.or(modes.round), denorm: denorm.or(modes.denorm) };
         }
-        let (results, rules) = (self.results.as_ref().expect("it is required"), self.judging.rules(modes));
+        let (results, rules) = (self.results.as_ref().expect("it is required"), self.rules(modes));
         let options =
             Options { op, ty: self.ty, to: self.to, rules, numbers: self.numbers, examples: self.max_shown };
         let operands = Vec::from_iter(self.operand.iter().map(PathBuf::from));

@@ -88,7 +88,7 @@ impl Check {
 
     pub(super) fn formula(&self, text: &str) -> Result<Vec<Entry>> {
         let (formula, operands) = read_formula(text, &self.operand, self.ty, self.to)?;
-        let rules = self.options()?.rules(self.judging.rules(Default::default()));
+        let rules = self.options()?.rules(self.rules(Default::default()));
         let mapping = Mapping::of_formula(&formula, rules, self.precise)?;
         let count = mapping.results().len();
         ensure!(count > 1 || self.result2.is_none(), "the formula has {}", counted(count as u64, "result"));

@@ -2,6 +2,7 @@
 //! results. The doc comments of the exported items are their docstrings.
 
 mod array;
+mod audit;
 mod check;
 mod evaluate;
 mod fold;
@@ -65,6 +66,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         Error, UndefinedBehaviour,
+        audit::audit,
         check::{check, check_shader},
         evaluate::{evaluate, judge},
         fold::{Shader, fold, info, prepare},

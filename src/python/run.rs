@@ -116,6 +116,8 @@ pub fn run<'py>(
 pub(super) struct Function {
     pub inner: crate::run::Function,
     pub name: String,
+    pub words: Vec<u32>,
+    pub options: crate::run::Options,
 }
 
 impl Function {
@@ -154,7 +156,7 @@ impl Function {
         options.finish()?;
         let inner =
             module.py().detach(|| crate::run::Function::new(&words, &name, &how)).map_err(run_error)?;
-        Ok(Self { inner, name })
+        Ok(Self { inner, name, words, options: how })
     }
 
     #[pyo3(signature = (*operands, **named))]

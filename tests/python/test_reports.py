@@ -61,6 +61,32 @@ def test_check_shader():
         floatfold.check_shader({1: np.zeros(16, np.int32)}, GELU, {0: x, 1: 64}, groups=2)
 
 
+def test_an_audit_finds_where_exp_overflows():
+    # In f16, e^x overflows above ln(65504) = 11.09, and the logarithm would have fitted.
+    softplus = "Log(FAdd(1, Exp(FMul(x, k))))"
+    report = floatfold.audit(softplus, type=np.float16, domain={"x": (12, None), "k": 1})
+    assert not report and "Exp(" in report.data["hazards"][0]["blame"] and "</html>" in report.html()
+    assert report.data["hazardous"]["count"] == np.diff(np.float16([12, np.inf]).view(np.uint16))[0]
+    assert floatfold.audit(softplus, type="f16", domain={"x": "1..10", "k": np.float16(1)})
+
+
+def test_an_audit_holds_the_error_to_a_limit():
+    # sin(x) is x - x^3/6 + ..., so x is 1/6 ULP off at 2^-5, and 84 ULP at 1/2.
+    assert floatfold.audit("FMul(x, 1)", type="f16", domain=(2**-7, 2**-5), against="Sin", max_ulp=1)
+    assert not floatfold.audit("FMul(x, 1)", type="f16", domain=(2**-7, 0.5), against="Sin", max_ulp=80)
+
+
+def test_an_audit_of_a_function_and_bad_options():
+    function = floatfold.Function(GELU, "gelu")
+    assert floatfold.audit(function, domain=(1, 1.001)) and not floatfold.audit(function, domain=20.6)
+    with pytest.raises(TypeError, match="unexpected keyword argument `type`"):
+        floatfold.audit(function, type="f16")
+    with pytest.raises(floatfold.Error, match="against: column 5"):
+        floatfold.audit("Sin", against="Sin(Foo(x))")
+    with pytest.raises(floatfold.Error, match="shows nothing"):
+        floatfold.audit("Exp", type="f16", domain=(20, 30))
+
+
 def test_a_proof_is_true_and_a_refutation_is_false():
     assert floatfold.prove("FMul(x, 2) == FAdd(x, x)", round="rte", reference=True)
     report = floatfold.prove("FAdd(x, 0) == x", round="rte", denorm="preserve")

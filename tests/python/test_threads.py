@@ -22,6 +22,7 @@ CALLS = {
     "check_shader": lambda endless: floatfold.check_shader({0: bytes(4)}, endless, {0: 4}, max_steps=1 << 62),
     "loop": lambda endless: floatfold.run(endless, {0: 4}, max_steps=1 << 62),
     "workgroups": lambda endless: floatfold.run(endless, {0: np.uint32([1])}, groups=[65535] * 3),
+    "audit": lambda _: floatfold.audit("Pow(Sin(x), y)", type="f16"),
     "prove": lambda _: floatfold.prove(
         "FAdd(FMul(x, y), z) == FAdd(z, FMul(FNegate(y), FNegate(x)))", exhaustive=True, round="rte"
     ),

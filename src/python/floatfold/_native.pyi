@@ -13,6 +13,7 @@ __all__ = [
     "Shader",
     "UndefinedBehaviour",
     "__version__",
+    "audit",
     "check",
     "check_shader",
     "evaluate",
@@ -35,6 +36,7 @@ _Denorms: TypeAlias = _Denorm | Mapping[Any, _Denorm] | None
 _Type: TypeAlias = DTypeLike | None
 # The keys are SpecIds, binding numbers or names.
 _Values: TypeAlias = Mapping[Any, ArrayLike]
+_Interval: TypeAlias = tuple[float | str | None, float | str | None] | float | str
 
 @type_check_only
 class _Modes(TypedDict, total=False):
@@ -76,6 +78,19 @@ class _Assumptions(TypedDict, total=False):
 @type_check_only
 class _CheckShaderOptions(_RunOptions, _Assumptions, total=False):
     max_shown: int
+
+@type_check_only
+class _AuditOptions(_Modes, _Assumptions, total=False):
+    domain: _Interval | Mapping[str, _Interval] | None
+    against: str | None
+    max_ulp: float | None
+    abs_tolerance: float
+    sampled: bool
+    exhaustive: bool
+    type: _Type
+    to: _Type
+    saturate: bool
+    precise: bool
 
 @type_check_only
 class _ProveOptions(TypedDict, total=False):
@@ -173,4 +188,5 @@ def fold(module: _Module, /, **options: Unpack[_FoldOptions]) -> bytes: ...
 def prepare(module: _Module, /, **options: Unpack[_FoldOptions]) -> Shader: ...
 def info(module: _Module, /) -> dict[str, Any]: ...
 def run(module: _Module, /, buffers: _Values, **options: Unpack[_RunOptions]) -> dict[Any, NDArray[Any]]: ...
+def audit(function: str | Function, /, **options: Unpack[_AuditOptions]) -> Report: ...
 def prove(rule: str, /, **options: Unpack[_ProveOptions]) -> Report: ...

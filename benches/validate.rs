@@ -115,7 +115,7 @@ fn time(mut work: impl FnMut()) -> [f64; 2] {
 }
 
 fn main() {
-    println!("2^32 f16 products on {}", Device::open(0).unwrap().offer().name);
+    println!("2^32 f16 products on {}", Device::open(0).unwrap().features().name);
     let whole = time(validate);
     let [with_judge, without] = [true, false].map(|is_judged| time(|| products(is_judged)));
     println!("{:40}{:>8}{:>8}{:>22}", "", "wall s", "CPU s", "validate / this (CPU)");

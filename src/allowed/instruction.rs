@@ -6,7 +6,7 @@ use super::format::Format;
 use super::formula::run_formula;
 use super::permissions::Permissions;
 use super::range::{Latitude, Operation, Range, Ranges, Rule, Scratch};
-use super::scalar::Step;
+use super::scalar::ScalarRule;
 use super::{Allowed, Freedom, Rules};
 use crate::eval::lanes::Words;
 use crate::eval::signature::{Instance, TypeArguments};
@@ -214,7 +214,7 @@ impl Sets<'_> {
     }
 
     /// The results for every choice of the operands from `index` on.
-    fn each_choice(&self, step: &Step, operands: &[usize], mut words: Words, index: usize) -> Allowed {
+    fn each_choice(&self, step: &ScalarRule, operands: &[usize], mut words: Words, index: usize) -> Allowed {
         let Some(&operand) = operands.get(index) else { return step.allowed(words) };
         if let Some(freedom) = self.sets[operand].freedom() {
             return Allowed::anything(step.ty, freedom);
@@ -256,7 +256,7 @@ impl Interpretation for Sets<'_> {
             return [self.select(*condition, self.sets[*a].clone(), self.sets[*b].clone()); 2];
         }
         let mut member = |member| {
-            let step = Step::new(op, types, member, self.permissions);
+            let step = ScalarRule::new(op, types, member, self.permissions);
             self.keep(self.each_choice(&step, operands, Words::default(), 0))
         };
         let first = member(0);

@@ -187,7 +187,7 @@ impl Permissions {
 
     /// Whether to allow what the specification leaves open and the conformance tests do not.
     pub fn allows_more_than_cts(&self) -> bool {
-        self.lenient && self.standard == Standard::Letter
+        self.lenient && self.standard == Standard::Specification
     }
 
     /// Which of NaN, infinity and the sign of zero are assumed not to matter.

@@ -3,7 +3,7 @@
 use super::formula::{run_formula, scalar_bindings};
 use super::judge::admits;
 use super::permissions::Permissions;
-use super::scalar::Step;
+use super::scalar::ScalarRule;
 use super::{Allowed, Freedom, Judge};
 use crate::eval::direct::Direct;
 use crate::eval::lanes::padded;
@@ -205,7 +205,7 @@ impl Interpretation for Extremes<'_> {
         }
         self.ends = self.ends.rotate_right(1);
         let end = operands.iter().copied().collect::<Result<Vec<_>, _>>().and_then(|words| {
-            let set = Step::new(op, types, 0, self.permissions).allowed(padded(&words));
+            let set = ScalarRule::new(op, types, 0, self.permissions).allowed(padded(&words));
             let mut ends = set.ranges().flat_map(|range| [*range.start(), *range.end()]);
             if self.ends & 1 == 0 { ends.next() } else { ends.last() }.ok_or(Undefined::Operand)
         });

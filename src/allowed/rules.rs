@@ -40,14 +40,14 @@ impl FromStr for Specials {
 pub enum Standard {
     /// The specification's own.
     #[default]
-    Letter,
+    Specification,
     /// The conformance tests': the ends of a bound round outward, and f64 has ULPs of its own.
     Cts,
 }
 
 impl fmt::Display for Standard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["letter", "cts"][*self as usize])
+        f.pad(["specification", "cts"][*self as usize])
     }
 }
 
@@ -55,7 +55,7 @@ impl FromStr for Standard {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        UnknownName::choose(name, "a reading", &[Self::Letter, Self::Cts])
+        UnknownName::choose(name, "a standard", &[Self::Specification, Self::Cts])
     }
 }
 

@@ -18,7 +18,7 @@ use crate::formula::precision::{Accuracy, Precision};
 use crate::number::{Component, Rounding, Scalar};
 
 /// One result of a componentwise row, for given types.
-pub struct Step<'a> {
+pub struct ScalarRule<'a> {
     op: Op,
     types: TypeArguments,
     facts: &'static Accuracy,
@@ -30,7 +30,7 @@ pub struct Step<'a> {
     permissions: &'a Permissions,
 }
 
-impl<'a> Step<'a> {
+impl<'a> ScalarRule<'a> {
     pub fn new(op: Op, types: TypeArguments, member: usize, permissions: &'a Permissions) -> Self {
         let (form, bindings) = (&op.row().forms[0], scalar_bindings(op, types));
         Self {

@@ -99,7 +99,7 @@ pub unsafe extern "C" fn floatfold_judge(
             f16: rules.f16.read()?,
             f32: rules.f32.read()?,
             f64: rules.f64.read()?,
-            standard: if rules.as_cts == 0 { Standard::Letter } else { Standard::Cts },
+            standard: if rules.as_cts == 0 { Standard::Specification } else { Standard::Cts },
             maintenance8: rules.maintenance8 != 0,
             ..Rules::default()
         };

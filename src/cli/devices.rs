@@ -22,13 +22,13 @@ pub fn list(timeout: Duration, as_json: bool) -> anyhow::Result<()> {
             serde_json::json!({ "version": JSON_VERSION, "default": default, "devices": devices }),
         )?);
     }
-    for PhysicalDevice { number, identity, offer, lacks, .. } in &devices {
+    for PhysicalDevice { number, identity, features, lacks, .. } in &devices {
         let remark = match lacks {
             Some(lacks) => format!(" (cannot be tested: it lacks {lacks})"),
             None if default == Some(*number) => " (default)".to_owned(),
             None => String::new(),
         };
-        print(format_args!("{number}: {}{remark}", offer.name))?;
+        print(format_args!("{number}: {}{remark}", features.name))?;
         identity.facts().iter().try_for_each(|(label, fact)| print(format_args!("  {label:8} {fact}")))?;
     }
     Ok(())

@@ -107,9 +107,9 @@ impl Eval {
             OperandError::Type(TypeError::NeedsResultType(_)) => anyhow!("{error}: add --to TYPE"),
             other => other.into(),
         })?;
-        let is_conversion = matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF);
+
         ensure!(
-            !rules.saturate || is_conversion && to.scalar().can_saturate(),
+            !rules.saturate || op.can_saturate(to.scalar()),
             "--saturate is only for a conversion to f8e4m3 or f8e5m2"
         );
         let results = evaluate(op, &operands, Some(to), rules.controls())?;

@@ -48,7 +48,7 @@ impl Judging {
     /// The rules, where a mode that is left out was not declared.
     pub fn rules(self, modes: Modes) -> Rules {
         let declared = Declared { rounding: modes.round, denorm: modes.denorm, specials: self.specials };
-        let standard = if self.cts { Standard::Cts } else { Standard::Letter };
+        let standard = if self.cts { Standard::Cts } else { Standard::Specification };
         let Self { maintenance8, saturate, .. } = self;
         Rules { standard, maintenance8, saturate, ..declared.into() }
     }

@@ -3,14 +3,15 @@
 use ash::vk;
 
 use super::{
-    DeviceError, Offer, PhysicalDevice, failed,
+    DeviceError, DeviceFeatures, PhysicalDevice, failed,
     instance::{Instance, no_such_device},
-    offer::{self, Subgroups},
+    query,
+    subgroups::Subgroups,
 };
 
 pub(super) struct Context {
     pub device: ash::Device,
-    pub offer: Offer,
+    pub features: DeviceFeatures,
     pub properties: vk::PhysicalDeviceProperties,
     pub subgroups: Subgroups,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -29,14 +30,14 @@ impl Context {
         let family = instance.compute_family(physical).map_err(|lacks| DeviceError::Lacks(lacks.into()))?;
         // SAFETY: the device has Vulkan 1.2 and the family, and each object is made from ones that it has just made.
         unsafe {
-            let (device, offer) = offer::create_device(&instance.handle, physical, family)?;
+            let (device, features) = query::create_device(&instance.handle, physical, family)?;
             let mut context = Self {
                 queue: device.get_device_queue(family, 0),
                 properties: instance.handle.get_physical_device_properties(physical),
-                subgroups: Subgroups::of(&instance.handle, physical, &offer),
+                subgroups: Subgroups::of(&instance.handle, physical, &features),
                 memory: instance.handle.get_physical_device_memory_properties(physical),
                 device,
-                offer,
+                features,
                 command_pool: Default::default(),
                 commands: Default::default(),
                 _instance: instance,

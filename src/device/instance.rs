@@ -3,7 +3,7 @@
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceError, Offer, failed, identity, offer};
+use super::{DeviceError, DeviceFeatures, failed, identity, query, subgroups::Subgroups};
 use crate::report::{DeviceIdentity, DeviceKind};
 
 /// The newest version whose core features are used. A device that is older is used at its own.
@@ -19,7 +19,7 @@ pub struct PhysicalDevice {
     pub identity: DeviceIdentity,
     /// Its name and numeric features.
     #[serde(flatten)]
-    pub offer: Offer,
+    pub features: DeviceFeatures,
     /// The invocations in one of its subgroups, unless a pipeline asks for another number.
     #[serde(default)]
     pub subgroup_size: u32,
@@ -38,15 +38,21 @@ impl PhysicalDevice {
             let lacks = instance.compute_family(physical).err().map(str::to_owned);
             // SAFETY: the device is the instance's own.
             let (name, identity) = unsafe { identity::read(&instance.handle, physical) };
-            let offer = match lacks {
-                Some(_) => Offer { name, ..Offer::default() },
+            let features = match lacks {
+                Some(_) => DeviceFeatures { name, ..DeviceFeatures::default() },
                 // SAFETY: it also has Vulkan 1.2.
-                None => unsafe { offer::with_features(&instance.handle, physical, |offer, _, _| offer) }?,
+                None => unsafe { query::with_features(&instance.handle, physical, |found, _, _| found) }?,
             };
             // SAFETY: as above.
             let subgroups =
-                lacks.is_none().then(|| unsafe { offer::Subgroups::of(&instance.handle, physical, &offer) });
-            Ok(Self { number, identity, offer, subgroup_size: subgroups.map_or(0, |own| own.default), lacks })
+                lacks.is_none().then(|| unsafe { Subgroups::of(&instance.handle, physical, &features) });
+            Ok(Self {
+                number,
+                identity,
+                features,
+                subgroup_size: subgroups.map_or(0, |own| own.default),
+                lacks,
+            })
         };
         instance.physical_devices()?.into_iter().enumerate().map(describe).collect()
     }
@@ -67,7 +73,7 @@ impl PhysicalDevice {
 }
 
 pub(super) fn no_such_device(all: &[PhysicalDevice], index: usize) -> DeviceError {
-    let names = all.iter().map(|device| format!("{}: {}", device.number, device.offer.name));
+    let names = all.iter().map(|device| format!("{}: {}", device.number, device.features.name));
     DeviceError::NoSuchDevice { index, devices: Vec::from_iter(names).join("; ") }
 }
 
@@ -91,7 +97,7 @@ impl Instance {
         let known = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
         // The loader hides drivers such as MoltenVK on macOS unless it is asked for them.
         let portability = [vk::KHR_PORTABILITY_ENUMERATION_NAME.as_ptr()];
-        if offer::is_listed(&known, vk::KHR_PORTABILITY_ENUMERATION_NAME) {
+        if query::is_listed(&known, vk::KHR_PORTABILITY_ENUMERATION_NAME) {
             info = info.enabled_extension_names(&portability);
             info.flags = vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
         }

@@ -7,30 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::bindings::{Bindings, Slot};
 use super::pipeline::Stage;
-use super::{Buffer, Device, DeviceError, Pipeline};
+use super::{Buffer, Device, DeviceError, Pipeline, feature_of, mode_property};
 use crate::passes::reflection::DescriptorKind;
 use crate::run::{self, Binding, Kernel};
 
 /// The bytes of the buffer that stands for those that the shader does not use.
 const UNUSED_BYTES: usize = 256;
 
-/// The capabilities that need a feature which is not named `shader` and the capability.
-const FEATURES: [(&str, &str); 13] = [
-    ("StorageBuffer16BitAccess", "storageBuffer16BitAccess"),
-    ("StorageBuffer8BitAccess", "storageBuffer8BitAccess"),
-    ("DotProduct", "shaderIntegerDotProduct"),
-    ("BFloat16TypeKHR", "shaderBFloat16Type"),
-    ("BFloat16DotProductKHR", "shaderBFloat16DotProduct"),
-    ("Float8EXT", "shaderFloat8"),
-    ("FMAKHR", "shaderFmaFloat32"),
-    ("VulkanMemoryModel", "vulkanMemoryModel"),
-    ("Int64Atomics", "shaderBufferInt64Atomics"),
-    ("AtomicFloat32AddEXT", "shaderBufferFloat32AtomicAdd"),
-    ("AtomicFloat32MinMaxEXT", "shaderBufferFloat32AtomicMinMax"),
-    ("GroupNonUniformRotateKHR", "shaderSubgroupRotate"),
-    ("VariablePointersStorageBuffer", "variablePointersStorageBuffer"),
-];
-const NAMED_ALIKE: [&str; 6] = ["Float16", "Float64", "Int8", "Int16", "Int64", "FloatControls2"];
+/// The execution modes that need a property for their width.
 const MODES: [&str; 5] =
     ["RoundingModeRTE", "RoundingModeRTZ", "DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve"];
 
@@ -97,13 +81,9 @@ impl Launch {
             };
             bound.extend((bound.len() as u32..at.count.unwrap_or(1)).map(find));
         }
-        let capabilities = reflection.capabilities.iter().filter_map(|name| {
-            let listed = FEATURES.iter().find(|row| row.0 == name).map(|row| row.1.to_owned());
-            listed.or_else(|| NAMED_ALIKE.contains(&&**name).then(|| format!("shader{name}")))
-        });
+        let capabilities = reflection.capabilities.iter().filter_map(|name| feature_of(name));
         let modes = entry.modes.iter().filter(|mode| MODES.contains(&&*mode.name));
-        let modes =
-            modes.filter_map(|mode| Some(format!("shader{}Float{}", mode.name, mode.operands.first()?)));
+        let modes = modes.filter_map(|mode| Some(mode_property(&mode.name, *mode.operands.first()?)));
         let mut push = push.to_vec();
         let block = reflection.push_constants.iter().map(|block| block.size as usize).max().unwrap_or(0);
         push.resize(block.next_multiple_of(4), 0);
@@ -124,9 +104,7 @@ impl Launch {
 
     /// The first feature or limit of a device that does not suffice.
     fn lack(&self, device: &Device, buffers: &[Vec<u8>]) -> Option<String> {
-        if let Some(feature) =
-            self.features.iter().find(|&feature| !device.offer().features.contains(feature))
-        {
+        if let Some(feature) = self.features.iter().find(|&feature| !device.features().has(feature)) {
             return Some(feature.clone());
         }
         let (properties, limits) = (&device.context.properties, &device.context.properties.limits);

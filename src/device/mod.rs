@@ -6,11 +6,13 @@
 mod bindings;
 mod buffer;
 mod context;
+mod features;
 mod identity;
 mod instance;
 mod launch;
-mod offer;
 mod pipeline;
+mod query;
+mod subgroups;
 
 use std::rc::Rc;
 
@@ -19,9 +21,10 @@ use ash::vk;
 use bindings::{Bindings, Slot};
 use buffer::Buffer;
 use context::Context;
+pub use features::{DeviceFeatures, Independence};
+pub(crate) use features::{feature_of, mode_property};
 pub use instance::PhysicalDevice;
 pub use launch::Launch;
-pub use offer::{Independence, Offer};
 pub use pipeline::Pipeline;
 
 /// What to do on a machine that has no Vulkan device.
@@ -94,7 +97,7 @@ pub struct Device {
 
 impl std::fmt::Debug for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Device").field("offer", self.offer()).finish_non_exhaustive()
+        f.debug_struct("Device").field("features", self.features()).finish_non_exhaustive()
     }
 }
 
@@ -120,8 +123,8 @@ impl Device {
     }
 
     /// Its name and features.
-    pub fn offer(&self) -> &Offer {
-        &self.context.offer
+    pub fn features(&self) -> &DeviceFeatures {
+        &self.context.features
     }
 
     /// Compiles a compute shader. Each specialization is a SpecId and the bytes of its value.

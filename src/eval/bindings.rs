@@ -3,7 +3,7 @@
 use super::signature::TypeArguments;
 use crate::formula::check::Literal;
 use crate::formula::form::Form;
-use crate::formula::pattern::{Bindings, Kind};
+use crate::formula::pattern::{Bindings, ScalarKind};
 use crate::number::environment::with_defaults;
 use crate::number::{Rounding, Scalar, Type};
 
@@ -20,7 +20,7 @@ impl Bindings {
     }
 
     #[inline]
-    pub(crate) fn bound(&self, kind: Kind) -> Scalar {
+    pub(crate) fn bound(&self, kind: ScalarKind) -> Scalar {
         self.scalar(kind).expect("a formula uses only the variables of its signature")
     }
 
@@ -37,7 +37,7 @@ impl Bindings {
     }
 
     #[inline(always)]
-    pub(crate) fn type_arguments(&self, kinds: &[Kind]) -> TypeArguments {
+    pub(crate) fn type_arguments(&self, kinds: &[ScalarKind]) -> TypeArguments {
         let argument = |index: usize| {
             kinds.get(index).and_then(|&kind| self.scalar(kind)).map_or(Scalar::Bool, Scalar::signless)
         };

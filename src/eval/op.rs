@@ -7,9 +7,10 @@ pub(crate) use generated::{MAX_NODES, Shape};
 
 use super::Signature;
 use super::record::Recorder;
+use crate::formula::check::{Literal, Node, Source};
 use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::precision::Accuracy;
-use crate::number::{Undefined, UnknownName};
+use crate::number::{Scalar, Undefined, UnknownName};
 
 #[allow(clippy::approx_constant, reason = "the table spells its constants out")]
 mod generated {
@@ -17,8 +18,8 @@ mod generated {
     use crate::formula::check::Literal::{Nearest, Saturates, WidthOf, Word};
     use crate::formula::check::{Callee, Node, Source};
     use crate::formula::form::{ControlPolicy, Form, Widths};
-    use crate::formula::pattern::Kind::{AnyOf, Exactly};
     use crate::formula::pattern::Pattern;
+    use crate::formula::pattern::ScalarKind::{AnyOf, Exactly};
     use crate::formula::pattern::Size::{Count, Varying};
     use crate::formula::precision::Tolerance::{Absolute, Ulp};
     use crate::formula::precision::{Accuracy, Bound, DenormRule, Domain, Precision};
@@ -84,6 +85,8 @@ pub(crate) struct Row {
     stores: bool,
     /// Whether a module may declare the second result with 16 bits.
     pub short_exponent: bool,
+    /// The index of the operand from which on a module has literals and not ids.
+    pub first_literal: Option<usize>,
     definition: &'static str,
     pub forms: &'static [Form],
     pub allowed: Accuracy,
@@ -162,14 +165,10 @@ impl Op {
         self.row().forms[0].conditions.iter().map(|condition| condition.0)
     }
 
-    /// Whether its formula reads the float8 saturation decoration.
-    #[cfg(feature = "sweep")]
-    pub(crate) fn takes_saturation(self) -> bool {
-        use crate::formula::check::{Literal, Source};
-        self.row().forms[0]
-            .nodes
-            .iter()
-            .any(|node| matches!(node.source, Source::Constant(Literal::Saturates)))
+    /// Whether it may be decorated to saturate when it gives this type: whether it is a conversion to a float8.
+    pub fn can_saturate(self, result: Scalar) -> bool {
+        let reads_decoration = |node: &Node| node.source == Source::Constant(Literal::Saturates);
+        result.can_saturate() && self.row().forms[0].nodes.iter().any(reads_decoration)
     }
 
     /// Which float controls can change its result on some types.

@@ -61,7 +61,7 @@ enum Place {
 type Slot = (Place, usize);
 
 #[derive(Clone)]
-struct Step {
+struct KernelCall {
     kernel: Kernel,
     operands: [Slot; 3],
     result: Slot,
@@ -74,7 +74,7 @@ pub(crate) struct Program {
     pub level: Level,
     pub inputs: Vec<Scalar>,
     pub outputs: Vec<Scalar>,
-    steps: Vec<Step>,
+    steps: Vec<KernelCall>,
     scratch: Vec<Buffer>,
     /// A chunk for each input and output, once a run has had a tail.
     padding: Buffer,
@@ -138,7 +138,7 @@ impl Program {
             slots[register] = (place, ty.size());
             let Definition::Step { primitive, types, operands, rounding } = definition else { continue };
             let (kernel, result) = (primitive.kernel(types), slots[register]);
-            steps.push(Step { kernel, operands: operands.map(|used| slots[used]), result, rounding });
+            steps.push(KernelCall { kernel, operands: operands.map(|used| slots[used]), result, rounding });
             for used in operands {
                 if last_use[used] == Some(register) && matches!(registers[used].1, Definition::Step { .. }) {
                     scratch.release(slots[used]);
@@ -149,7 +149,12 @@ impl Program {
         for (index, &output) in outputs.iter().enumerate() {
             let (source, result) = (slots[output], (Place::Output(index), slots[output].1));
             if source != result {
-                steps.push(Step { kernel: copy, operands: [source; 3], result, rounding: Rounding::Rte });
+                steps.push(KernelCall {
+                    kernel: copy,
+                    operands: [source; 3],
+                    result,
+                    rounding: Rounding::Rte,
+                });
             }
         }
 
@@ -220,7 +225,7 @@ impl Program {
     }
 
     fn run_block(&mut self, inputs: &[&[u8]], outputs: &mut [&mut [u8]], start: usize, lanes: usize) {
-        for &Step { kernel, operands, result: (place, size), rounding } in &self.steps {
+        for &KernelCall { kernel, operands, result: (place, size), rounding } in &self.steps {
             // The destination is lifted out for the step, so that the others can be read meanwhile.
             let (mut output, mut buffer) = (&mut [][..], Buffer::default());
             let swap = |output: &mut _, buffer: &mut _, scratch: &mut [Buffer], outputs: &mut [_]| match place

@@ -1,6 +1,6 @@
 //! Type checking: a tree of calls becomes a list of typed nodes in which nothing stands twice.
 
-use super::pattern::{Kind, Pattern, Size, variables};
+use super::pattern::{Pattern, ScalarKind, Size, variables};
 use super::{Expr, ExprKind, FormulaError};
 use crate::number::Scalar;
 
@@ -28,7 +28,7 @@ pub enum Literal {
     /// The float nearest to this number.
     Nearest(f64),
     /// The number of bits in a type.
-    WidthOf(Kind),
+    WidthOf(ScalarKind),
     /// Whether the instruction is decorated to saturate.
     Saturates,
 }
@@ -45,7 +45,7 @@ pub enum Source {
         /// What is called.
         callee: Callee,
         /// What the callee's type variables stand for.
-        types: [Kind; MAX_VARIABLES],
+        types: [ScalarKind; MAX_VARIABLES],
         /// The indices of the operands' nodes.
         operands: [u16; MAX_OPERANDS],
         /// How many of `operands` count.
@@ -81,7 +81,7 @@ pub trait Scope {
     fn functions(&self, name: &str) -> Result<Vec<Function<'_>>, String>;
 
     /// A literal as a constant of type `kind`.
-    fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String>;
+    fn literal(&self, text: &str, kind: ScalarKind) -> Result<Literal, String>;
 
     /// The shape of a call's result, if the scope knows better than the signatures' sizes say.
     fn shape(&self, _: Callee, _operands: &[Pattern], _to: Pattern) -> Result<Option<[Size; 2]>, String> {
@@ -150,7 +150,7 @@ impl<'a> Checker<'a> {
         let node = match &expr.kind {
             ExprKind::Name(name) => match self.named(name) {
                 Some(node) => node,
-                None if name == "saturates" && hint.kind == Kind::Exactly(Scalar::Bool) => {
+                None if name == "saturates" && hint.kind == ScalarKind::Exactly(Scalar::Bool) => {
                     constant(Literal::Saturates)
                 }
                 None => return Err(fault(format!("`{name}` is not a variable here"))),
@@ -181,7 +181,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The component type that `expr` has wherever it stands. Literals have none.
-    pub fn own_kind(&self, expr: &Expr) -> Option<Kind> {
+    pub fn own_kind(&self, expr: &Expr) -> Option<ScalarKind> {
         match &expr.kind {
             ExprKind::Name(name) => self.named(name).map(|node| node.ty.kind),
             ExprKind::Literal(_) => None,
@@ -189,7 +189,7 @@ impl<'a> Checker<'a> {
             ExprKind::Call { name, arguments, .. } => {
                 let own = self.own_kinds(arguments);
                 let function = likeliest(&self.scope.functions(name).ok()?, &own)?;
-                let Kind::AnyOf(_) = function.result.kind else { return Some(function.result.kind) };
+                let ScalarKind::AnyOf(_) = function.result.kind else { return Some(function.result.kind) };
                 let alike =
                     own.iter().zip(function.operands).filter(|pair| pair.1.kind == function.result.kind);
                 alike.into_iter().find_map(|(kind, _)| *kind)
@@ -197,7 +197,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn own_kinds(&self, arguments: &[Expr]) -> Vec<Option<Kind>> {
+    fn own_kinds(&self, arguments: &[Expr]) -> Vec<Option<ScalarKind>> {
         arguments.iter().map(|argument| self.own_kind(argument)).collect()
     }
 
@@ -247,7 +247,7 @@ impl<'a> Checker<'a> {
             shape.or_else(|| functions.iter().find_map(|function| result_shape(function, &shapes, wanted)));
         let shape =
             shape.ok_or_else(|| fault(format!("the sizes of the operands of {name} do not agree")))?;
-        let mut types = [Kind::Exactly(Scalar::Bool); MAX_VARIABLES];
+        let mut types = [ScalarKind::Exactly(Scalar::Bool); MAX_VARIABLES];
         let patterns = function.operands.iter().copied().chain([function.result]);
         for (ty, variable) in types.iter_mut().zip(variables(patterns)) {
             *ty = kind_of(&variable.into()).signless();
@@ -261,39 +261,39 @@ impl<'a> Checker<'a> {
     fn infer(
         function: Function,
         to: Option<Pattern>,
-        own: &[Option<Kind>],
-        hint: Kind,
-    ) -> Substitution<Kind> {
+        own: &[Option<ScalarKind>],
+        hint: ScalarKind,
+    ) -> Substitution<ScalarKind> {
         let mut kinds = Substitution(Vec::new());
-        let mut offer = |variable: Kind, kind: Kind| {
-            if matches!(variable, Kind::AnyOf(_)) && fits(variable, kind) {
+        let mut suggest = |variable: ScalarKind, kind: ScalarKind| {
+            if matches!(variable, ScalarKind::AnyOf(_)) && fits(variable, kind) {
                 kinds.settle(variable, kind);
             }
         };
-        to.into_iter().for_each(|to| offer(function.result.kind, to.kind));
+        to.into_iter().for_each(|to| suggest(function.result.kind, to.kind));
         for (pattern, kind) in function.operands.iter().zip(own) {
-            kind.iter().for_each(|&kind| offer(pattern.kind, kind));
+            kind.iter().for_each(|&kind| suggest(pattern.kind, kind));
         }
-        offer(function.result.kind, hint);
+        suggest(function.result.kind, hint);
         for pattern in function.operands {
-            let fallbacks = [Scalar::I32, Scalar::F32].map(Kind::Exactly);
-            own[0].into_iter().chain([hint]).chain(fallbacks).for_each(|kind| offer(pattern.kind, kind));
+            let fallbacks = [Scalar::I32, Scalar::F32].map(ScalarKind::Exactly);
+            own[0].into_iter().chain([hint]).chain(fallbacks).for_each(|kind| suggest(pattern.kind, kind));
         }
         // A result that nothing has settled is reported by the caller.
         kinds.settle(
             function.result.kind,
-            if let Kind::AnyOf(_) = function.result.kind { hint } else { function.result.kind },
+            if let ScalarKind::AnyOf(_) = function.result.kind { hint } else { function.result.kind },
         );
         kinds
     }
 }
 
-fn fits(wanted: Kind, found: Kind) -> bool {
+fn fits(wanted: ScalarKind, found: ScalarKind) -> bool {
     found.members().all(|member| wanted.admits(member))
 }
 
 /// The first signature that takes operands with these component types, or else the first of all.
-fn likeliest<'a>(functions: &[Function<'a>], own: &[Option<Kind>]) -> Option<Function<'a>> {
+fn likeliest<'a>(functions: &[Function<'a>], own: &[Option<ScalarKind>]) -> Option<Function<'a>> {
     let takes = |function: &&Function| {
         let mut kinds = Substitution(Vec::new());
         let mut known =

@@ -1,7 +1,7 @@
 //! One signature of an opcode, with its checked formula: what the build script hands to the library.
 
 use super::check::Node;
-use super::pattern::{Kind, Pattern};
+use super::pattern::{Pattern, ScalarKind};
 use crate::number::{Type, Undefined};
 
 /// What SPIR-V asks of the widths of the first operand and the result.
@@ -78,7 +78,7 @@ pub struct Form {
     /// The results' types.
     pub results: &'static [Pattern],
     /// The type variables, in the order of their first use.
-    pub variables: &'static [Kind],
+    pub variables: &'static [ScalarKind],
     /// A further rule on the types.
     pub widths: Widths,
     /// How it treats the float controls.

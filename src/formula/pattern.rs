@@ -6,7 +6,7 @@ use crate::number::{Scalar, Type};
 
 /// The component type in a pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ScalarKind {
     /// This type. An integer stands for both signs.
     Exactly(Scalar),
     /// A variable, whose letter says which types it may be.
@@ -30,7 +30,7 @@ const fn is_in_class(letter: char, scalar: Scalar) -> bool {
     }
 }
 
-impl Kind {
+impl ScalarKind {
     /// Whether it may be `scalar`.
     #[inline(always)]
     pub fn admits(self, scalar: Scalar) -> bool {
@@ -109,7 +109,7 @@ impl Size {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pattern {
     /// The component type.
-    pub kind: Kind,
+    pub kind: ScalarKind,
     /// The rows, then the columns.
     pub shape: [Size; 2],
 }
@@ -119,8 +119,8 @@ impl Pattern {
     pub const SCALAR: [Size; 2] = [Size::Count(1); 2];
 }
 
-impl From<Kind> for Pattern {
-    fn from(kind: Kind) -> Self {
+impl From<ScalarKind> for Pattern {
+    fn from(kind: ScalarKind) -> Self {
         Self { kind, shape: Self::SCALAR }
     }
 }
@@ -128,7 +128,7 @@ impl From<Kind> for Pattern {
 impl From<Type> for Pattern {
     fn from(ty: Type) -> Self {
         Self {
-            kind: Kind::Exactly(ty.scalar()),
+            kind: ScalarKind::Exactly(ty.scalar()),
             shape: [ty.rows(), ty.columns()].map(|size| Size::Count(size as u8)),
         }
     }
@@ -143,14 +143,14 @@ impl FromStr for Pattern {
         }
         let mut parts = text.split('[').map(|part| part.trim_end_matches(']'));
         let name = parts.next().unwrap_or_default();
-        let kind = match name.parse().map(Kind::AnyOf) {
+        let kind = match name.parse().map(ScalarKind::AnyOf) {
             Ok(variable)
                 if name.chars().all(|letter| letter.is_ascii_uppercase())
                     && variable.members().next().is_some() =>
             {
                 variable
             }
-            _ => Kind::Exactly(Scalar::from_str(name).map_err(|error| error.to_string())?),
+            _ => ScalarKind::Exactly(Scalar::from_str(name).map_err(|error| error.to_string())?),
         };
         let mut shape = Self::SCALAR;
         for (index, part) in parts.enumerate() {
@@ -167,8 +167,8 @@ impl FromStr for Pattern {
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
-            Kind::Exactly(scalar) => write!(f, "{scalar}")?,
-            Kind::AnyOf(letter) => write!(f, "{letter}")?,
+            ScalarKind::Exactly(scalar) => write!(f, "{scalar}")?,
+            ScalarKind::AnyOf(letter) => write!(f, "{letter}")?,
         }
         self.shape.iter().try_for_each(|size| match size {
             Size::Count(1) => Ok(()),
@@ -179,10 +179,10 @@ impl fmt::Display for Pattern {
 }
 
 /// The type variables among `patterns`, each once, in the order of their first use.
-pub fn variables(patterns: impl IntoIterator<Item = Pattern>) -> Vec<Kind> {
+pub fn variables(patterns: impl IntoIterator<Item = Pattern>) -> Vec<ScalarKind> {
     let mut found = Vec::new();
     for Pattern { kind, .. } in patterns {
-        if matches!(kind, Kind::AnyOf(_)) && !found.contains(&kind) {
+        if matches!(kind, ScalarKind::AnyOf(_)) && !found.contains(&kind) {
             found.push(kind);
         }
     }
@@ -208,8 +208,8 @@ impl Bindings {
 
     /// [`bind`](Self::bind) for the component type alone.
     #[inline(always)]
-    pub fn bind_kind(&mut self, kind: Kind, scalar: Scalar) -> bool {
-        let Kind::AnyOf(letter) = kind else { return kind.admits(scalar) };
+    pub fn bind_kind(&mut self, kind: ScalarKind, scalar: Scalar) -> bool {
+        let ScalarKind::AnyOf(letter) = kind else { return kind.admits(scalar) };
         let bound = self.scalars[letter as usize % 32].get_or_insert(scalar);
         kind.admits(scalar) && bound.signless() == scalar.signless()
     }
@@ -239,10 +239,10 @@ impl Bindings {
 
     /// The type that `kind` stands for, if it is bound.
     #[inline(always)]
-    pub fn scalar(&self, kind: Kind) -> Option<Scalar> {
+    pub fn scalar(&self, kind: ScalarKind) -> Option<Scalar> {
         match kind {
-            Kind::Exactly(scalar) => Some(scalar),
-            Kind::AnyOf(letter) => self.scalars[letter as usize % 32],
+            ScalarKind::Exactly(scalar) => Some(scalar),
+            ScalarKind::AnyOf(letter) => self.scalars[letter as usize % 32],
         }
     }
 

@@ -5,7 +5,7 @@ use super::rust::{camel_case, dispatch_arms, list, snake_case, type_name};
 use super::table::{Row, Table};
 use crate::formula::check::{Callee, Node, Source};
 use crate::formula::form::ControlPolicy;
-use crate::formula::pattern::{Kind, Pattern, Size};
+use crate::formula::pattern::{Pattern, ScalarKind, Size};
 use crate::number::Type;
 
 /// Whether a row is over one float type, and none of its steps has an undefined case or a third operand
@@ -26,7 +26,7 @@ pub fn is_straight(table: &Table, row: &Row) -> bool {
         }
         _ => true,
     };
-    let is_float = |pattern: &Pattern| pattern.kind == Kind::AnyOf('F');
+    let is_float = |pattern: &Pattern| pattern.kind == ScalarKind::AnyOf('F');
     !form.componentwise
         && row.controls == ControlPolicy::All
         && form.operands.iter().chain(form.results).all(is_float)

@@ -49,11 +49,11 @@ pub(super) static ROWS: &[super::Row] = &[
 
 fn print_row(row: &Row, accuracy: &Accuracy) -> String {
     let allowed = precision::print(accuracy);
-    let Row { name, encoding, controls, stores, short_exponent, definition, .. } = row;
+    let Row { name, encoding, controls, stores, short_exponent, first_literal, definition, .. } = row;
     let forms: String = row.forms.iter().map(print_form).collect();
     format!(
         "    super::Row {{\n        name: {name:?}, encoding: {encoding}, controls: ControlPolicy::{controls:?}, \
-         stores: {stores}, short_exponent: {short_exponent},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
+         stores: {stores}, short_exponent: {short_exponent}, first_literal: {first_literal:?},\n        definition: {definition:?},\n        forms: &[\n{forms}        ],\n        \
          allowed: {allowed},\n    }},\n"
     )
 }

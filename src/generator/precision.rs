@@ -7,7 +7,7 @@ use super::metadata::print_form;
 use super::schema;
 use super::table::{Row, Table};
 use crate::formula::form::{ControlPolicy, Form};
-use crate::formula::pattern::{Kind, Pattern};
+use crate::formula::pattern::{Pattern, ScalarKind};
 use crate::formula::precision::{Accuracy, Bound, DenormRule, Domain, Precision, Tolerance};
 use crate::number::Scalar;
 
@@ -123,7 +123,7 @@ impl Keys {
             return Err("`bounds` goes with `precision = \"bounded\"`".to_owned());
         }
 
-        let (result, boolean) = (signature.results[0], Pattern::from(Kind::Exactly(Scalar::Bool)));
+        let (result, boolean) = (signature.results[0], Pattern::from(ScalarKind::Exactly(Scalar::Bool)));
         let each = |texts: &[String]| {
             let forms = texts.iter().map(|text| table.check_over_rows(form, text, result));
             forms.collect::<Result<Vec<_>, _>>().map(|forms| &*forms.leak())

@@ -1,7 +1,7 @@
 //! Rust's spelling of the table's names and types.
 
 use super::table::Signature;
-use crate::formula::pattern::{Kind, Pattern, Size};
+use crate::formula::pattern::{Pattern, ScalarKind, Size};
 use crate::number::{Scalar, Type};
 
 /// `FOrdLessThan` as `f_ord_less_than`.
@@ -30,23 +30,23 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 /// A type or a type parameter.
-pub fn type_name(kind: Kind) -> String {
+pub fn type_name(kind: ScalarKind) -> String {
     match kind {
-        Kind::Exactly(scalar) => scalar.to_string(),
-        Kind::AnyOf(letter) => letter.to_string(),
+        ScalarKind::Exactly(scalar) => scalar.to_string(),
+        ScalarKind::AnyOf(letter) => letter.to_string(),
     }
 }
 
 /// The narrowest trait that covers a type variable, and a variable that stands for all of that trait.
-fn bound(kind: Kind) -> (&'static str, Kind) {
+fn bound(kind: ScalarKind) -> (&'static str, ScalarKind) {
     let traits =
         [("ShortFloat", 'H'), ("Float", 'F'), ("ConvertibleFloat", 'D'), ("AnyFloat", 'E'), ("Int", 'I')];
-    let mut traits = traits.into_iter().map(|(name, letter)| (name, Kind::AnyOf(letter)));
+    let mut traits = traits.into_iter().map(|(name, letter)| (name, ScalarKind::AnyOf(letter)));
     traits.find(|(_, class)| kind.members().all(|member| class.admits(member))).unwrap_or(("Element", kind))
 }
 
 /// Type parameters with their bounds.
-pub fn generics(variables: &[Kind]) -> String {
+pub fn generics(variables: &[ScalarKind]) -> String {
     list(variables.iter().map(|&kind| format!("{}: {}", type_name(kind), bound(kind).0)))
 }
 
@@ -101,7 +101,7 @@ pub fn array_type(pattern: &Pattern) -> String {
 }
 
 /// Every choice of types for some variables.
-pub fn choices(variables: &[Kind]) -> Vec<Vec<Scalar>> {
+pub fn choices(variables: &[ScalarKind]) -> Vec<Vec<Scalar>> {
     variables.iter().fold(vec![Vec::new()], |choices, variable| {
         let extend = |choice: &Vec<Scalar>| {
             Vec::from_iter(variable.members().map(|member| [choice, &[member][..]].concat()))
@@ -112,8 +112,8 @@ pub fn choices(variables: &[Kind]) -> Vec<Vec<Scalar>> {
 
 /// A generic function on a choice of types. Where a variable takes integers and floats alike, the
 /// function sees only bits, so one copy serves all the types of a width.
-pub fn instance(function: &str, variables: &[Kind], choice: &[Scalar]) -> String {
-    let stand_in = |(variable, &ty): (&Kind, &Scalar)| {
+pub fn instance(function: &str, variables: &[ScalarKind], choice: &[Scalar]) -> String {
+    let stand_in = |(variable, &ty): (&ScalarKind, &Scalar)| {
         Scalar::integer(ty.width(), false).filter(|&bits| variable.admits(bits)).unwrap_or(ty)
     };
     format!("{function}::<{}>", list(variables.iter().zip(choice).map(stand_in)))
@@ -121,7 +121,7 @@ pub fn instance(function: &str, variables: &[Kind], choice: &[Scalar]) -> String
 
 /// One arm of a `match (key, types)` for each choice of the type variables, giving `function` on them,
 /// as the argument of `wrapper`.
-pub fn dispatch_arms(key: &str, variables: &[Kind], function: &str, wrapper: &str) -> String {
+pub fn dispatch_arms(key: &str, variables: &[ScalarKind], function: &str, wrapper: &str) -> String {
     let arm = |choice: &Vec<Scalar>| {
         let pattern =
             list(choice.iter().map(|scalar| format!("Scalar::{scalar:?}")).chain(["..".to_owned()]));

@@ -33,6 +33,7 @@ pub struct Row {
     pub stores: bool,
     #[serde(default)]
     pub short_exponent: bool,
+    pub first_literal: Option<usize>,
     #[serde(default)]
     pub also: Vec<Form>,
     #[serde(flatten)]

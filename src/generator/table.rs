@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{precision, schema};
 use crate::formula::check::{Callee, Checker, Function, Literal, MAX_OPERANDS, MAX_VARIABLES, Scope, Source};
 use crate::formula::form::{ControlPolicy, Form};
-use crate::formula::pattern::{self, Kind, Pattern, Size};
+use crate::formula::pattern::{self, Pattern, ScalarKind, Size};
 use crate::formula::precision::Accuracy;
 use crate::formula::{Expr, ExprKind, FormulaError, Parser, parse};
 use crate::number::{Scalar, Undefined};
@@ -48,7 +48,7 @@ impl Signature {
         Ok(signature)
     }
 
-    pub fn variables(&self) -> Vec<Kind> {
+    pub fn variables(&self) -> Vec<ScalarKind> {
         pattern::variables(self.operands.iter().chain(&self.results).copied())
     }
 
@@ -75,6 +75,7 @@ pub struct Row {
     pub controls: ControlPolicy,
     pub stores: bool,
     pub short_exponent: bool,
+    pub first_literal: Option<usize>,
     /// The first form's signature, by which other rows call this one.
     pub signature: Signature,
     /// The first form's formula as written.
@@ -204,6 +205,7 @@ impl Table {
             controls: controls.0,
             stores: row.stores,
             short_exponent: row.short_exponent,
+            first_literal: row.first_literal,
             signature: Signature::read(&first.signature)?,
             definition: first.value.formulas().join("; ") + &locals.collect::<String>(),
             forms: Vec::new(),
@@ -280,7 +282,7 @@ impl Table {
         let mut conditions = Vec::new();
         for (name, text) in &form.undefined {
             let reason = Undefined::ALL.into_iter().find(|reason| format!("{reason:?}") == *name);
-            let boolean = Pattern { kind: Kind::Exactly(Scalar::Bool), ..signature.results[0] };
+            let boolean = Pattern { kind: ScalarKind::Exactly(Scalar::Bool), ..signature.results[0] };
             conditions.push((
                 reason.ok_or(format!("`{name}` is not a variant of Undefined"))?,
                 check(text, boolean, true)?,
@@ -362,7 +364,7 @@ impl Scope for Caller<'_> {
         if found.is_empty() { Err(format!("`{name}` is not {callable}")) } else { Ok(found) }
     }
 
-    fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String> {
+    fn literal(&self, text: &str, kind: ScalarKind) -> Result<Literal, String> {
         let literal = if kind.members().all(Scalar::is_float) {
             text.parse().ok().map(Literal::Nearest)
         } else if kind.members().all(Scalar::is_integer) {
@@ -370,7 +372,7 @@ impl Scope for Caller<'_> {
         } else {
             text.parse()
                 .ok()
-                .filter(|_| kind == Kind::Exactly(Scalar::Bool))
+                .filter(|_| kind == ScalarKind::Exactly(Scalar::Bool))
                 .map(|boolean: bool| Literal::Word(boolean.into()))
         };
         literal.ok_or(format!("`{text}` is not {}", kind.describe()))

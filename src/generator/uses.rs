@@ -4,7 +4,7 @@ use super::composites;
 use super::evaluators::word_name;
 use super::rust::{choices, instance, list, size_letters, snake_case};
 use super::table::{Row, Table};
-use crate::formula::pattern::{Kind, Pattern, Size};
+use crate::formula::pattern::{Pattern, ScalarKind, Size};
 use crate::number::Type;
 
 /// Each componentwise row with one result on scalars, and each straight row on sizes up to 4.
@@ -31,15 +31,15 @@ fn entries(row: &Row) -> Vec<String> {
     let (signature, form, letters) = (&row.signature, &row.forms[0], size_letters(&row.signature));
     let result = signature.results[0];
     let same =
-        form.operands.iter().position(|ty| ty.kind == result.kind && matches!(ty.kind, Kind::AnyOf(_)));
-    let is_implied = same.is_some() || matches!(result.kind, Kind::Exactly(_));
+        form.operands.iter().position(|ty| ty.kind == result.kind && matches!(ty.kind, ScalarKind::AnyOf(_)));
+    let is_implied = same.is_some() || matches!(result.kind, ScalarKind::Exactly(_));
     let mut entries = Vec::new();
     for (scalars, counts) in
         choices(form.variables).iter().flat_map(|each| std::iter::repeat(each).zip(sizes(&letters)))
     {
         let resolve = |pattern: &Pattern| {
             let scalar = match pattern.kind {
-                Kind::Exactly(scalar) => scalar,
+                ScalarKind::Exactly(scalar) => scalar,
                 variable => scalars[form.variables.iter().take_while(|&&other| other != variable).count()],
             };
             let [rows, columns] = pattern.shape.map(|size| match size {

@@ -47,8 +47,7 @@ impl Checked {
 pub(crate) fn check(module: &Module, code: &Code, position: Position) -> Result<(), String> {
     let (inst, all) = (&code[position], code.operands_at(position));
     let (op, operands) = match inst.kind {
-        Kind::Compute(op @ Op::CompositeExtract) => (op, &all[..1]),
-        Kind::Compute(op @ (Op::CompositeInsert | Op::VectorShuffle)) => (op, &all[..2]),
+        Kind::Compute(op) if let Some(first) = op.row().first_literal => (op, &all[..first]),
         // An integer dot product may end in the format of its packed vectors.
         Kind::Compute(op) => (op, all.strip_suffix(&[Operand::literal(0)]).unwrap_or(all)),
         Kind::ComputeAndStore(op) if all.len() == 2 => (op, &all[..1]),

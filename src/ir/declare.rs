@@ -18,9 +18,9 @@ impl Module {
         };
         let types = &self.types;
         let mut info = match words.opcode() {
-            Opcode::TypeBool => self.scalar_info(Some(Scalar::Bool)),
-            Opcode::TypeInt => self.scalar_info(Scalar::integer(words[2], words[3] != 0)),
-            Opcode::TypeFloat => self.scalar_info(Scalar::from_float_type(words[2], words.get(3).copied())),
+            Opcode::TypeBool | Opcode::TypeInt | Opcode::TypeFloat => {
+                self.scalar_info(words.declared_scalar())
+            }
             Opcode::TypeVector => self.vector_info(words[2], words[3]),
             Opcode::TypeVectorIdEXT if let Some(count) = length(words[3]) => {
                 self.vector_info(words[2], count)

@@ -14,7 +14,7 @@ use crate::number::Level;
 /// What computed some results. A run takes over stored results only from its own producer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Producer {
-    format: Format,
+    format: FormatVersion,
     /// The version of floatfold.
     pub version: String,
     /// The instruction set, if the job runs on the evaluators and the journal says.
@@ -22,7 +22,7 @@ pub struct Producer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Format {
+enum FormatVersion {
     /// Units have only numbers, and the level is not recorded.
     #[serde(rename = "floatfold journal 1")]
     Numbered,
@@ -34,7 +34,7 @@ impl Producer {
     /// This version of floatfold, on `level` if the job has one.
     pub fn current(level: Option<Level>) -> Self {
         let level = level.map(|level| level.to_string());
-        Self { format: Format::Named, version: env!("CARGO_PKG_VERSION").into(), level }
+        Self { format: FormatVersion::Named, version: env!("CARGO_PKG_VERSION").into(), level }
     }
 
     /// Whether it is the same release as `other`, on whichever level.
@@ -43,7 +43,7 @@ impl Producer {
     }
 
     pub(super) fn names_units(&self) -> bool {
-        self.format == Format::Named
+        self.format == FormatVersion::Named
     }
 }
 
@@ -95,8 +95,8 @@ pub(super) struct Section<R> {
 impl<R: DeserializeOwned> Section<R> {
     fn add(&mut self, line: &[u8]) -> Option<()> {
         let (unit, name, result) = match self.header.producer.format {
-            Format::Named => serde_json::from_slice(line).ok()?,
-            Format::Numbered => {
+            FormatVersion::Named => serde_json::from_slice(line).ok()?,
+            FormatVersion::Numbered => {
                 serde_json::from_slice(line).map(|(unit, result)| (unit, String::new(), result)).ok()?
             }
         };

@@ -39,6 +39,12 @@ impl Format {
         (1 << (self.width - self.precision - 1)) - 1
     }
 
+    /// The number of bits in the fraction field.
+    #[inline(always)]
+    pub const fn fraction_bits(self) -> u32 {
+        self.precision - 1
+    }
+
     /// The bits of -0.
     #[inline(always)]
     pub const fn sign_bit(self) -> u64 {
@@ -47,7 +53,7 @@ impl Format {
 
     #[inline(always)]
     pub const fn least_normal_bits(self) -> u64 {
-        1 << (self.precision - 1)
+        1 << self.fraction_bits()
     }
 
     /// The bits of the greatest finite value. One more is infinity, or else NaN, or else no magnitude.

@@ -83,10 +83,10 @@ fn float_types(binary: &Binary) -> Vec<Scalar> {
 }
 
 fn declare(binary: &mut Binary, mode: FloatMode, ty: Scalar) -> Result<(), Error> {
-    let found = FLOAT_MODES.iter().find(|row| row.0 == mode && row.2 != Capability::RoundToInfinityINTEL);
-    let Some(&(_, execution_mode, capability)) = found else {
+    let (execution_mode, capability) = mode.declaration();
+    if capability == Capability::RoundToInfinityINTEL {
         return Err(Error::Option("Vulkan has execution modes for rte and rtz only".to_owned()));
-    };
+    }
     if !ty.is_ieee() {
         return Err(Error::Option(format!("float controls apply to f16, f32 and f64, not to {ty}")));
     }

@@ -17,10 +17,10 @@ use crate::run::{Operand, infer_types};
 pub struct Given<'py> {
     /// What messages call it.
     name: String,
-    kind: Kind<'py>,
+    contents: Contents<'py>,
 }
 
-enum Kind<'py> {
+enum Contents<'py> {
     /// A Python number or a text, which takes the type that its place needs.
     Value(Python<'py>, String),
     Array(Array<'py>, Vec<u64>),
@@ -40,17 +40,17 @@ impl<'py> Given<'py> {
             || value.is_instance_of::<PyBool>()
             || value.is_instance_of::<PyString>();
         if is_value {
-            return Ok(Self { name, kind: Kind::Value(py, text(value)?) });
+            return Ok(Self { name, contents: Contents::Value(py, text(value)?) });
         }
         let array = Array::new(value).map_err(|cause| error(format!("{name}: {}", cause.value(py))))?;
         let shape = array.shape();
-        Ok(Self { name, kind: Kind::Array(array, shape) })
+        Ok(Self { name, contents: Contents::Array(array, shape) })
     }
 
     pub fn operand(&self) -> Operand<'_> {
-        match &self.kind {
-            Kind::Value(_, text) => Operand::Value(text),
-            Kind::Array(array, shape) => {
+        match &self.contents {
+            Contents::Value(_, text) => Operand::Value(text),
+            Contents::Array(array, shape) => {
                 Operand::Array { name: &self.name, scalar: Some(array.scalar), shape: Some(shape) }
             }
         }
@@ -60,15 +60,15 @@ impl<'py> Given<'py> {
     fn into_array(self, ty: Type) -> PyResult<Array<'py>> {
         self.operand().check(ty).map_err(error)?;
         let refusal = |cause: &dyn ToString| error(format!("{}: {}", self.name, cause.to_string()));
-        match self.kind {
-            Kind::Array(array, shape) if shape.ends_with(&Operand::axes(ty)) => Ok(array),
-            Kind::Array(_, shape) => {
+        match self.contents {
+            Contents::Array(array, shape) if shape.ends_with(&Operand::axes(ty)) => Ok(array),
+            Contents::Array(_, shape) => {
                 Err(refusal(&format!("the shape {shape:?} does not end in {:?}, as {ty} needs", axes(ty))))
             }
-            Kind::Value(..) if ty.components() > Type::MAX_COMPONENTS => {
+            Contents::Value(..) if ty.components() > Type::MAX_COMPONENTS => {
                 Err(refusal(&ValueError::TooLong(ty.components())))
             }
-            Kind::Value(py, text) => {
+            Contents::Value(py, text) => {
                 let value = Value::parse(&text, ty).map_err(|cause| refusal(&cause))?;
                 let words = value.bits().map_err(|cause| refusal(&cause))?.iter();
                 let bytes = words.flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.scalar().size()));

@@ -7,10 +7,8 @@ use ::spirv::{Capability, Decoration, MAGIC_NUMBER};
 use rustc_hash::FxHashSet;
 
 use super::grammar::{Section, Uses};
-use super::words::{describe, first_word};
+use super::words::{HEADER_WORDS, describe, first_word};
 use super::{Error, Id, Instruction, Limit, Opcode, encode, read_string};
-
-const HEADER_WORDS: usize = 5;
 
 /// The offset of an instruction, in words. The one at zero reads as `OpNop`.
 pub(crate) type At = u32;
@@ -81,7 +79,7 @@ impl Binary {
         }
         let bound = words[3] as usize;
         Limit::IdBound.check(bound)?;
-        words[0] = first_word(Opcode::Nop, 1);
+        words[0] = first_word(Opcode::Nop as u16, 1);
         let mut binary = Self {
             words,
             preamble: Vec::with_capacity(128),
@@ -107,17 +105,8 @@ impl Binary {
         let (mut at, end) = (HEADER_WORDS, self.words.len());
         let (mut section, mut line) = (Section::Preamble, 0);
         while at < end {
-            let length = (self.words[at] >> 16) as usize;
-            if length == 0 {
-                let (instruction, cause) = ("the instruction".into(), "its word count is zero".into());
-                return Err(Error::Invalid { word: at, instruction, cause });
-            }
-            if length > end - at {
-                let left = end - at;
-                let cause = format!("the instruction at word {at} has {left} of its {length} words");
-                return Err(Error::Truncated(cause));
-            }
-            let (here, words) = (at as At, Instruction::new(&self.words[at..at + length]));
+            let (here, words) = (at as At, Instruction::read(&self.words, at)?);
+            let length = words.len();
             if length < words.required_length() {
                 let cause = format!("it has {length} words and needs {}", words.required_length());
                 return Err(self.invalid(here, cause));

@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
-use super::{Id, Opcode};
+use super::{Error, Id, Opcode};
 use crate::eval::{Encoding, Op};
+use crate::number::Scalar;
 
 /// The parts of a module, in their order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,6 +110,21 @@ impl<'a> Instruction<'a> {
         Self { words, shape: Shape::of(words[0] & 0xffff) }
     }
 
+    /// The instruction that starts at an offset in a module, unless its word count is wrong.
+    #[inline]
+    pub fn read(module: &'a [u32], at: usize) -> Result<Self, Error> {
+        let (length, left) = ((module[at] >> 16) as usize, module.len() - at);
+        if length == 0 {
+            let (instruction, cause) = ("the instruction".into(), "its word count is zero".into());
+            return Err(Error::Invalid { word: at, instruction, cause });
+        }
+        if length > left {
+            let cause = format!("the instruction at word {at} has {left} of its {length} words");
+            return Err(Error::Truncated(cause));
+        }
+        Ok(Self::new(&module[at..at + length]))
+    }
+
     /// Its opcode; `Nop` if the grammar lacks it.
     #[inline]
     pub fn opcode(self) -> Opcode {
@@ -180,6 +196,18 @@ impl<'a> Instruction<'a> {
     #[inline]
     pub(super) fn last_section(self) -> Section {
         self.shape.last_section
+    }
+
+    /// The scalar type that it declares, if it declares one that floatfold knows.
+    pub fn declared_scalar(self) -> Option<Scalar> {
+        match (self.opcode(), self.words) {
+            (Opcode::TypeBool, _) => Some(Scalar::Bool),
+            (Opcode::TypeInt, &[_, _, width, sign, ..]) => Scalar::integer(width, sign != 0),
+            (Opcode::TypeFloat, &[_, _, width, ref encoding @ ..]) => {
+                Scalar::from_float_type(width, encoding.first().copied())
+            }
+            _ => None,
+        }
     }
 
     /// The row of its own opcode.

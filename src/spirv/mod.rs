@@ -13,6 +13,8 @@ pub use error::{Error, Limit};
 pub(crate) use grammar::Instruction;
 pub(crate) use modes::{FLOAT_MODES, FloatMode, any_controls};
 pub use words::words_from_bytes;
+#[cfg(feature = "validate")]
+pub(crate) use words::{HEADER_WORDS, encode_numbered};
 pub(crate) use words::{encode, is_negative, literal_words, read_literal, read_string, string_words};
 
 /// The number that names a result. Zero names nothing.

@@ -38,6 +38,12 @@ impl FloatMode {
         Some((*mode, Scalar::float(*words.get(3)?)?))
     }
 
+    /// The execution mode that sets it, and that one's capability.
+    pub fn declaration(self) -> (ExecutionMode, Capability) {
+        let row = FLOAT_MODES.iter().find(|row| row.0 == self).expect("every mode is listed");
+        (row.1, row.2)
+    }
+
     /// Whether both choose the rounding, or both the treatment of subnormals.
     pub fn excludes(self, other: Self) -> bool {
         std::mem::discriminant(&self) == std::mem::discriminant(&other)

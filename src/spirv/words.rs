@@ -6,6 +6,9 @@ use arrayvec::ArrayVec;
 use super::{Error, Limit, Opcode};
 use crate::number::Scalar;
 
+/// The number of words before a module's first instruction.
+pub(crate) const HEADER_WORDS: usize = 5;
+
 /// The words of a `.spv` file of either byte order, in the host's order.
 ///
 /// # Errors
@@ -45,12 +48,17 @@ pub(super) fn describe(bytes: &[u8]) -> &'static str {
 
 /// Appends an instruction.
 pub(crate) fn encode(out: &mut Vec<u32>, opcode: Opcode, operands: &[u32]) {
+    encode_numbered(out, opcode as u16, operands);
+}
+
+/// The same by the opcode's number, since the grammar lacks the newest.
+pub(crate) fn encode_numbered(out: &mut Vec<u32>, opcode: u16, operands: &[u32]) {
     out.push(first_word(opcode, operands.len() + 1));
     out.extend_from_slice(operands);
 }
 
-pub(super) fn first_word(opcode: Opcode, length: usize) -> u32 {
-    (length as u32) << 16 | opcode as u32
+pub(super) fn first_word(opcode: u16, length: usize) -> u32 {
+    (length as u32) << 16 | u32::from(opcode)
 }
 
 /// A literal string, with its terminator.

@@ -49,7 +49,7 @@ pub fn plan() -> Vec<Sweep> {
                 false => to_f16 || operands.iter().all(|ty| ty.width() == 16),
             };
             if is_planned {
-                let can_saturate = results[0].can_saturate() && op.takes_saturation();
+                let can_saturate = op.can_saturate(results[0]);
                 let affected = op.is_affected_by(&signature);
                 let sweep = Sweep { op, operands, results, controls: Controls::default(), affected };
                 sweeps.extend(

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::{
     Source, Test,
-    values::{self, Kind},
+    values::{self, Distribution},
 };
 use crate::check::lanes::{Lanes, components};
 use crate::eval::{Batch, Op, TypeError};
@@ -204,7 +204,7 @@ impl Sampler {
         {
             let Some(nan) = values::nan(self.slots[column].0) else { continue };
             for _ in 0..each {
-                self.push(Some(Kind::Ordinary));
+                self.push(Some(Distribution::Ordinary));
                 self.cases.columns[column].pop();
                 self.cases.columns[column].push(nan);
             }
@@ -214,16 +214,16 @@ impl Sampler {
     fn random(&mut self, count: usize) {
         for index in 0..count {
             // Half of the cases mix the kinds, and half keep to one.
-            self.push(Kind::ALL.get(index % (2 * Kind::ALL.len())).copied());
+            self.push(Distribution::ALL.get(index % (2 * Distribution::ALL.len())).copied());
             if index % 7 == 0 {
                 self.nearly_repeat_first_operand();
             }
         }
     }
 
-    fn push(&mut self, kind: Option<Kind>) {
+    fn push(&mut self, kind: Option<Distribution>) {
         for (column, &(scalar, operand, _)) in self.cases.columns.iter_mut().zip(&self.slots) {
-            let kind = kind.unwrap_or_else(|| Kind::ALL[self.rng.usize(..Kind::ALL.len())]);
+            let kind = kind.unwrap_or_else(|| Distribution::ALL[self.rng.usize(..Distribution::ALL.len())]);
             column.push(kind.draw(scalar, &self.operands[operand].1, &mut self.rng));
         }
     }

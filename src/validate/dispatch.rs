@@ -49,8 +49,11 @@ impl WorkerCommand {
             let _cleanup = crate::file::Cleanup::new();
             let folder = tempfile::tempdir()?;
             write_buffers(folder.path(), before.iter().map(Vec::as_slice))?;
-            match self.open(device.number, &device.offer.name, timeout)?.launch(launch, folder.path(), count)
-            {
+            match self.open(device.number, &device.features.name, timeout)?.launch(
+                launch,
+                folder.path(),
+                count,
+            ) {
                 Ok(()) => {
                     let read = read_buffers(folder.path(), count)?;
                     let all = after.get_or_init(|| read).iter().enumerate();

@@ -1,11 +1,13 @@
-//! Reading the constants that a folded test module stores.
+//! Finding the constants that a folded test module stores.
+//!
+//! It does not go through the IR, which refuses or repairs some of what a compiler gets wrong.
 
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
 use crate::{
     number::Scalar,
-    spirv::{literal_words, read_literal, words_from_bytes},
+    spirv::{HEADER_WORDS, Instruction, literal_words, read_literal, words_from_bytes},
 };
 
 #[derive(Clone)]
@@ -26,12 +28,14 @@ pub(super) fn stored_constants(
     sees_through_moves: bool,
 ) -> Result<FxHashMap<usize, u64>, String> {
     let words = words_from_bytes(bytes).map_err(|error| error.to_string())?;
-    let mut rest = words.get(5..).ok_or("the header is cut short")?;
-    let mut reader = Reader { sees_through_moves, ..Reader::default() };
-    while let Some(&first) = rest.first() {
-        let instruction = rest.split_off(..(first >> 16) as usize).and_then(|words| words.get(1..));
-        let operands = instruction.ok_or("an instruction is cut short")?;
-        Op::from_u32(first & 0xffff).map_or(Ok(()), |op| reader.read(op, operands))?;
+    if words.len() < HEADER_WORDS {
+        return Err("the header is cut short".to_owned());
+    }
+    let (mut reader, mut at) = (Reader { sees_through_moves, ..Reader::default() }, HEADER_WORDS);
+    while at < words.len() {
+        let instruction = Instruction::read(&words, at).map_err(|_| "an instruction is cut short")?;
+        reader.read(instruction)?;
+        at += instruction.len();
     }
     Ok(reader.stored)
 }
@@ -56,14 +60,12 @@ impl Reader {
         }
     }
 
-    fn read(&mut self, op: Op, operands: &[u32]) -> Result<(), String> {
-        match (op, operands) {
-            (Op::TypeInt, &[id, width, sign]) => {
-                self.scalars.extend(Scalar::integer(width, sign == 1).map(|ty| (id, ty)))
+    fn read(&mut self, words: Instruction<'_>) -> Result<(), String> {
+        let op = words.opcode();
+        match (op, words.tail(1)) {
+            (Op::TypeInt | Op::TypeFloat, &[id, ..]) => {
+                self.scalars.extend(words.declared_scalar().map(|ty| (id, ty)))
             }
-            (Op::TypeFloat, &[id, width, ref encoding @ ..]) => self
-                .scalars
-                .extend(Scalar::from_float_type(width, encoding.first().copied()).map(|ty| (id, ty))),
             (Op::TypePointer, &[id, _, to]) => {
                 self.pointees.extend(self.scalars.get(&to).map(|ty| (id, ty.size())))
             }

@@ -12,6 +12,7 @@ mod needs;
 mod on_device;
 mod plan;
 mod process;
+mod report;
 mod run;
 mod scorer;
 mod shader;

@@ -5,9 +5,10 @@ use spirv::{Capability, ExecutionMode, Op as Core};
 use super::Test;
 use crate::{
     allowed::Specials,
-    device::{Independence, Offer},
+    device::{DeviceFeatures, Independence, feature_of, mode_property},
     eval::Op,
-    number::{Denorm, Rounding, Scalar},
+    number::Scalar,
+    spirv::FloatMode,
 };
 
 /// A Vulkan feature or property, with what a module that uses it declares.
@@ -27,14 +28,17 @@ impl Need {
         Self::numbered(feature, &Vec::from_iter(capabilities.iter().map(|&capability| capability as u32)))
     }
 
+    fn of(capability: Capability) -> Self {
+        Self::new(feature_of(&format!("{capability:?}")).expect("its feature is listed"), &[capability])
+    }
+
     fn numbered(feature: impl Into<String>, capabilities: &[u32]) -> Self {
         let (feature, capabilities) = (feature.into(), capabilities.to_vec());
         Self { feature, capabilities, extensions: Vec::new(), mode: None, forced_by: None }
     }
 
-    /// Vulkan names each mode's property after its capability.
     fn of_mode(capability: Capability, mode: ExecutionMode, float: Scalar) -> Self {
-        let feature = format!("shader{capability:?}Float{}", float.width());
+        let feature = mode_property(&format!("{mode:?}"), float.width());
         Self { mode: Some((mode, float)), ..Self::new(feature, &[capability]) }
     }
 
@@ -45,22 +49,22 @@ impl Need {
 }
 
 impl Test {
-    /// What it needs on a device with this offer, or on one that ties no widths together.
-    pub(super) fn needs(&self, offer: Option<&Offer>) -> Vec<Need> {
+    /// What it needs on a device with these features, or on one that ties no widths together.
+    pub(super) fn needs(&self, device: Option<&DeviceFeatures>) -> Vec<Need> {
         let mut needs = Vec::new();
         for scalar in Scalar::ALL.into_iter().filter(|&ty| self.types().any(|used| used.scalar() == ty)) {
             needs.extend(format_need(scalar).into_iter().chain(type_needs(scalar)));
         }
         needs.extend(self.opcode_needs().or_else(|| self.mixed_dot_need()));
-        needs.extend(self.mode_needs(offer));
+        needs.extend(self.mode_needs(device));
         needs.extend(self.floats().flat_map(|float| self.special_needs(float)));
         needs
     }
 
     /// Why a device cannot run it, if it lacks a feature. A compiler lacks none.
-    pub(super) fn lack(&self, offer: Option<&Offer>) -> Option<String> {
-        let features = &offer?.features;
-        let missing = self.needs(offer).into_iter().find(|need| !features.contains(&need.feature))?;
+    pub(super) fn lack(&self, device: Option<&DeviceFeatures>) -> Option<String> {
+        let features = device?;
+        let missing = self.needs(device).into_iter().find(|need| !features.has(&need.feature))?;
         let cause = missing.forced_by.map(|property| format!(", which its {property} requires as well"));
         Some(format!("the device lacks {}{}", missing.feature, cause.unwrap_or_default()))
     }
@@ -81,16 +85,15 @@ impl Test {
             BitCount | BitReverse | BitFieldInsert | BitFieldSExtract | BitFieldUExtract if width != 32 => {
                 Some(Need::new("maintenance9", &[]))
             }
-            Dot if first.scalar() == Scalar::BF16 => {
-                Some(Need::new("shaderBFloat16DotProduct", &[BFloat16DotProductKHR]))
-            }
+            Dot if first.scalar() == Scalar::BF16 => Some(Need::of(BFloat16DotProductKHR)),
             _ if self.is_integer_dot() => {
                 let input = match (first.rows(), width) {
                     (1, _) => DotProductInput4x8BitPacked,
                     (4, 8) => DotProductInput4x8Bit,
                     _ => DotProductInputAll,
                 };
-                let need = Need::new("shaderIntegerDotProduct", &[DotProduct, input]);
+                let mut need = Need::of(DotProduct);
+                need.capabilities.push(input as u32);
                 Some(need.of_extension("SPV_KHR_integer_dot_product"))
             }
             _ => None,
@@ -109,24 +112,17 @@ impl Test {
         Some(need.of_extension("SPV_VALVE_mixed_float_dot_product"))
     }
 
-    fn mode_needs(&self, offer: Option<&Offer>) -> Vec<Need> {
-        use {Capability as Can, ExecutionMode as Mode};
+    fn mode_needs(&self, device: Option<&DeviceFeatures>) -> Vec<Need> {
         let mut needs = Vec::new();
         if let Some(rounding) = self.rounding {
-            let mode = match rounding {
-                Rounding::Rte => (Can::RoundingModeRTE, Mode::RoundingModeRTE),
-                _ => (Can::RoundingModeRTZ, Mode::RoundingModeRTZ),
-            };
-            let ties = offer.map(|offer| (offer, offer.rounding_independence, "roundingModeIndependence"));
-            needs.extend(declare(mode, self.rounded_type().as_slice(), ties));
+            let ties =
+                device.map(|device| (device, device.rounding_independence, "roundingModeIndependence"));
+            needs.extend(declare(FloatMode::Rounding(rounding), self.rounded_type().as_slice(), ties));
         }
         if let Some(denorm) = self.denorm {
-            let mode = match denorm {
-                Denorm::Preserve => (Can::DenormPreserve, Mode::DenormPreserve),
-                Denorm::Flush => (Can::DenormFlushToZero, Mode::DenormFlushToZero),
-            };
-            let ties = offer.map(|offer| (offer, offer.denorm_independence, "denormBehaviorIndependence"));
-            needs.extend(declare(mode, &self.denorm_types(), ties));
+            let ties =
+                device.map(|device| (device, device.denorm_independence, "denormBehaviorIndependence"));
+            needs.extend(declare(FloatMode::Denorm(denorm), &self.denorm_types(), ties));
         }
         needs
     }
@@ -142,8 +138,7 @@ impl Test {
                 Need::new(preserve.feature, &[]),
                 Need {
                     mode: Some((Mode::FPFastMathDefault, float)),
-                    ..Need::new("shaderFloatControls2", &[Can::FloatControls2])
-                        .of_extension("SPV_KHR_float_controls2")
+                    ..Need::of(Can::FloatControls2).of_extension("SPV_KHR_float_controls2")
                 },
             ],
         }
@@ -153,16 +148,17 @@ impl Test {
 /// A mode for some float types, and for the others that a device's property ties to them. A type that the
 /// device has neither arithmetic nor the mode for is left out.
 fn declare(
-    (capability, mode): (Capability, ExecutionMode),
+    mode: FloatMode,
     floats: &[Scalar],
-    ties: Option<(&Offer, Independence, &'static str)>,
+    ties: Option<(&DeviceFeatures, Independence, &'static str)>,
 ) -> Vec<Need> {
+    let (mode, capability) = mode.declaration();
     let need = |float| Need::of_mode(capability, mode, float);
     let tied = [Scalar::F16, Scalar::F32, Scalar::F64].into_iter().filter_map(|other| {
-        let (offer, independence, property) = ties.filter(|_| !floats.contains(&other))?;
+        let (device, independence, property) = ties.filter(|_| !floats.contains(&other))?;
         let is_tied = floats.iter().any(|float| independence.ties(float.width(), other.width()));
         let features = [need(other).feature, format!("shaderFloat{}", other.width())];
-        let exists = other == Scalar::F32 || features.iter().any(|feature| offer.features.contains(feature));
+        let exists = other == Scalar::F32 || features.iter().any(|feature| device.has(feature));
         (is_tied && exists).then(|| Need { forced_by: Some(property), ..need(other) })
     });
     floats.iter().copied().map(need).chain(tied).collect()
@@ -178,12 +174,8 @@ fn format_need(scalar: Scalar) -> Option<Need> {
             .of_extension("SPV_EXT_ocp_microscaling_types")
     };
     Some(match scalar {
-        Scalar::BF16 => {
-            Need::new("shaderBFloat16Type", &[Capability::BFloat16TypeKHR]).of_extension("SPV_KHR_bfloat16")
-        }
-        Scalar::F8E4M3 | Scalar::F8E5M2 => {
-            Need::new("shaderFloat8", &[Capability::Float8EXT]).of_extension("SPV_EXT_float8")
-        }
+        Scalar::BF16 => Need::of(Capability::BFloat16TypeKHR).of_extension("SPV_KHR_bfloat16"),
+        Scalar::F8E4M3 | Scalar::F8E5M2 => Need::of(Capability::Float8EXT).of_extension("SPV_EXT_float8"),
         Scalar::F6E2M3 | Scalar::F6E3M2 => microscaling("shaderFloat6", &[4228, BITCAST_EXTRACT]),
         Scalar::F4E2M1 => microscaling("shaderFloat4", &[4229, BITCAST_EXTRACT]),
         Scalar::F8E8M0 => microscaling("shaderFloat8UnsignedE8M0", &[4230]),
@@ -202,12 +194,9 @@ fn type_needs(scalar: Scalar) -> impl Iterator<Item = Need> {
         _ => None,
     };
     let storage = match scalar.width() {
-        8 => Some(Need::new("storageBuffer8BitAccess", &[Capability::StorageBuffer8BitAccess])),
-        16 => Some(Need::new("storageBuffer16BitAccess", &[Capability::StorageBuffer16BitAccess])),
+        8 => Some(Capability::StorageBuffer8BitAccess),
+        16 => Some(Capability::StorageBuffer16BitAccess),
         _ => None,
     };
-    arithmetic
-        .map(|capability| Need::new(format!("shader{capability:?}"), &[capability]))
-        .into_iter()
-        .chain(storage)
+    arithmetic.into_iter().chain(storage).map(Need::of)
 }

@@ -41,7 +41,7 @@ impl Session {
 
     pub fn run(&mut self, unit: &Unit, settings: &Settings) -> Result<Outcome, RunError> {
         let (Self { device, kept }, test) = (self, &unit.test);
-        if let Some(lack) = test.lack(Some(device.offer())) {
+        if let Some(lack) = test.lack(Some(device.features())) {
             return Err(RunError::Incomplete(format!("once opened, {lack}")));
         }
         let mut scorer = Scorer::new(test, settings)?;
@@ -53,7 +53,10 @@ impl Session {
         let starts = (u64::from(part) * size..).step_by(DISPATCH).take(size as usize / DISPATCH);
         if !test.op.undefined_cases().any(Undefined::is_behaviour) {
             if kept.last().is_none_or(|(last, _)| last != test) {
-                kept.push((test.clone(), compile(device, &shader::exhaustive(test, Some(device.offer())))?));
+                kept.push((
+                    test.clone(),
+                    compile(device, &shader::exhaustive(test, Some(device.features())))?,
+                ));
             }
             count_out(device, &kept[kept.len() - 1].1, test, starts, &mut scorer)?;
             return Ok(scorer.outcome);
@@ -80,7 +83,7 @@ fn run_cases(device: &mut Device, test: &Test, cases: &Cases, scorer: &mut Score
         return Ok(());
     }
     let pipeline =
-        compile(device, &shader::of_cases(test, cases, Specialization::Pipeline, Some(device.offer())))?;
+        compile(device, &shader::of_cases(test, cases, Specialization::Pipeline, Some(device.features())))?;
     let layout = Layout::new(&test.results, cases.len());
     let (groups, input) = match test.source.is_folded() {
         true => (1, Vec::new()),

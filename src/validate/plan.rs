@@ -1,15 +1,13 @@
 //! Choosing the tests of a run, and splitting them into units of work.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Source, Test, Unit, cases::PARTS, unit::Inputs};
 use crate::allowed::{Specials, permissions};
-use crate::device::Offer;
+use crate::device::DeviceFeatures;
 use crate::eval::{Op, Signature};
 use crate::number::{Denorm, Rounding, Scalar, Type, Value};
-use crate::report::{Entry, Outcome, Report, Skipped};
+use crate::report::Skipped;
 
 /// Which tests to run. An empty list or `None` leaves that choice open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -98,11 +96,11 @@ impl Selection {
         }
     }
 
-    fn tests(&self, op: Op, signature: &Signature, offer: Option<&Offer>) -> Vec<Test> {
+    fn tests(&self, op: Op, signature: &Signature, device: Option<&DeviceFeatures>) -> Vec<Test> {
         let mut typed = [false, true].map(|signed| Test::new(op, signature, signed)).to_vec();
         typed.dedup();
-        typed.retain(|test| self.admits(test) && (offer.is_some() || self.admits_for_compiler(test)));
-        if offer.is_some() && typed.len() == 2 {
+        typed.retain(|test| self.admits(test) && (device.is_some() || self.admits_for_compiler(test)));
+        if device.is_some() && typed.len() == 2 {
             // Pipelines are slow to make, so the shapes take turns: signed scalars, unsigned vectors of 4.
             let rows = typed[0].types().map(Type::rows).max().unwrap_or(1);
             typed.remove(1 - rows % 2);
@@ -137,7 +135,7 @@ impl Selection {
             let with = |specials| Test { specials, ..test.clone() };
             let offered = [Specials::Strict, Specials::Preserve]
                 .into_iter()
-                .find(|&each| with(each).lack(offer).is_none());
+                .find(|&each| with(each).lack(device).is_none());
             let specials = self.specials.or(offered).filter(|_| test.floats().next().is_some());
             let test = with(specials.unwrap_or(Specials::Any));
             for (&rounding, &denorm) in
@@ -152,7 +150,7 @@ impl Selection {
         let relaxed = Vec::from_iter(
             tests
                 .iter()
-                .filter(|test| self.relaxes(test, offer))
+                .filter(|test| self.relaxes(test, device))
                 .map(|test| Test { relaxed: true, ..test.clone() }),
         );
         tests.retain(|_| self.relaxed != Some(true));
@@ -161,20 +159,20 @@ impl Selection {
     }
 
     /// Whether a test also runs under RelaxedPrecision. Unasked, that is so for floats in buffers and constants.
-    fn relaxes(&self, test: &Test, offer: Option<&Offer>) -> bool {
-        let is_usual = offer.is_some()
+    fn relaxes(&self, test: &Test, device: Option<&DeviceFeatures>) -> bool {
+        let is_usual = device.is_some()
             && matches!(test.source, Source::Buffer | Source::Constant)
             && !test.op.is_move()
             && test.floats().eq([Scalar::F32]);
         test.can_be_relaxed() && self.relaxed.unwrap_or(is_usual)
     }
 
-    /// The plan for a device with this offer, or for a compiler if there is none.
-    pub fn plan(&self, offer: Option<&Offer>) -> Plan {
+    /// The plan for a device with these features, or for a compiler if there is none.
+    pub fn plan(&self, device: Option<&DeviceFeatures>) -> Plan {
         let mut plan = Plan::default();
         for op in or_default(&self.ops, Op::ALL, Op::ALL.len()) {
-            for test in op.signatures().iter().flat_map(|signature| self.tests(op, signature, offer)) {
-                plan.add(test, Inputs::Sample(self.seed), offer);
+            for test in op.signatures().iter().flat_map(|signature| self.tests(op, signature, device)) {
+                plan.add(test, Inputs::Sample(self.seed), device);
             }
         }
         plan
@@ -183,9 +181,9 @@ impl Selection {
 
 impl Plan {
     /// The plan that runs one test on its usual inputs.
-    pub fn of_test(test: Test, seed: u64, offer: Option<&Offer>) -> Self {
+    pub fn of_test(test: Test, seed: u64, device: Option<&DeviceFeatures>) -> Self {
         let mut plan = Self::default();
-        plan.add(test, Inputs::Sample(seed), offer);
+        plan.add(test, Inputs::Sample(seed), device);
         plan
     }
 
@@ -193,7 +191,7 @@ impl Plan {
     ///
     /// # Panics
     /// If the values are not of the types of [`Test::operands`].
-    pub fn of_case(mut test: Test, operands: &[Value], offer: Option<&Offer>) -> Self {
+    pub fn of_case(mut test: Test, operands: &[Value], device: Option<&DeviceFeatures>) -> Self {
         assert!(
             operands.iter().map(Value::ty).eq(test.operands.iter().copied()),
             "the operands have other types"
@@ -203,15 +201,15 @@ impl Plan {
         }
         let components = operands.iter().flat_map(Value::components).map(Result::unwrap_or_default);
         let mut plan = Self::default();
-        plan.add(test, Inputs::Given(components.collect()), offer);
+        plan.add(test, Inputs::Given(components.collect()), device);
         plan
     }
 
     /// Adds a test, or notes why it is skipped. The sample of an exhaustive test is everything.
-    fn add(&mut self, test: Test, inputs: Inputs, offer: Option<&Offer>) {
+    fn add(&mut self, test: Test, inputs: Inputs, device: Option<&DeviceFeatures>) {
         let needs_device =
-            (offer.is_none() && !test.source.is_folded()).then_some("a compiler folds only constants");
-        match (test.why_invalid().or(needs_device).map(String::from).or(test.lack(offer)), inputs) {
+            (device.is_none() && !test.source.is_folded()).then_some("a compiler folds only constants");
+        match (test.why_invalid().or(needs_device).map(String::from).or(test.lack(device)), inputs) {
             (Some(why), _) => skip(&mut self.skipped, why, test.op),
             (None, Inputs::Sample(_)) if test.source == Source::Exhaustive => {
                 self.units
@@ -219,33 +217,6 @@ impl Plan {
             }
             (None, inputs) => self.units.push(Unit { test, inputs }),
         }
-    }
-
-    /// The tests of units that gave no result, from the reason for each by its index.
-    pub fn unfinished(&self, reasons: BTreeMap<usize, String>) -> Vec<Skipped> {
-        let mut tests =
-            Vec::from_iter(reasons.into_iter().map(|(index, why)| (&self.units[index].test, why)));
-        tests.dedup_by_key(|each| each.0);
-        let mut unfinished = Vec::new();
-        tests.into_iter().for_each(|(test, why)| skip(&mut unfinished, why, test.op));
-        unfinished
-    }
-
-    /// The report on the outcomes of some units, by their indices.
-    pub fn report(&self, subject: String, outcomes: BTreeMap<usize, Outcome>) -> Report {
-        let mut report = Report { subject, skipped: self.skipped.clone(), ..Report::default() };
-        for (index, outcome) in outcomes {
-            let test = &self.units[index].test;
-            let name = test.to_string();
-            match (report.entries.last_mut(), outcome.refusal.clone()) {
-                (_, Some(refusal)) => {
-                    skip(&mut report.skipped, format!("the command refused: {refusal}"), test.op)
-                }
-                (Some(last), None) if last.name == name => last.outcome.absorb(outcome),
-                _ => report.entries.push(Entry { op: test.op.to_string(), name, known: false, outcome }),
-            }
-        }
-        report
     }
 }
 

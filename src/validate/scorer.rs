@@ -30,7 +30,7 @@ struct Describer<'a> {
 }
 
 fn rules(test: &Test, settings: &Settings) -> Rules {
-    let standard = if settings.like_cts { Standard::Cts } else { Standard::Letter };
+    let standard = if settings.like_cts { Standard::Cts } else { Standard::Specification };
     let mut rules = Rules {
         standard,
         maintenance8: settings.maintenance8,

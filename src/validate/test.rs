@@ -142,11 +142,7 @@ impl Test {
 
     /// How many operands come before those that SPIR-V writes as literals.
     pub(super) fn value_operands(&self) -> usize {
-        match self.core() {
-            Some(Core::CompositeExtract) => 1,
-            Some(Core::CompositeInsert | Core::VectorShuffle) => 2,
-            _ => self.operands.len(),
-        }
+        self.op.row().first_literal.unwrap_or(self.operands.len())
     }
 
     /// The literals, which are the same in every case: indices that every composite has, or
@@ -198,8 +194,7 @@ impl Test {
 
     /// Whether it is a conversion to a float8.
     pub(super) fn can_saturate(&self) -> bool {
-        matches!(self.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF)
-            && self.results[0].scalar().can_saturate()
+        self.op.can_saturate(self.results[0].scalar())
     }
 
     /// Whether RelaxedPrecision can apply: it has a type of 32 bits, and declares no mode that this would undo.

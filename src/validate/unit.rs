@@ -9,7 +9,7 @@ use super::{
     cases::{Cases, PARTS},
     shader::{self, Specialization},
 };
-use crate::device::Offer;
+use crate::device::DeviceFeatures;
 use crate::report::{Fault, FaultKind, Outcome};
 
 /// A test and the inputs to run it on.
@@ -60,15 +60,15 @@ impl Unit {
         &self.test
     }
 
-    /// The module that it runs on a device with this offer, or through a compiler if there is none, with
+    /// The module that it runs on a device with these features, or through a compiler if there is none, with
     /// the values of specialization constants as their defaults.
     ///
     /// # Errors
     /// If its one case is undefined behaviour.
-    pub fn module(&self, offer: Option<&Offer>) -> Result<Vec<u32>, RunError> {
+    pub fn module(&self, device: Option<&DeviceFeatures>) -> Result<Vec<u32>, RunError> {
         let shader = match self.test.source {
-            Source::Exhaustive => shader::exhaustive(&self.test, offer),
-            _ => shader::of_cases(&self.test, &self.cases()?, Specialization::Default, offer),
+            Source::Exhaustive => shader::exhaustive(&self.test, device),
+            _ => shader::of_cases(&self.test, &self.cases()?, Specialization::Default, device),
         };
         Ok(shader.module)
     }

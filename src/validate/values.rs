@@ -4,53 +4,23 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use fastrand::Rng;
 
-use crate::number::{Rounding, Scalar};
+use crate::number::{Format, Rounding, Scalar, Widen, f16};
 
-/// The fields of a float type.
-#[derive(Clone, Copy)]
-struct Format {
-    scalar: Scalar,
-    fraction: u32,
-    bias: i32,
+const IEEE: [Format; 3] = [f16::FORMAT, f32::FORMAT, f64::FORMAT];
+
+/// The format of a float of more than 8 bits. A shorter one has so few values that they are drawn as plain bits.
+fn wide_format(scalar: Scalar) -> Option<Format> {
+    scalar.format().filter(|format| format.width > 8)
 }
 
-impl Format {
-    const ALL: [Self; 3] =
-        [Self::of(Scalar::F16).unwrap(), Self::of(Scalar::F32).unwrap(), Self::of(Scalar::F64).unwrap()];
+/// A format and the narrower IEEE ones, to which its values may be converted.
+fn and_narrower(format: &Format) -> &[Format] {
+    IEEE.iter().position(|ieee| ieee == format).map_or(std::slice::from_ref(format), |last| &IEEE[..=last])
+}
 
-    /// A float of 8 bits or fewer has so few values that they are drawn as plain bits.
-    const fn of(scalar: Scalar) -> Option<Self> {
-        match scalar.format() {
-            Some(format) if format.width > 8 => {
-                Some(Self { scalar, fraction: format.precision - 1, bias: format.bias() })
-            }
-            _ => None,
-        }
-    }
-
-    /// This format and the narrower IEEE ones, to which its values may be converted.
-    fn and_narrower(&self) -> &[Self] {
-        let count = Self::ALL.iter().position(|format| format.scalar == self.scalar);
-        count.map_or(std::slice::from_ref(self), |last| &Self::ALL[..=last])
-    }
-
-    fn infinity(self) -> u64 {
-        (2 * self.bias as u64 + 1) << self.fraction
-    }
-
-    /// 2^exponent, or the zero or infinity that it becomes.
-    fn power(self, exponent: i32) -> u64 {
-        match exponent + self.bias {
-            biased @ 1.. => ((biased as u64) << self.fraction).min(self.infinity()),
-            biased => (1u64 << self.fraction).unbounded_shr((1 - biased) as u32),
-        }
-    }
-
-    /// A value next to a positive normal number.
-    fn near(self, number: f64) -> u64 {
-        let bits = number.to_bits();
-        self.power((bits >> 52) as i32 - 1023) + (bits << 12 >> (64 - self.fraction))
-    }
+/// The bits of 2^exponent, or of the zero or infinity that it becomes.
+fn power(format: Format, exponent: i32) -> u64 {
+    format.round(libm::scalbn(1.0, exponent), Rounding::Rte)
 }
 
 fn sign(scalar: Scalar) -> u64 {
@@ -65,11 +35,11 @@ pub(super) fn nan(scalar: Scalar) -> Option<u64> {
 /// The few values that matter most.
 pub(super) fn essential(scalar: Scalar) -> Vec<u64> {
     let top = sign(scalar);
-    let (Some(format), Some(nan)) = (Format::of(scalar), nan(scalar)) else {
+    let (Some(format), Some(nan)) = (wide_format(scalar), nan(scalar)) else {
         return distinct(scalar, [0, 1, u64::MAX, top, top - 1, 7, 3u64.wrapping_neg()]);
     };
-    let (one, infinity) = (format.power(0), format.infinity());
-    let positive = [0, 1, one, format.near(2.5), infinity - 1, infinity];
+    let (one, infinity) = (power(format, 0), format.greatest_bits() + 1);
+    let positive = [0, 1, one, format.round(2.5, Rounding::Rtz), infinity - 1, infinity];
     distinct(scalar, positive.into_iter().flat_map(|bits| [bits, bits | top]).chain([nan]))
 }
 
@@ -77,25 +47,28 @@ pub(super) fn essential(scalar: Scalar) -> Vec<u64> {
 pub(super) fn special(scalar: Scalar) -> Vec<u64> {
     let beside = |bits: u64| [bits.wrapping_sub(1), bits, bits.wrapping_add(1)];
     let mut values = essential(scalar);
-    let (Some(format), Some(nan)) = (Format::of(scalar), nan(scalar)) else {
+    let (Some(format), Some(nan)) = (wide_format(scalar), nan(scalar)) else {
         let powers = [1, 3, 4, 5, 6, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63].map(|exponent| 1u64 << exponent);
         values.extend(powers.into_iter().flat_map(beside).flat_map(|bits| [bits, bits.wrapping_neg()]));
         return distinct(scalar, values);
     };
     // Domains of the functions, and ranges of the integers.
-    let mut ends = [0.5, 1.0, 1.5, 2.0, FRAC_PI_2, PI].map(|number| format.near(number)).to_vec();
-    ends.extend([7, 8, 15, 16, 31, 32, 63, 64].map(|exponent| format.power(exponent)));
-    for &Format { fraction, bias, .. } in format.and_narrower() {
+    let mut ends =
+        [0.5, 1.0, 1.5, 2.0, FRAC_PI_2, PI].map(|number| format.round(number, Rounding::Rtz)).to_vec();
+    ends.extend([7, 8, 15, 16, 31, 32, 63, 64].map(|exponent| power(format, exponent)));
+    for narrower in and_narrower(&format) {
+        let (fraction, bias) = (narrower.fraction_bits(), narrower.bias());
         let least = 1 - bias - fraction as i32;
         ends.extend(
-            [least - 1, least, least + 4, 1 - bias, fraction as i32].map(|power| format.power(power)),
+            [least - 1, least, least + 4, 1 - bias, fraction as i32].map(|exponent| power(format, exponent)),
         );
         // The largest finite value, and the midpoint after it.
-        let gap = 1 << (format.fraction - fraction);
-        ends.extend([gap, gap / 2].map(|below| format.power(bias + 1).saturating_sub(below)));
+        let gap = 1 << (format.fraction_bits() - fraction);
+        ends.extend([gap, gap / 2].map(|below| power(format, bias + 1).saturating_sub(below)));
     }
     values.extend(ends.into_iter().flat_map(beside).flat_map(|bits| [bits, bits ^ sign(scalar)]));
-    values.extend([format.infinity() + 1, nan | sign(scalar)]);
+    // A signalling NaN and a negative one.
+    values.extend([format.greatest_bits() + 2, nan | sign(scalar)]);
     distinct(scalar, values)
 }
 
@@ -106,7 +79,7 @@ fn distinct(scalar: Scalar, values: impl IntoIterator<Item = u64>) -> Vec<u64> {
 
 /// A kind of random value.
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum Distribution {
     /// Floats from 2^-6 to 2^6; integers up to the width, like shifts and indices.
     Ordinary,
     Special,
@@ -120,13 +93,13 @@ pub(super) enum Kind {
     Any,
 }
 
-impl Kind {
+impl Distribution {
     pub const ALL: [Self; 6] =
         [Self::Ordinary, Self::Special, Self::NearSpecial, Self::Midpoint, Self::Short, Self::Any];
 
     /// `special` is the list that [`special`] gives.
     pub fn draw(self, scalar: Scalar, special: &[u64], rng: &mut Rng) -> u64 {
-        let bits = match (self, Format::of(scalar)) {
+        let bits = match (self, wide_format(scalar)) {
             (Self::Special, _) => special[rng.usize(..special.len())],
             (Self::NearSpecial, _) => {
                 special[rng.usize(..special.len())].wrapping_add_signed(rng.i64(-128..128))
@@ -137,7 +110,7 @@ impl Kind {
             (_, None) => {
                 let bits = rng.u64(..) & scalar.mask() >> rng.u32(..scalar.width());
                 let length = 64 - bits.leading_zeros();
-                let precision = Format::ALL[rng.usize(..3)].fraction + 1;
+                let precision = IEEE[rng.usize(..3)].precision;
                 let bits = match self {
                     Self::Midpoint => midpoint(bits, length.saturating_sub(precision), rng),
                     _ => bits,
@@ -149,25 +122,26 @@ impl Kind {
     }
 
     fn magnitude(self, format: Format, rng: &mut Rng) -> u64 {
-        let fraction = rng.u64(..1 << format.fraction);
+        let fraction = rng.u64(..1 << format.fraction_bits());
         match self {
-            Self::Ordinary => format.power(rng.i32(-6..6)) | fraction,
+            Self::Ordinary => power(format, rng.i32(-6..6)) | fraction,
             Self::Short => {
-                let (dropped, reach) = (rng.u32(..=format.fraction), format.fraction as i32 / 2 + 2);
-                format.power(rng.i32(-reach..reach)) | fraction >> dropped << dropped
+                let (dropped, reach) =
+                    (rng.u32(..=format.fraction_bits()), format.fraction_bits() as i32 / 2 + 2);
+                power(format, rng.i32(-reach..reach)) | fraction >> dropped << dropped
             }
             Self::Midpoint => {
-                let targets = format.and_narrower();
+                let targets = and_narrower(&format);
                 let target = targets[rng.usize(..targets.len())];
-                let (exponent, kept) = if target.scalar == format.scalar {
+                let (exponent, kept) = if target == format {
                     // Halfway between two integers.
-                    let exponent = rng.i32(0..format.fraction as i32);
+                    let exponent = rng.i32(0..format.fraction_bits() as i32);
                     (exponent, exponent)
                 } else {
-                    let exponent = rng.i32(1 - target.bias - target.fraction as i32..=target.bias);
-                    (exponent, target.fraction as i32 + (exponent + target.bias - 1).min(0))
+                    let exponent = rng.i32(1 - target.bias() - target.fraction_bits() as i32..=target.bias());
+                    (exponent, target.fraction_bits() as i32 + (exponent + target.bias() - 1).min(0))
                 };
-                midpoint(format.power(exponent) | fraction, format.fraction - kept as u32, rng)
+                midpoint(power(format, exponent) | fraction, format.fraction_bits() - kept as u32, rng)
             }
             _ => rng.u64(..),
         }
@@ -212,7 +186,8 @@ mod tests {
     fn midpoints_catch_narrowing_that_rounds_twice() {
         let mut rng = Rng::with_seed(1);
         let is_f16_tie = |x: f32| (6.2e-5..65504.0).contains(&x.abs()) && x.to_bits() & 0x1fff == 0x1000;
-        let draws = (0..1000).map(|_| f64::from_bits(Kind::Midpoint.draw(Scalar::F64, &[], &mut rng)));
+        let draws =
+            (0..1000).map(|_| f64::from_bits(Distribution::Midpoint.draw(Scalar::F64, &[], &mut rng)));
         assert!(draws.filter(|&x| is_f16_tie(x as f32) && f64::from(x as f32) != x).count() > 50);
     }
 }

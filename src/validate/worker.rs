@@ -111,7 +111,7 @@ fn answer(request: Request, session: &mut Option<Session>) -> Result<Answer, Run
         Request::List => Ok(Answer::Devices(watched("listing the devices", PhysicalDevice::all)?)),
         Request::Open { number, name } => {
             let device = watched("opening the device", || Device::open(number))?;
-            let found = &session.insert(Session::new(device)).device.offer().name;
+            let found = &session.insert(Session::new(device)).device.features().name;
             let changed = || RunError::Incomplete(format!("device {number} is now {found}"));
             (*found == name).then_some(Answer::Opened).ok_or_else(changed)
         }

@@ -73,7 +73,7 @@ fn for_every_row(test: impl Fn(&mut Judge, Rules, Vec<Vec<Value>>, &mut Rng)) {
                 let mixed = Rules { f32: all_rules[rng.usize(..all_rules.len())].f32, ..uniform };
                 let is_conversion = widths(&group[0]).len() > 1;
                 for rules in [uniform].into_iter().chain(is_conversion.then_some(mixed)) {
-                    let standard = if rng.u8(..4) == 0 { Standard::Cts } else { Standard::Letter };
+                    let standard = if rng.u8(..4) == 0 { Standard::Cts } else { Standard::Specification };
                     let rules = Rules {
                         standard,
                         maintenance8: rng.bool(),

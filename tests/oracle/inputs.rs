@@ -74,9 +74,9 @@ pub struct Generator(pub Rng);
 impl Generator {
     /// Operands for `op`. Some are related, so that the result lies on or beside a rounding boundary.
     pub fn input(&mut self, op: Op, types: &[Type]) -> Vec<Value> {
-        // Long formulas overflow or give NaN unless all their operands are tame.
-        let tame = self.0.u8(..4) == 0 || (types[0].components() > 1 && self.0.bool());
-        let mut operand = |&ty: &Type| Value::from_fn(ty, |_| Ok(self.component(op, ty.scalar(), tame)));
+        // Long formulas overflow or give NaN unless all their operands are moderate.
+        let moderate = self.0.u8(..4) == 0 || (types[0].components() > 1 && self.0.bool());
+        let mut operand = |&ty: &Type| Value::from_fn(ty, |_| Ok(self.component(op, ty.scalar(), moderate)));
         let mut operands: Vec<_> = types.iter().map(&mut operand).collect();
         if types.iter().all(|ty| ty.components() == 1) && types[0].scalar().is_ieee() && self.0.bool() {
             let mut bits: Vec<_> = operands.iter().map(|operand| operand.component(0).unwrap()).collect();
@@ -95,17 +95,17 @@ impl Generator {
         });
     }
 
-    fn component(&mut self, op: Op, ty: Scalar, tame: bool) -> u64 {
+    fn component(&mut self, op: Op, ty: Scalar, moderate: bool) -> u64 {
         use Op::*;
         match op {
             // Ties of the scaled value.
-            PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 if tame => {
+            PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 if moderate => {
                 let scale = self.pick(&[127, 255, 32767, 65535]);
                 let tie = nearest(ty, (self.0.i64(-scale..scale) as f64 + 0.5) / scale as f64);
                 self.nudge(tie)
             }
             _ if ty.is_float() && ty.width() <= 8 => self.0.u64(..),
-            _ if ty.is_float() && tame => {
+            _ if ty.is_float() && moderate => {
                 let exponent = self.0.i64(-3..=2);
                 self.float_at(ty, exponent)
             }
@@ -114,7 +114,7 @@ impl Generator {
             _ if op.is_move() && self.0.u8(..8) > 0 => {
                 self.pick(&[0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, !0])
             }
-            _ if tame => self.0.u64(..=u64::from(ty.width() / 2)),
+            _ if moderate => self.0.u64(..=u64::from(ty.width() / 2)),
             _ => self.integer(ty),
         }
     }

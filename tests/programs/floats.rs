@@ -168,12 +168,12 @@ impl Writer {
                          barrier(); }} {name} = partial[0];"
                     ),
                 };
-                format!("partial[lane] = tame({b}); barrier(); {sum} barrier();")
+                format!("partial[lane] = limited({b}); barrier(); {sum} barrier();")
             }
             8 => {
                 let operation =
                     self.rng.choice(["Add", "Add", "InclusiveAdd", "ExclusiveAdd", "Mul", "Max"]).unwrap();
-                format!("{name} = T(subgroup{operation}(float(tame({b})))) + {c};")
+                format!("{name} = T(subgroup{operation}(float(limited({b})))) + {c};")
             }
             9 => format!("{name} = T(subgroupShuffleXor(float({a}), 1u)) - {b};"),
             _ => format!("{name} = {a};"),
@@ -212,7 +212,7 @@ layout(binding = 1) writeonly buffer Outputs {{ highp float outputs[]; }};
 shared T partial[{INVOCATIONS}];
 T constant(T x) {{ return x; }} // Otherwise glslang would fold some orders of a sum and not others.
 int whole(T x) {{ return int(x > T(-100) && x < T(100) ? x : T(0)); }}
-T tame(T x) {{ if (abs(x) < T(50)) return x; return T(1); }}\n"
+T limited(T x) {{ if (abs(x) < T(50)) return x; return T(1); }}\n"
     );
     for &seed in seeds {
         let values = Vec::from_iter((0..INPUTS).map(|input| format!("x{input}")));

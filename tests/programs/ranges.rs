@@ -162,7 +162,7 @@ fn a_device_is_inside_the_ranges() {
     let physical = PhysicalDevice::choose(&all, None).unwrap();
     let (device, mut counts) = (Device::open(physical.number).unwrap(), Counts::default());
     for mut shader in shaders() {
-        let features = &device.offer().features;
+        let features = &device.features().supported;
         let needs = match shader.style {
             Style::Half => "shaderFloat16",
             Style::Preserving => "shaderRoundingModeRTEFloat32",
@@ -181,7 +181,7 @@ fn a_device_is_inside_the_ranges() {
         let expected = kernel.expect(shader.dispatch(), &mut bound, assumptions, &()).unwrap();
         // SAFETY: glslang has made the module, and the reference has stayed within the buffers.
         unsafe { device.launch(&launch, &mut results) }.unwrap();
-        shader.judge(&expected, (&device.offer().name, &results[1]), &mut counts);
+        shader.judge(&expected, (&device.features().name, &results[1]), &mut counts);
     }
-    counts.assert_sound_and_not_vacuous(&device.offer().name);
+    counts.assert_sound_and_not_vacuous(&device.features().name);
 }

@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, fs, process::Command};
 
 use floatfold::allowed::Specials;
-use floatfold::device::Offer;
+use floatfold::device::DeviceFeatures;
 use floatfold::validate::{Plan, Selection, Source, Test};
 use floatfold::{Denorm, Op, Rounding, Value};
 
 /// A device with every feature but these.
-fn offer(without: &[&str]) -> Offer {
+fn device(without: &[&str]) -> DeviceFeatures {
     let plain = "shaderFloat16 shaderFloat64 shaderInt8 shaderInt16 shaderInt64 storageBuffer8BitAccess \
         storageBuffer16BitAccess shaderIntegerDotProduct shaderFloatControls2 maintenance9 \
         shaderBFloat16Type shaderBFloat16DotProduct shaderFloat8 shaderFloat4 shaderFloat6 shaderFloat8UnsignedE8M0 \
@@ -19,33 +19,33 @@ fn offer(without: &[&str]) -> Offer {
     let by_width =
         by_width.split(' ').flat_map(|name| [16, 32, 64].map(|width| format!("shader{name}Float{width}")));
     let features = plain.split(' ').map(String::from).chain(by_width);
-    Offer {
+    DeviceFeatures {
         name: "any".into(),
-        features: features.filter(|name| !without.contains(&name.as_str())).collect(),
-        ..Offer::default()
+        supported: features.filter(|name| !without.contains(&name.as_str())).collect(),
+        ..DeviceFeatures::default()
     }
 }
 
-fn names(selection: &Selection, offer: &Offer) -> Vec<String> {
-    selection.plan(Some(offer)).units.iter().map(|unit| unit.test().to_string()).collect()
+fn names(selection: &Selection, device: &DeviceFeatures) -> Vec<String> {
+    selection.plan(Some(device)).units.iter().map(|unit| unit.test().to_string()).collect()
 }
 
 #[test]
 fn shaders_pass_spirv_val() {
-    let (offer, folder) = (offer(&[]), tempfile::tempdir().unwrap());
+    let (device, folder) = (device(&[]), tempfile::tempdir().unwrap());
     let all = Selection { sources: Source::ALL.to_vec(), ..Selection::default() };
     let one_mode =
         Selection { rounding: vec![Some(Rounding::Rtz)], denorm: vec![Some(Denorm::Flush)], ..all.clone() };
     let every_mode = Selection { ops: vec![Op::FConvert], specials: Some(Specials::Preserve), ..all };
-    let mut units = [one_mode, every_mode].map(|selection| selection.plan(Some(&offer)).units).concat();
+    let mut units = [one_mode, every_mode].map(|selection| selection.plan(Some(&device)).units).concat();
     units.dedup_by(|a, b| a.test() == b.test());
 
     for (index, unit) in units.iter().enumerate() {
         let test = unit.test();
         let ones: Vec<_> = test.operands().iter().map(|&ty| Value::from_fn(ty, |_| Ok(1))).collect();
-        let small = Plan::of_case(test.clone(), &ones, Some(&offer));
+        let small = Plan::of_case(test.clone(), &ones, Some(&device));
         let module = if test.source() == Source::Exhaustive { unit } else { &small.units[0] }
-            .module(Some(&offer))
+            .module(Some(&device))
             .unwrap();
         let name = format!("{index} {}.spv", test.to_string().replace("->", "to"));
         fs::write(folder.path().join(name), bytemuck::cast_slice(&module)).unwrap();
@@ -87,7 +87,7 @@ fn names_read_back_and_differ() {
     let ops =
         vec![Op::ConvertSToF, Op::Ldexp, Op::SUDot, Op::VectorShuffle, Op::FrexpStruct, Op::Determinant];
     let selection = Selection { ops, denorm: vec![Some(Denorm::Flush)], ..Selection::default() };
-    let names = names(&selection, &offer(&[]));
+    let names = names(&selection, &device(&[]));
     assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len());
     for name in names.iter().step_by(7) {
         assert_eq!(&name.parse::<Test>().unwrap().to_string(), name);
@@ -121,13 +121,13 @@ fn a_plan_takes_what_the_device_offers_and_says_what_it_lacks() {
         sources: vec![Source::Buffer],
         ..Selection::default()
     };
-    let offer = offer(&["shaderRoundingModeRTZFloat16", "shaderFloatControls2"]);
+    let device = device(&["shaderRoundingModeRTZFloat16", "shaderFloatControls2"]);
     let expected = [
         "Dot f16x2 f16x2 -> f16 denorm=flush specials=preserve source=buffer",
         "Dot f16x2 f16x2 -> f16 round=rte denorm=flush specials=preserve source=buffer",
     ];
-    assert_eq!(names(&selection, &offer), expected);
-    let skipped: Vec<_> = selection.plan(Some(&offer)).skipped.iter().map(ToString::to_string).collect();
+    assert_eq!(names(&selection, &device), expected);
+    let skipped: Vec<_> = selection.plan(Some(&device)).skipped.iter().map(ToString::to_string).collect();
     assert_eq!(skipped, ["1 test of Dot: the device lacks shaderRoundingModeRTZFloat16"]);
 }
 
@@ -136,8 +136,8 @@ fn narrow_formats_are_tested_where_the_device_has_them_or_a_compiler_is_asked() 
     let selection =
         Selection { ops: vec![Op::FConvert], sources: vec![Source::Constant], ..Selection::default() };
     let mentions = |plan: Plan, word| plan.units.iter().any(|unit| unit.test().to_string().contains(word));
-    assert!(mentions(selection.plan(Some(&offer(&[]))), "f32 -> f8e4m3 specials=strict saturate"));
-    let without = selection.plan(Some(&offer(&["shaderFloat8"])));
+    assert!(mentions(selection.plan(Some(&device(&[]))), "f32 -> f8e4m3 specials=strict saturate"));
+    let without = selection.plan(Some(&device(&["shaderFloat8"])));
     assert!(without.skipped.iter().any(|skipped| skipped.why == "the device lacks shaderFloat8"));
     assert!(!mentions(without, "f8e4m3") && !mentions(selection.plan(None), "bf16"));
     assert!(mentions(Selection { to: "bf16".parse().ok(), ..selection }.plan(None), "bf16"));

@@ -158,7 +158,7 @@ impl<'a> Comparison<'a> {
             for controls in [permissions.keeping(rounding), permissions.flushing(rounding)] {
                 for (index, own) in self.own(controls).into_iter().enumerate() {
                     let part = self.parts[index];
-                    // As in `Step::rounded`, the -0 of a sum that cancels is no neighbour.
+                    // As in `ScalarRule::rounded`, the -0 of a sum that cancels is no neighbour.
                     let is_stand_in = directions == OUTWARD && rounding == Rounding::Rtn;
                     let cancelled =
                         Format::of(self.steps.scalar_of(part)).filter(|_| is_stand_in).map(|format| {

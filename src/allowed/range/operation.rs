@@ -60,7 +60,7 @@ enum Source {
 }
 
 #[derive(Clone)]
-enum Step {
+enum RuleStep {
     Constant(Scalar, u64),
     /// The rule with this index. Each of its outputs takes a register.
     Call(usize, SmallVec<[Source; MAX_OPERANDS]>),
@@ -71,16 +71,16 @@ enum Step {
 /// The steps of an instruction. Each writes the next registers.
 #[derive(Clone, Default)]
 struct Steps {
-    steps: Vec<Step>,
+    steps: Vec<RuleStep>,
     registers: usize,
     rules: Vec<Rule>,
     known: FxHashMap<(Op, TypeArguments, usize), usize>,
 }
 
 impl Steps {
-    fn add(&mut self, step: Step) -> Source {
+    fn add(&mut self, step: RuleStep) -> Source {
         let first = self.registers;
-        self.registers += if let Step::Call(rule, _) = step { self.rules[rule].outputs() } else { 1 };
+        self.registers += if let RuleStep::Call(rule, _) = step { self.rules[rule].outputs() } else { 1 };
         self.steps.push(step);
         Source::Register(first)
     }
@@ -90,7 +90,7 @@ impl Steps {
             self.rules.push(Rule::componentwise(op, types, member));
             self.rules.len() - 1
         });
-        self.add(Step::Call(rule, operands.into()))
+        self.add(RuleStep::Call(rule, operands.into()))
     }
 
     /// The components of an instruction's results.
@@ -100,7 +100,7 @@ impl Steps {
         let inputs = Vec::from_iter((0..count).map(Source::Operand));
         if accuracy.precision.has_formula() && !instance.form.componentwise && !is_real {
             self.rules.push(Rule::mixing(instance, signature));
-            self.add(Step::Call(0, inputs.into()));
+            self.add(RuleStep::Call(0, inputs.into()));
             return (0..self.registers).map(Source::Register).collect();
         }
         if let Some((form, ty)) =
@@ -141,7 +141,7 @@ impl Interpretation for Steps {
     type Lane = Source;
 
     fn constant(&mut self, ty: Scalar, bits: u64) -> Source {
-        self.add(Step::Constant(ty, bits))
+        self.add(RuleStep::Constant(ty, bits))
     }
 
     fn known(&self, _: Source) -> Option<u64> {
@@ -161,7 +161,7 @@ impl Interpretation for Steps {
     }
 
     fn undefine(&mut self, lane: Source, condition: Source, reason: Undefined) -> Source {
-        self.add(Step::Undefine([lane, condition], reason))
+        self.add(RuleStep::Undefine([lane, condition], reason))
     }
 }
 
@@ -279,17 +279,17 @@ impl Operation {
                 Source::Register(index) => &earlier[index],
             };
             next += 1;
-            is_settled &= matches!(step, Step::Call(..));
+            is_settled &= matches!(step, RuleStep::Call(..));
             match *step {
-                Step::Constant(ty, bits) => later[0].fill(Range::of_bits(ty, bits), operands[0].len()),
-                Step::Undefine(ref sources, reason) => {
+                RuleStep::Constant(ty, bits) => later[0].fill(Range::of_bits(ty, bits), operands[0].len()),
+                RuleStep::Undefine(ref sources, reason) => {
                     let cause = Cause::undefined(reason);
                     let lost = lane!(|[x, holds]: [Range; 2]| x
                         .lost_if(holds.high > 0.0, cause)
                         .depending_on(holds));
                     later[0].zip(sources.each_ref().map(column), lost);
                 }
-                Step::Call(rule, ref sources) => {
+                RuleStep::Call(rule, ref sources) => {
                     let (rule, inputs) =
                         (&self.steps.rules[rule], SmallVec::<[_; 8]>::from_iter(sources.iter().map(column)));
                     let results = &mut later[..rule.outputs()];

@@ -22,7 +22,7 @@ fn rules(rng: &mut Rng) -> Rules {
     let rounding = rng.choice(Rounding::ALL).filter(|_| rng.bool());
     let denorm = rng.choice(Denorm::ALL).filter(|_| rng.bool());
     let declared = Declared { rounding, denorm, specials: rng.choice(Specials::ALL).unwrap() };
-    let standard = if rng.u8(..4) == 0 { Standard::Cts } else { Standard::Letter };
+    let standard = if rng.u8(..4) == 0 { Standard::Cts } else { Standard::Specification };
     Rules { standard, saturate: rng.bool(), maintenance8: rng.bool(), ..declared.into() }
 }
 

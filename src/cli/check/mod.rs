@@ -22,7 +22,7 @@ use crate::report::ReportOptions;
 use crate::run::{DispatchOptions, Keyed, ShaderOptions, input_files, operand_files, report_finding};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum FileFormat {
     Csv,
     Testfloat,
 }
@@ -64,7 +64,7 @@ pub struct Check {
     /// The kind of text in the file: a case table with the header op,type,to,round,denorm,specials,a,b,c,d,result, or
     /// Berkeley TestFloat's lines
     #[arg(long, default_value = "csv", ignore_case = true, conflicts_with = "operand")]
-    format: Format,
+    format: FileFormat,
     /// An array of operands, .npy, FILE.npz:NAME or raw, or one number; once for each operand. RESULTS is then such an array too
     #[arg(long, value_name = "FILE", allow_negative_numbers = true)]
     operand: Vec<String>,
@@ -178,8 +178,8 @@ impl Check {
         match self.format {
             _ if !operands.is_empty() => judge_arrays(&inputs, operands.len(), &options),
             _ if ArrayFile::split(results).1.is_some() => bail!("{subject} is an array: add --operand"),
-            Format::Csv => check_table(open(results)?, &options).context(subject),
-            Format::Testfloat => check_testfloat(open(results)?, &options).context(subject),
+            FileFormat::Csv => check_table(open(results)?, &options).context(subject),
+            FileFormat::Testfloat => check_testfloat(open(results)?, &options).context(subject),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `floatfold validate`
 
+mod job;
 mod shader;
 
 use std::collections::BTreeMap;
@@ -10,16 +11,16 @@ use std::str::FromStr;
 use std::time::Duration;
 use std::{env, thread};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::Args;
 use floatfold::allowed::Specials;
-use floatfold::device::{Offer, PhysicalDevice};
+use floatfold::device::PhysicalDevice;
 use floatfold::job::{Journal, Shard};
-use floatfold::report::{DeviceIdentity, EXAMPLES, Origin, Outcome};
-use floatfold::validate::{self, Plan, Selection, Settings, Source, Target, Test};
-use floatfold::{Denorm, Op, Rounding, Type, Value};
-use serde::{Deserialize, Serialize};
+use floatfold::report::{EXAMPLES, Origin, Outcome};
+use floatfold::validate::{self, Plan, Selection, Settings, Source, Test};
+use floatfold::{Denorm, Op, Rounding, Type};
 
+use self::job::Job;
 use crate::devices;
 use crate::files::write;
 use crate::report::ReportOptions;
@@ -161,34 +162,6 @@ fn count_or_all(text: &str) -> Result<usize, &'static str> {
     if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { count }
 }
 
-/// What decides a run's results, and so must agree among its shards.
-#[derive(Clone, Serialize, Deserialize)]
-struct Job {
-    selection: Selection,
-    test: Option<Test>,
-    case: Option<String>,
-    /// The device, unless there is a command.
-    offer: Option<Offer>,
-    /// Absent from the journals of 0.1.0.
-    identity: Option<DeviceIdentity>,
-    /// The device's number, and whether it is the default. Another machine may number it otherwise.
-    #[serde(skip)]
-    place: (usize, bool),
-    command: Vec<String>,
-    cts: bool,
-    findings: Option<usize>,
-}
-
-impl PartialEq for Job {
-    /// Whether the same was asked of the same device. What else is known of the device depends on the version.
-    fn eq(&self, other: &Self) -> bool {
-        let asked = |Self { selection, test, case, offer, command, cts, .. }: &Self| {
-            serde_json::json!([selection, test, case, offer.as_ref().map(|offer| &offer.name), command, cts])
-        };
-        asked(self) == asked(other)
-    }
-}
-
 impl Validate {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         if self.worker {
@@ -212,17 +185,17 @@ impl Validate {
             "a shard sees only part of an exhaustive test: give --update-baseline to --merge instead"
         );
         if let Some((path, unit)) = self.single.save_module.as_ref().zip(plan.units.first()) {
-            write(path, bytemuck::cast_slice::<_, u8>(&unit.module(job.offer.as_ref())?))?;
+            write(path, bytemuck::cast_slice::<_, u8>(&unit.module(job.device.as_ref())?))?;
         }
 
         let unfinished = self.run_units(&job, &plan, &journal)?;
 
-        let mut subject = job.offer.map_or_else(|| quote(&job.command), |offer| offer.name);
+        let mut subject = job.device.map_or_else(|| quote(&job.command), |device| device.name);
         if journal.shard() != Shard::WHOLE {
             subject += &format!(", shard {}", journal.shard());
         }
         subject.extend(attribution(&producers(&journal, None), None).map(|whose| format!(", {whose}")));
-        let mut report = plan.report_on(subject, journal);
+        let mut report = plan.report(subject, journal);
         report.origin = Some(Origin::now(command_line(), job.identity));
         report.unfinished = plan.unfinished(unfinished);
         report.lists_every_finding = job.findings.is_some();
@@ -240,7 +213,7 @@ impl Validate {
         let (target, tail) = job.target()?;
         let settings = Settings {
             like_cts: job.cts,
-            maintenance8: job.offer.as_ref().is_none_or(|offer| offer.features.contains("maintenance8")),
+            maintenance8: job.device.as_ref().is_none_or(|device| device.has("maintenance8")),
             findings: job.findings.unwrap_or(EXAMPLES),
             // A page may be made later, when the journals are merged.
             plots: self.reports.report.is_some() || self.sharding.journal.is_some(),
@@ -263,7 +236,7 @@ impl Validate {
         if let Err(error) = ended {
             let left = journal.pending();
             // A command that cannot even start leaves nothing to report.
-            if job.offer.is_none() && left.len() == pending.len() {
+            if job.device.is_none() && left.len() == pending.len() {
                 return Err(error);
             }
             for index in left {
@@ -282,7 +255,7 @@ impl Validate {
             selection: self.choice.selection(self.seed, self.command.is_empty()),
             test: self.single.test.clone(),
             case: self.single.case.clone(),
-            offer: None,
+            device: None,
             identity: None,
             place: (0, true),
             command: self.command.clone(),
@@ -293,7 +266,7 @@ impl Validate {
             let all = devices::worker()?.devices(self.timeout())?;
             let device = PhysicalDevice::choose(&all, self.device)?;
             job.place = (device.number, PhysicalDevice::choose(&all, None)? == device);
-            (job.offer, job.identity) = (Some(device.offer.clone()), Some(device.identity.clone()));
+            (job.device, job.identity) = (Some(device.features.clone()), Some(device.identity.clone()));
         }
         Ok(job)
     }
@@ -307,39 +280,6 @@ pub fn command_line() -> String {
 /// Words as a shell reads them back. Arguments never hold the one byte that it cannot.
 fn quote(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
-}
-
-impl Job {
-    /// What runs the tests, and how a command that reproduces a finding names it.
-    fn target(&self) -> anyhow::Result<(Target, String)> {
-        if let [program, arguments @ ..] = &self.command[..] {
-            let target = Target::Compiler { program: program.into(), arguments: arguments.to_vec() };
-            return Ok((target, format!(" -- {}", quote(&self.command))));
-        }
-        let ((number, is_default), name) = (self.place, self.offer.clone().unwrap_or_default().name);
-        let option = if is_default { String::new() } else { format!(" --device={number}") };
-        Ok((Target::Device { worker: devices::worker()?, number, name }, option))
-    }
-
-    fn plan(&self) -> anyhow::Result<Plan> {
-        let offer = self.offer.as_ref();
-        let plan = match (&self.test, &self.case) {
-            (Some(test), Some(case)) => Plan::of_case(test.clone(), &read_case(test, case)?, offer),
-            (Some(test), None) => Plan::of_test(test.clone(), self.selection.seed, offer),
-            (None, _) => self.selection.plan(offer),
-        };
-        let is_all_skipped = plan.units.is_empty() && !plan.skipped.is_empty();
-        let has_exhaustive = plan.units.iter().any(|unit| unit.test().source() == Source::Exhaustive);
-        ensure!(
-            is_all_skipped || has_exhaustive || !self.selection.sources.contains(&Source::Exhaustive),
-            "an exhaustive test needs a float opcode with 32 bits of input: binary f16 or unary f32"
-        );
-        ensure!(
-            is_all_skipped || !plan.units.is_empty(),
-            "no test has these types; `floatfold ops OP` lists an opcode's"
-        );
-        Ok(plan)
-    }
 }
 
 impl Choice {
@@ -363,21 +303,4 @@ impl Choice {
             seed,
         }
     }
-}
-
-fn read_case(test: &Test, case: &str) -> anyhow::Result<Vec<Value>> {
-    let (texts, types) = (Vec::from_iter(case.split_whitespace()), test.operands());
-    ensure!(
-        texts.len() == types.len(),
-        "--case has {} operands, and {} takes {}",
-        texts.len(),
-        test.op(),
-        types.len()
-    );
-    let read = |(text, &ty)| {
-        let value = Value::parse(text, ty)?;
-        value.bits()?;
-        anyhow::Ok(value)
-    };
-    texts.into_iter().zip(types).map(read).collect::<Result<_, _>>().context("--case")
 }

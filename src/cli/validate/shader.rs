@@ -31,7 +31,7 @@ impl Validate {
         let assumptions = Assumptions {
             specials: self.choice.specials.unwrap_or_default(),
             standard: if self.cts { Standard::Cts } else { Standard::default() },
-            maintenance8: device.offer.features.contains("maintenance8"),
+            maintenance8: device.features.has("maintenance8"),
         };
         let ((mut buffers, push), examples) = (loaded.bind(), self.single.findings.unwrap_or(EXAMPLES));
         let dispatch =
@@ -48,7 +48,7 @@ impl Validate {
         let has_results = entries.iter().all(|entry| entry.outcome.fault.is_none());
         let written = if has_results { save(loaded.outputs(&self.save, &indices)) } else { Ok(()) };
         let (subject, origin) = (
-            format!("{name} on {}", device.offer.name),
+            format!("{name} on {}", device.features.name),
             Origin::now(command_line(), Some(device.identity.clone())),
         );
         let status =

@@ -16,7 +16,7 @@ use super::direct::Direct;
 use super::record::Recorder;
 use super::{Batch, Op, Signature, TypeError};
 use crate::formula::check::{Checker, MAX_OPERANDS};
-use crate::formula::pattern::Kind;
+use crate::formula::pattern::ScalarKind;
 use crate::formula::{Expr, ExprKind, FormulaError, Parser};
 use crate::number::{Component, Controls, Scalar, Type, UnknownName, Value, environment};
 
@@ -157,7 +157,7 @@ impl ParsedFormula {
         let check = |checker: &mut Checker| {
             let check = |value: Expr| {
                 let kind =
-                    checker.own_kind(&value).unwrap_or(Kind::Exactly(to.map_or(default, Type::scalar)));
+                    checker.own_kind(&value).unwrap_or(ScalarKind::Exactly(to.map_or(default, Type::scalar)));
                 checker.check(&value, kind.into()).map(usize::from)
             };
             self.results(to).into_iter().map(check).collect::<Result<Vec<_>, _>>()

@@ -3,11 +3,11 @@
 use crate::eval::signature::Instance;
 use crate::eval::{Op, TypeError};
 use crate::formula::check::{Callee, Function, Literal, Scope};
-use crate::formula::pattern::{Bindings, Kind, Pattern, Size};
+use crate::formula::pattern::{Bindings, Pattern, ScalarKind, Size};
 use crate::number::{Scalar, Type, UnknownName, Value};
 
 /// What stands for `undef` while a formula is checked. No other literal of a formula has this form.
-pub const UNDEFINED: Literal = Literal::WidthOf(Kind::Exactly(Scalar::Bool));
+pub const UNDEFINED: Literal = Literal::WidthOf(ScalarKind::Exactly(Scalar::Bool));
 
 /// The type that a pattern without variables stands for.
 pub fn concrete(pattern: Pattern) -> Result<Type, String> {
@@ -61,8 +61,8 @@ impl Scope for Opcodes {
         Ok(functions.collect())
     }
 
-    fn literal(&self, text: &str, kind: Kind) -> Result<Literal, String> {
-        let Kind::Exactly(ty) = kind else { return Err(format!("`{text}` has no type here")) };
+    fn literal(&self, text: &str, kind: ScalarKind) -> Result<Literal, String> {
+        let ScalarKind::Exactly(ty) = kind else { return Err(format!("`{text}` has no type here")) };
         // Signedness comes from the opcode, so an integer may be written either way.
         let twin = ty.with_sign(!ty.is_signed());
         let value =

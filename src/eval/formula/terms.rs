@@ -8,7 +8,7 @@ use crate::eval::Op;
 use crate::eval::signature::Instance;
 use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::check::{Callee, Checker, Node, Source};
-use crate::formula::pattern::{Bindings, Kind};
+use crate::formula::pattern::{Bindings, ScalarKind};
 use crate::formula::{ExprKind, FormulaError};
 use crate::number::{Component, Controls, Scalar, Type, Undefined, Value};
 
@@ -90,7 +90,7 @@ impl Terms {
         let mut checker = Checker::new(&Opcodes, &variables);
         for definition in &names.definitions {
             if !matches!(definition.value.kind, ExprKind::Literal(_)) {
-                let kind = checker.own_kind(&definition.value).unwrap_or(Kind::Exactly(default));
+                let kind = checker.own_kind(&definition.value).unwrap_or(ScalarKind::Exactly(default));
                 checker.define(&definition.name, &definition.value, kind.into())?;
             }
         }

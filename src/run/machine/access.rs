@@ -15,7 +15,7 @@ pub(in crate::run) const ADDRESS_SHIFT: u32 = 40;
 /// A region, and an offset in it.
 pub(super) type Spot = (usize, usize);
 
-pub(super) enum Plan {
+pub(super) enum Addressing {
     /// Every lane goes to the same place.
     Uniform(Spot),
     /// The scalars of a buffer from this place on are these bytes of the one register.
@@ -127,7 +127,7 @@ impl Machine<'_> {
 
     /// The plan for an access on which neighbouring lanes go to neighbouring scalars of a buffer.
     #[inline(always)]
-    fn consecutive(&self, access: &Access, writes: bool) -> Option<Plan> {
+    fn consecutive(&self, access: &Access, writes: bool) -> Option<Addressing> {
         let (&[(reg, 0)], [outer @ .., index]) = (&access.parts[..], &access.indices[..]) else {
             return None;
         };
@@ -148,13 +148,13 @@ impl Machine<'_> {
         }
         self.locate(access, lanes.end - 1, writes).ok()?;
         let spot = self.locate(access, lanes.start, writes).ok()?;
-        Some(Plan::Consecutive(spot, lanes.start * size..lanes.end * size))
+        Some(Addressing::Consecutive(spot, lanes.start * size..lanes.end * size))
     }
 
-    pub(super) fn plan(&mut self, access: &Access, writes: bool) -> Plan {
+    pub(super) fn plan(&mut self, access: &Access, writes: bool) -> Addressing {
         let base =
             self.has_one_base(access).then(|| self.base(access.space, self.first_lane()).ok()).flatten();
-        let Some((region, start)) = base.and_then(|base| self.split(base)) else { return Plan::Lanes };
+        let Some((region, start)) = base.and_then(|base| self.split(base)) else { return Addressing::Lanes };
         if self.shared(region).is_none()
             && let Some(plan) = self.consecutive(access, writes)
         {
@@ -175,22 +175,22 @@ impl Machine<'_> {
             if index.length.is_some_and(|length| greatest >= u64::from(length))
                 || register.undefined.meets(&self.active)
             {
-                return Plan::Lanes;
+                return Addressing::Lanes;
             }
             let total = if register.is_uniform() { &mut start } else { &mut reach };
             *total = total.saturating_add(greatest * u64::from(index.stride));
         }
         let size = self.size_of(region);
         if start.saturating_add(reach) > size as u64 || writes && !self.regions[region].is_writable() {
-            return Plan::Lanes;
+            return Addressing::Lanes;
         }
         if self.shared(region).is_some() && self.groups.len() > 1 {
             self.add_offsets(None, size as u32, std::mem::replace(&mut is_varying, true));
         }
         if is_varying {
-            Plan::Columns((region, start as usize))
+            Addressing::Columns((region, start as usize))
         } else {
-            Plan::Uniform((region, start as usize))
+            Addressing::Uniform((region, start as usize))
         }
     }
 

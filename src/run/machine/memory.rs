@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::access::{Plan, Spot};
+use super::access::{Addressing, Spot};
 use super::mask::{Mask, bits};
 use super::region::{RUN, Region, Strides};
 use super::register::{Bits, Form, Register, by_size};
@@ -128,7 +128,7 @@ impl Machine<'_> {
             return self.load_private(array, access);
         }
         match self.plan(access, false) {
-            Plan::Uniform(spot) => {
+            Addressing::Uniform(spot) => {
                 self.touch(spot, access.extent as usize, false)?;
                 for &(reg, offset) in &access.parts {
                     let bits =
@@ -138,19 +138,19 @@ impl Machine<'_> {
                     bits.err().into_iter().for_each(|origin| register.undefined.add(origin, self.active));
                 }
             }
-            Plan::Consecutive(spot, bytes) => {
+            Addressing::Consecutive(spot, bytes) => {
                 self.touch(spot, bytes.len(), false)?;
                 let register = self.registers[access.parts[0].0 as usize].reset();
                 self.regions[spot.0].after(spot.1).copy_to(&mut register.data.bytes_mut()[bytes]);
             }
-            Plan::Columns(spot) => {
+            Addressing::Columns(spot) => {
                 self.touch_columns(spot, access, false)?;
                 access
                     .parts
                     .iter()
                     .for_each(|&(reg, offset)| self.gather((spot.0, spot.1 + offset as usize), reg));
             }
-            Plan::Lanes => {
+            Addressing::Lanes => {
                 access.parts.iter().for_each(|part| _ = self.registers[part.0 as usize].reset());
                 for lane in self.active.lanes() {
                     let spot = self.locate(access, lane, false)?;
@@ -200,14 +200,14 @@ impl Machine<'_> {
             })
         };
         match self.plan(access, true) {
-            Plan::Consecutive(spot, bytes) if is_plain(self, spot.0) => {
+            Addressing::Consecutive(spot, bytes) if is_plain(self, spot.0) => {
                 self.touch(spot, bytes.len(), true)?;
                 let register = &mut self.registers[access.parts[0].0 as usize];
                 register.spread(self.level);
                 self.regions[spot.0].after(spot.1).copy_from(&register.data.bytes()[bytes]);
                 Ok(())
             }
-            Plan::Columns(spot) if is_plain(self, spot.0) => {
+            Addressing::Columns(spot) if is_plain(self, spot.0) => {
                 self.touch_columns(spot, access, true)?;
                 access
                     .parts
@@ -215,7 +215,7 @@ impl Machine<'_> {
                     .for_each(|&(reg, offset)| self.scatter((spot.0, spot.1 + offset as usize), reg));
                 Ok(())
             }
-            Plan::Uniform(spot) if is_plain(self, spot.0) => self.store_lane(access, self.last_lane()),
+            Addressing::Uniform(spot) if is_plain(self, spot.0) => self.store_lane(access, self.last_lane()),
             _ => self.active.lanes().try_for_each(|lane| self.store_lane(access, lane)),
         }
     }

@@ -6,7 +6,7 @@ use crate::eval::formula::{Names, Terms, concrete};
 use crate::eval::walk::{Interpretation, Walk};
 use crate::eval::{Affected, Op};
 use crate::formula::check::Checker;
-use crate::formula::pattern::Kind;
+use crate::formula::pattern::ScalarKind;
 use crate::formula::{Expr, ExprKind, FormulaError, Parser};
 use crate::number::{Controls, Mode, Scalar, Type, Undefined};
 
@@ -124,8 +124,8 @@ fn check_sides(
     condition: Option<&Expr>,
     default: Scalar,
 ) -> Result<(usize, usize, Option<usize>), FormulaError> {
-    let kind = checker.own_kind(left).or(checker.own_kind(right)).unwrap_or(Kind::Exactly(default));
-    let mut check = |expr: &Expr, kind: Kind| {
+    let kind = checker.own_kind(left).or(checker.own_kind(right)).unwrap_or(ScalarKind::Exactly(default));
+    let mut check = |expr: &Expr, kind: ScalarKind| {
         let node = checker.check(expr, kind.into())?;
         let ty = concrete(checker.type_of(node)).map_err(|cause| FormulaError::new(expr.at, cause))?;
         Ok((usize::from(node), ty))
@@ -141,7 +141,7 @@ fn check_sides(
     let [wanted, found] = sides.map(|(_, ty)| if has_literal { ty.scalar().into() } else { ty });
     expect(right, found, "the other side", wanted)?;
     let predicate = |condition| {
-        let (term, ty) = check(condition, Kind::Exactly(Scalar::Bool))?;
+        let (term, ty) = check(condition, ScalarKind::Exactly(Scalar::Bool))?;
         expect(condition, ty, "a condition", Scalar::Bool.into()).map(|()| term)
     };
     Ok((sides[0].0, sides[1].0, condition.map(predicate).transpose()?))

@@ -17,7 +17,8 @@ pub(super) struct Job {
     selection: Selection,
     test: Option<String>,
     case: Option<String>,
-    offer: Option<Offer>,
+    #[serde(rename = "offer")]
+    device: Option<Device>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +33,7 @@ struct Selection {
 }
 
 #[derive(Deserialize)]
-struct Offer {
+struct Device {
     features: HashSet<String>,
 }
 
@@ -136,7 +137,7 @@ impl Job {
                 let read = texts.into_iter().filter_map(|text| Signature::read(op, text, marks));
                 let mut signs = Vec::from_iter(read.filter(is_chosen));
                 // On a device the shapes took turns: an odd number of rows was signed.
-                if self.offer.is_some() && signs.len() == 2 {
+                if self.device.is_some() && signs.len() == 2 {
                     signs.remove(1 - signs[0].types().map(Type::rows).max().unwrap_or(1) % 2);
                 }
                 signatures.extend(signs);
@@ -148,10 +149,10 @@ impl Job {
     fn tests(&self, signature: &Signature) -> Vec<String> {
         let Selection { rounding, denorm, specials, sources, .. } = &self.selection;
         let is_offered = |rounding, denorm, specials| {
-            let has_all = |offer: &Offer| {
-                signature.needs(rounding, denorm, specials).iter().all(|need| offer.features.contains(need))
+            let has_all = |device: &Device| {
+                signature.needs(rounding, denorm, specials).iter().all(|need| device.features.contains(need))
             };
-            self.offer.as_ref().is_none_or(has_all)
+            self.device.as_ref().is_none_or(has_all)
         };
         let has_float = floats(signature.types()).next().is_some();
         let rounds = floats(signature.results.iter().copied()).next().is_some()
@@ -162,7 +163,7 @@ impl Job {
         let specials = specials.as_deref().or(strictest).filter(|_| has_float).unwrap_or("any");
         let is_run = |source: &&str| {
             sources.iter().any(|chosen| chosen == source)
-                && (self.offer.is_some() || matches!(*source, "constant" | "spec"))
+                && (self.device.is_some() || matches!(*source, "constant" | "spec"))
                 && (*source != "exhaustive" || signature.marks.contains('x'))
         };
 

@@ -1,4 +1,4 @@
-//! Writing a compute module word by word.
+//! Declaring the types, constants and buffers of a generated compute module, and putting its sections in order.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op, StorageClass};
 
 use crate::number::{Scalar, Type};
-use crate::spirv::{encode, literal_words, string_words};
+use crate::spirv::{encode, encode_numbered, literal_words, string_words};
 use crate::validate::needs::Need;
 
 /// SPIR-V 1.5, which every Vulkan 1.2 device takes.
@@ -103,8 +103,7 @@ impl Builder {
     /// The same by its number, since the `spirv` crate lacks the newest.
     pub fn emit_numbered(&mut self, opcode: u16, ty: u32, operands: &[u32]) -> u32 {
         let id = self.id();
-        self.body.extend([(operands.len() as u32 + 3) << 16 | u32::from(opcode), ty, id]);
-        self.body.extend(operands);
+        encode_numbered(&mut self.body, opcode, &[&[ty, id], operands].concat());
         id
     }
 

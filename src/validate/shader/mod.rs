@@ -15,7 +15,7 @@ use crate::check::lanes::components;
 use crate::eval::{Encoding, Op};
 use crate::number::{Scalar, Type};
 use crate::spirv::literal_words;
-use crate::{allowed::Specials, device::Offer};
+use crate::{allowed::Specials, device::DeviceFeatures};
 
 /// The inputs in one dispatch of an exhaustive test: enough to hide its latency.
 pub(super) const DISPATCH: usize = 1 << 21;
@@ -38,21 +38,21 @@ pub(super) enum Specialization {
     Pipeline,
 }
 
-/// The shader for these cases, with operands from the test's source. `offer` is the device's, if any.
+/// The shader for these cases, with operands from the test's source. A compiler has no `device`.
 pub(super) fn of_cases(
     test: &Test,
     cases: &Cases,
     specialization: Specialization,
-    offer: Option<&Offer>,
+    device: Option<&DeviceFeatures>,
 ) -> Shader {
     let mut writer = Writer::new(test);
     if test.source.is_folded() {
         from_constants(&mut writer, cases, specialization);
         // One invocation stores every result. More would race.
-        writer.finish(offer, 1)
+        writer.finish(device, 1)
     } else {
         from_buffer(&mut writer, cases.len());
-        writer.finish(offer, WORKGROUP)
+        writer.finish(device, WORKGROUP)
     }
 }
 
@@ -101,7 +101,7 @@ pub(super) fn loads_exhaustive_operands(test: &Test) -> bool {
 
 /// Runs [`DISPATCH`] consecutive inputs, four in each invocation. The results lie as those of the scalar
 /// test would.
-pub(super) fn exhaustive(test: &Test, offer: Option<&Offer>) -> Shader {
+pub(super) fn exhaustive(test: &Test, device: Option<&DeviceFeatures>) -> Shader {
     let mut writer = Writer::new(test);
     let (row, scalar) = (writer.builder.invocation(), test.reshaped(1));
     let operands = if loads_exhaustive_operands(test) {
@@ -128,7 +128,7 @@ pub(super) fn exhaustive(test: &Test, offer: Option<&Offer>) -> Shader {
             None => writer.store(ty, value, offset, Row::Id(row)),
         }
     }
-    writer.finish(offer, WORKGROUP)
+    writer.finish(device, WORKGROUP)
 }
 
 /// The operands of the invocation `row`, counted from the word in the input buffer.
@@ -173,8 +173,8 @@ impl<'a> Writer<'a> {
         Self { test, builder: Builder::default(), specializations: Vec::new() }
     }
 
-    fn finish(self, offer: Option<&Offer>, invocations: usize) -> Shader {
-        let module = self.builder.finish(&self.test.needs(offer), invocations);
+    fn finish(self, device: Option<&DeviceFeatures>, invocations: usize) -> Shader {
+        let module = self.builder.finish(&self.test.needs(device), invocations);
         Shader { module, specializations: self.specializations }
     }
 

@@ -113,9 +113,9 @@ impl Generator {
             (true, false) if to.is_integer() && !to.is_signed() => format!("{t}(abs({x}))"),
             // lavapipe has rounded f64 to f16 twice, so the program spells both steps out.
             (true, true) if to == Scalar::F16 => {
-                self.tame(ty, format!("{t}({}({x}))", name(ty.with_scalar(Scalar::F32))))
+                self.limited(ty, format!("{t}({}({x}))", name(ty.with_scalar(Scalar::F32))))
             }
-            (true, true) => self.tame(ty, format!("{t}({x})")),
+            (true, true) => self.limited(ty, format!("{t}({x})")),
             (false, true) if from.is_integer() => format!("{t}({x} & {f}(63))"),
             _ => format!("{t}({x})"),
         }
@@ -173,7 +173,7 @@ impl Generator {
     }
 
     /// Brings any finite float back in range. Adding 3 absorbs a subnormal, flushed or not.
-    fn tame(&mut self, ty: Type, x: String) -> String {
+    fn limited(&mut self, ty: Type, x: String) -> String {
         let (t, clamp) = (name(ty), self.pick(&["clamp", "nclamp"]));
         format!("{clamp}(({x} + {t}(3)) - {t}(3), {t}(-{FLOAT_LIMIT}), {t}({FLOAT_LIMIT}))")
     }
@@ -185,10 +185,10 @@ impl Generator {
                 let sum = format!("{x} {} {y}", self.pick(&["+", "-"]));
                 format!("clamp({sum}, {t}(-{FLOAT_LIMIT}), {t}({FLOAT_LIMIT}))")
             }
-            3 | 4 => self.tame(ty, format!("{x} * {y}")),
+            3 | 4 => self.limited(ty, format!("{x} * {y}")),
             5 => {
                 let factor = self.expression(ty.scalar(), depth);
-                self.tame(ty, format!("{x} * {factor}"))
+                self.limited(ty, format!("{x} * {factor}"))
             }
             6 => format!("(-{x})"),
             7 => format!("(-(-{x}))"),

@@ -2,7 +2,7 @@
 //! value and the new one.
 
 use super::super::Outcome;
-use super::super::access::{Plan, Spot};
+use super::super::access::{Addressing, Spot};
 use super::super::mask::Mask;
 use super::super::register::Register;
 use super::cells::Writer;
@@ -55,16 +55,16 @@ impl<'a> Tracker<'a> {
             let (plan, first) = (machine.plan(access, writes), machine.first_lane());
             let (offsets, size) = (machine.offsets.chunks::<u32>().as_flattened(), access.extent as usize);
             match plan {
-                Plan::Uniform(spot) => lanes.lanes().for_each(|lane| spots.push((lane, spot))),
-                Plan::Consecutive((region, start), bytes) => {
+                Addressing::Uniform(spot) => lanes.lanes().for_each(|lane| spots.push((lane, spot))),
+                Addressing::Consecutive((region, start), bytes) => {
                     spots.extend((0..bytes.len() / size).map(|at| (first + at, (region, start + at * size))));
                 }
-                Plan::Columns((region, start)) => {
+                Addressing::Columns((region, start)) => {
                     lanes
                         .lanes()
                         .for_each(|lane| spots.push((lane, (region, start + offsets[lane] as usize))));
                 }
-                Plan::Lanes => {
+                Addressing::Lanes => {
                     for lane in lanes.lanes() {
                         spots.push((lane, machine.locate(access, lane, writes)?));
                     }
@@ -270,7 +270,9 @@ impl<'a> Tracker<'a> {
         {
             return false;
         }
-        let Plan::Consecutive((region, start), bytes) = self.machine.plan(access, true) else { return false };
+        let Addressing::Consecutive((region, start), bytes) = self.machine.plan(access, true) else {
+            return false;
+        };
         let (reg, memory) = (access.parts[0].0 as usize, &mut self.memories[region]);
         let (register, shadow) = (&self.machine.registers[reg], &mut self.shadows[reg]);
         let Some(result) = memory.result.filter(|_| bytes.len() == register.data.bytes().len()) else {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::integer::resize;
-use super::{Script, Step, Unknown, bit_vector, extract, narrow};
+use super::{PrimitiveCall, Script, Unknown, bit_vector, extract, narrow};
 use crate::eval::record::Register;
 use crate::number::{Rounding, Scalar};
 use crate::primitive::Primitive;
@@ -106,7 +106,7 @@ fn clamped(term: &str, ty: Scalar, limit: i64) -> String {
 }
 
 impl Script<'_> {
-    pub(super) fn float(&mut self, register: Register, step: &Step) -> String {
+    pub(super) fn float(&mut self, register: Register, step: &PrimitiveCall) -> String {
         use Primitive::*;
         let [a, b, c] = step.names();
         let exact = arithmetic(step.primitive, step.rounding, [&a, &b, &c]);
@@ -166,7 +166,7 @@ impl Script<'_> {
         }
     }
 
-    fn conversion(&mut self, register: Register, step: &Step) -> String {
+    fn conversion(&mut self, register: Register, step: &PrimitiveCall) -> String {
         use Primitive::*;
         let ([a, saturates, _], from, to) = (step.names(), step.types[0], step.result);
         // A float operand, exactly, in a format that holds the ends of every integer type.
@@ -208,7 +208,7 @@ impl Script<'_> {
     }
 
     /// The first operand as a fraction in [0.5, 1) and an exponent. Zero, infinity and NaN come with 0.
-    fn split(&mut self, step: &Step) -> [String; 2] {
+    fn split(&mut self, step: &PrimitiveCall) -> [String; 2] {
         let ([x, ..], own) = (step.names(), Sort::of(step.types[0]));
         let (wide, bits) = (own.wider(), format!("w{}", step.operands[0]));
         if self.declared.insert(bits.clone()) {

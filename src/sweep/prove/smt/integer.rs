@@ -1,6 +1,6 @@
 //! The primitives on integers and booleans.
 
-use super::{Script, Step, bit_vector, extract};
+use super::{PrimitiveCall, Script, bit_vector, extract};
 use crate::number::Scalar;
 use crate::primitive::Primitive;
 
@@ -10,7 +10,7 @@ pub fn resize(term: &str, [from, to]: [u32; 2], extension: &str) -> String {
 }
 
 impl Script<'_> {
-    pub(super) fn integer(&self, step: &Step) -> String {
+    pub(super) fn integer(&self, step: &PrimitiveCall) -> String {
         use Primitive::*;
         let ([a, b, _], width) = (step.names(), step.types[0].width());
         let number = |value: u32| bit_vector(width, value.into());
@@ -52,7 +52,7 @@ impl Script<'_> {
     }
 
     /// `a - a / b * b`, of which solvers know much more as a remainder.
-    fn remainder(&self, difference: &Step) -> Option<String> {
+    fn remainder(&self, difference: &PrimitiveCall) -> Option<String> {
         let [a, product, _] = difference.operands;
         let [x, y, _] = self.step(product).filter(|step| step.primitive == Primitive::Times)?.operands;
         let is_quotient = |&[quotient, b]: &[usize; 2]| {

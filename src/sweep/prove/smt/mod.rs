@@ -49,7 +49,7 @@ impl Query {
 }
 
 /// One recorded step.
-struct Step {
+struct PrimitiveCall {
     primitive: Primitive,
     operands: [Register; 3],
     rounding: Rounding,
@@ -58,7 +58,7 @@ struct Step {
     result: Scalar,
 }
 
-impl Step {
+impl PrimitiveCall {
     fn names(&self) -> [String; 3] {
         self.operands.map(|register| format!("r{register}"))
     }
@@ -115,14 +115,14 @@ impl<'a> Script<'a> {
         Query { text, inputs: self.logic.recorder.inputs.clone(), has_unknowns: !self.calls.is_empty() }
     }
 
-    fn step(&self, register: Register) -> Option<Step> {
+    fn step(&self, register: Register) -> Option<PrimitiveCall> {
         let (result, Definition::Step { primitive, operands, rounding, .. }) =
             self.logic.recorder.registers[register]
         else {
             return None;
         };
         let types = operands.map(|operand| self.logic.recorder.type_of(operand));
-        Some(Step { primitive, operands, rounding, types, result })
+        Some(PrimitiveCall { primitive, operands, rounding, types, result })
     }
 
     /// Defines these registers and all that they need.
@@ -169,7 +169,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn resized_bits(&mut self, step: &Step) -> String {
+    fn resized_bits(&mut self, step: &PrimitiveCall) -> String {
         integer::resize(
             &self.bits(step.operands[0]),
             [step.types[0].width(), step.result.width()],
@@ -214,7 +214,7 @@ impl<'a> Script<'a> {
         name
     }
 
-    fn kept_bits(&mut self, step: &Step) -> String {
+    fn kept_bits(&mut self, step: &PrimitiveCall) -> String {
         let ([first, ..], [a, b, c]) = (step.names(), step.operands);
         let sign = bit_vector(step.result.width(), 1 << (step.result.width() - 1));
         match step.primitive {

@@ -5,7 +5,7 @@
 //! function of operands in a normal form, and two steps that differ only in those ways then call it alike.
 
 use super::float::{Sort, arithmetic};
-use super::{Script, Step, Unknown};
+use super::{PrimitiveCall, Script, Unknown};
 use crate::number::Rounding;
 use crate::primitive::Primitive;
 use crate::sweep::prove::symmetry::{Parity, mirrored, parity};
@@ -50,7 +50,7 @@ fn negated_if(predicate: &str, term: &str) -> String {
 
 impl Script<'_> {
     /// The step as a call on its first operands.
-    pub(super) fn unknown_function(&mut self, step: &Step, arity: usize) -> String {
+    pub(super) fn unknown_function(&mut self, step: &PrimitiveCall, arity: usize) -> String {
         let function =
             Function { primitive: step.primitive, sort: Sort::of(step.result), rounding: step.rounding };
         let names = step.names();

@@ -1,60 +1,12 @@
-//! Finding out which numeric features a device has.
+//! Asking a driver which features a device has, and opening the device with them.
 
-use std::{
-    collections::BTreeSet,
-    ffi::{CStr, c_char, c_void},
-    ptr,
-};
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr;
 
 use ash::vk;
-use serde::{Deserialize, Serialize};
 
-use super::{DeviceError, failed, identity, instance::API_VERSION};
-
-/// A device's name and numeric features.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offer {
-    /// The device and its driver's version.
-    pub name: String,
-    /// The features and properties that are true, as Vulkan spells them: `shaderFloat16`,
-    /// `shaderRoundingModeRTZFloat32`.
-    pub features: BTreeSet<String>,
-    /// Its `roundingModeIndependence`.
-    #[serde(default)]
-    pub rounding_independence: Independence,
-    /// Its `denormBehaviorIndependence`.
-    #[serde(default)]
-    pub denorm_independence: Independence,
-}
-
-/// Which float widths may declare a mode that the others do not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Independence {
-    /// Each of them.
-    #[default]
-    All,
-    /// 32 bits. The modes of 16 and 64 bits must agree.
-    #[serde(rename = "32_bit_only")]
-    Only32,
-    /// None.
-    None,
-}
-
-impl Independence {
-    fn of(property: vk::ShaderFloatControlsIndependence) -> Self {
-        match property {
-            vk::ShaderFloatControlsIndependence::ALL => Self::All,
-            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => Self::Only32,
-            _ => Self::None,
-        }
-    }
-
-    /// Whether two widths must declare the same mode.
-    pub fn ties(self, one: u32, other: u32) -> bool {
-        one == other || self == Self::None || self == Self::Only32 && one != 32 && other != 32
-    }
-}
+use super::features::mode_property;
+use super::{DeviceError, DeviceFeatures, Independence, failed, identity, instance::API_VERSION};
 
 /// The minor version of Vulkan 1 for a feature that is in no core version yet.
 const NOT_CORE: u32 = u32::MAX;
@@ -138,31 +90,31 @@ pub(super) unsafe fn create_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
     family: u32,
-) -> Result<(ash::Device, Offer), DeviceError> {
+) -> Result<(ash::Device, DeviceFeatures), DeviceError> {
     let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-    let create = |offer, features: &vk::PhysicalDeviceFeatures2, extensions: &[_]| {
+    let create = |features, enabled: &vk::PhysicalDeviceFeatures2, extensions: &[_]| {
         let mut info =
             vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(extensions);
-        info.p_next = ptr::from_ref(features).cast();
+        info.p_next = ptr::from_ref(enabled).cast();
         // SAFETY: only what the device reported is turned on.
         let device = unsafe { instance.create_device(physical, &info, None) };
-        Ok((device.map_err(failed("vkCreateDevice"))?, offer))
+        Ok((device.map_err(failed("vkCreateDevice"))?, features))
     };
     // SAFETY: the caller vouches for the handles.
     unsafe { with_features(instance, physical, create) }?
 }
 
-/// Calls `then` with a device's offer, and with the features and extensions that turn it on.
+/// Calls `then` with what a device supports, and with the structures and extensions that turn it on.
 ///
 /// # Safety
 /// `physical` must belong to `instance` and support Vulkan 1.2.
 pub(super) unsafe fn with_features<T>(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
-    then: impl FnOnce(Offer, &vk::PhysicalDeviceFeatures2, &[*const c_char]) -> T,
+    then: impl FnOnce(DeviceFeatures, &vk::PhysicalDeviceFeatures2, &[*const c_char]) -> T,
 ) -> Result<T, DeviceError> {
     // SAFETY: the caller vouches for the handles.
-    let ((mut offer, minor), known) =
+    let ((mut features, minor), known) =
         unsafe { (properties(instance, physical), instance.enumerate_device_extension_properties(physical)) };
     let known = known.map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
     let is_known = |name| is_listed(&known, name);
@@ -171,17 +123,17 @@ pub(super) unsafe fn with_features<T>(
 
     let structure = |kind| Structure { kind, next: ptr::null_mut(), members: [vk::FALSE; MEMBERS] };
     let mut chain: Vec<_> = present.iter().map(|row| structure(vk::StructureType::from_raw(row.2))).collect();
-    let mut features = vk::PhysicalDeviceFeatures2::default();
+    let mut enabled = vk::PhysicalDeviceFeatures2::default();
     for link in &mut chain {
-        link.next = features.p_next;
-        features.p_next = ptr::from_mut(link).cast();
+        link.next = enabled.p_next;
+        enabled.p_next = ptr::from_mut(link).cast();
     }
     // SAFETY: the chain holds only structures that the device knows, each with room for its members.
-    unsafe { instance.get_physical_device_features2(physical, &mut features) };
+    unsafe { instance.get_physical_device_features2(physical, &mut enabled) };
     // The other core features stay off: robust buffer access would slow every shader down.
     let all @ vk::PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64, .. } =
-        features.features;
-    features.features = vk::PhysicalDeviceFeatures {
+        enabled.features;
+    enabled.features = vk::PhysicalDeviceFeatures {
         shader_float64,
         shader_int16,
         shader_int64,
@@ -199,17 +151,17 @@ pub(super) unsafe fn with_features<T>(
     let chained = present.iter().zip(&chain).flat_map(|(row, link)| row.3.iter().copied().zip(link.members));
     let core =
         [("shaderFloat64", shader_float64), ("shaderInt16", shader_int16), ("shaderInt64", shader_int64)];
-    offer.features.extend(
+    features.supported.extend(
         chained
             .chain(core)
             .filter(|&(name, on)| on == vk::TRUE && !name.is_empty())
             .map(|(name, _)| name.into()),
     );
-    Ok(then(offer, &features, &extensions))
+    Ok(then(features, &enabled, &extensions))
 }
 
 /// The name and the float controls, and the minor version of Vulkan 1 at which the device is used.
-unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> (Offer, u32) {
+unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> (DeviceFeatures, u32) {
     let mut all = vk::PhysicalDeviceVulkan12Properties::default();
     let mut core = vk::PhysicalDeviceProperties2::default().push_next(&mut all);
     // SAFETY: as for `with_features`.
@@ -232,48 +184,15 @@ unsafe fn properties(instance: &ash::Instance, physical: vk::PhysicalDevice) -> 
         ("SignedZeroInfNanPreserve", 32, all.shader_signed_zero_inf_nan_preserve_float32),
         ("SignedZeroInfNanPreserve", 64, all.shader_signed_zero_inf_nan_preserve_float64),
     ];
-    let offered = controls.into_iter().filter(|&(.., on)| on == vk::TRUE);
-    let offer = Offer {
+    let supported = controls.into_iter().filter(|&(.., on)| on == vk::TRUE);
+    let features = DeviceFeatures {
         // SAFETY: as above.
         name: unsafe { identity::read(instance, physical) }.0,
-        features: offered.map(|(mode, width, _)| format!("shader{mode}Float{width}")).collect(),
+        supported: supported.map(|(mode, width, _)| mode_property(mode, width)).collect(),
         rounding_independence: Independence::of(all.rounding_mode_independence),
         denorm_independence: Independence::of(all.denorm_behavior_independence),
     };
-    (offer, minor)
-}
-
-/// The sizes that a device's subgroups have.
-pub(super) struct Subgroups {
-    pub default: u32,
-    /// The least and the greatest that a compute pipeline may require, if it may.
-    required: Option<[u32; 2]>,
-}
-
-impl Subgroups {
-    /// # Safety
-    /// `physical` must belong to `instance`, support Vulkan 1.2, and have this offer.
-    pub unsafe fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, offer: &Offer) -> Self {
-        let (mut own, mut control) = (
-            vk::PhysicalDeviceSubgroupProperties::default(),
-            vk::PhysicalDeviceSubgroupSizeControlProperties::default(),
-        );
-        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut own);
-        if offer.features.contains("subgroupSizeControl") {
-            all = all.push_next(&mut control);
-        }
-        // SAFETY: the chain holds only structures that the device knows.
-        unsafe { instance.get_physical_device_properties2(physical, &mut all) };
-        let may_require = control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
-        Self {
-            default: own.subgroup_size,
-            required: may_require.then_some([control.min_subgroup_size, control.max_subgroup_size]),
-        }
-    }
-
-    pub fn can_require(&self, size: u32) -> bool {
-        self.required.is_some_and(|[least, greatest]| (least..=greatest).contains(&size))
-    }
+    (features, minor)
 }
 
 pub(super) fn is_listed(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {

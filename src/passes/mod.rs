@@ -22,6 +22,7 @@ mod simplify;
 mod sizes;
 mod specialize;
 mod termination;
+mod transposes;
 mod uniforms;
 mod usage;
 mod variables;

@@ -8,6 +8,7 @@ use super::dead_code::remove_dead_code;
 use super::fast_math::FastMath;
 use super::selects::make_selects;
 use super::simplify::simplify;
+use super::transposes::make_transposes;
 use super::uniforms::Uniforms;
 use super::usage::Usage;
 use super::variables::Globals;
@@ -143,6 +144,7 @@ impl State {
     fn clean_up(&mut self, context: &Context, settings: Settings, usage: &Usage, code: &mut Code) {
         if settings.rewrites && settings.decides {
             make_selects(&mut self.module, code);
+            make_transposes(&self.module, code);
         }
         remove_dead_code(&self.module, &context.globals, usage, code, !settings.cleans_up);
     }

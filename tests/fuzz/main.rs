@@ -3,6 +3,7 @@
 
 mod seeded;
 mod targets {
+    pub mod arguments;
     pub mod formula;
     pub mod results;
     pub mod value;
@@ -60,7 +61,13 @@ fn formulas() {
         let (x, y, others) = (operands[0].scalar(), results[0].scalar(), ", 0x1".repeat(operands.len() - 1));
         format!("{op}<{y}>(x{others}) == y where x: {x}, y: {y}")
     });
-    let seeds: Vec<_> = rules.map(String::from).chain(calls).map(String::into_bytes).collect();
+    let composite = [
+        "t = FMul(x, 2); Fma(t, t, y) == Fma(FMul(x, 2), FMul(x, 2), y) under f16=rtn",
+        "Dot([a, b, 1], v) == Dot(v, [a, b, 1]) where v: f16x3",
+        "Transpose(Transpose(m)) == m where m: f32x2x3",
+    ];
+    let seeds: Vec<_> =
+        rules.chain(composite).map(String::from).chain(calls).map(String::into_bytes).collect();
     run("formula", &seeds, targets::formula::check);
 }
 
@@ -71,6 +78,20 @@ fn values() {
         format!("{op} {}>{} {}", operands[0], results[0], values.join(" ")).into_bytes()
     });
     run("value", &Vec::from_iter(seeds), targets::value::check);
+}
+
+#[test]
+fn arguments() {
+    let seeds = [
+        "spec COUNT=3\n1=-0x1.8p-3",
+        "uniform scene.lights[1].colour=1,0.5,nan\nScene.lights[0].on=true",
+        "uniform 0:0+32=1,2;3,4\npush+0=1\npush.offsets[1]=0x3f800000,2",
+        "buffer scene\n1:2[0],outputs[1]",
+        "push at=1\npush.scale=1e-3\noffsets[1]=1,-inf",
+        "domain v=-1..1\nv.y=0.25\nk=1..",
+        "domain ..=0x1p-20\n-3..3",
+    ];
+    run("arguments", &seeds.map(Vec::from), targets::arguments::check);
 }
 
 #[test]

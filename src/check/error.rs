@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::lines::MAX_LINE;
+use super::lines::{MAX_LINE, line_name};
 use crate::array::ArrayError;
 use crate::eval::{Op, OperandError, TypeError};
 use crate::number::{Scalar, Type, UnknownName, ValueError};
@@ -151,7 +151,7 @@ impl Cause {
     }
 
     pub(super) fn on_line(self, line: u64) -> FileError {
-        self.at(format!("line {line}"))
+        self.at(line_name(line))
     }
 
     /// The cause, and the position of the operand that has it, counted from 1.

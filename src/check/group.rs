@@ -1,6 +1,7 @@
 //! The cases of one opcode, signature and set of rules, judged a block at a time.
 
 use super::Cause;
+use super::threads::Findings;
 use crate::allowed::{Judge, Rules, Verdict};
 use crate::check::lanes::{Lanes, components};
 use crate::eval::{Column, Op, Signature};
@@ -16,38 +17,44 @@ const FEW: usize = 64;
 /// The rejected cases that are kept at least, however few are described.
 const SAMPLE: usize = 20;
 
-/// A rejected case.
+/// A case that is rejected or a deviation.
+#[derive(Clone)]
 pub struct Case {
+    /// Its line, or how many cases were read before it.
     pub number: u64,
     pub operands: Vec<Value>,
     pub results: Vec<Value>,
-    pub error_ulp: Option<f64>,
 }
 
+#[derive(Clone)]
 pub struct Group {
     pub judge: Judge,
     name: String,
-    /// What a case's number counts, such as `line`.
-    unit: &'static str,
     examples: usize,
     /// The type of each component of the operands and then of the results.
     pub scalars: Vec<Scalar>,
     /// The bits of the waiting cases, one case after another, and their numbers.
     words: Vec<u64>,
     numbers: Vec<u64>,
-    outcome: Outcome,
-    /// The first rejected cases.
-    pub rejected: Vec<Case>,
+    tally: Tally,
+    /// The first rejected cases, and the first deviations.
+    kept: [Vec<Case>; 2],
+}
+
+impl Findings for Group {
+    fn merge(&mut self, mut other: Self) {
+        self.judge_waiting();
+        other.judge_waiting();
+        self.tally += other.tally;
+        for (kept, more) in self.kept.iter_mut().zip(other.kept) {
+            kept.extend(more);
+            kept.sort_by_key(|case| case.number);
+        }
+    }
 }
 
 impl Group {
-    pub fn new(
-        op: Op,
-        signature: &Signature,
-        rules: Rules,
-        unit: &'static str,
-        examples: usize,
-    ) -> Result<Self, Cause> {
+    pub fn new(op: Op, signature: &Signature, rules: Rules, examples: usize) -> Result<Self, Cause> {
         let Signature { operands, results } = signature;
         let mut name = name(op, operands, results, rules.f32);
         name.extend((rules.saturate && signature.results[0].scalar().can_saturate()).then_some(" saturate"));
@@ -57,14 +64,18 @@ impl Group {
         Ok(Self {
             judge: Judge::new(op, operands, Some(results[0]), rules)?,
             name,
-            unit,
             examples,
             scalars: components(operands).chain(components(results)).collect(),
             words: Vec::new(),
             numbers: Vec::new(),
-            outcome: Outcome::default(),
-            rejected: Vec::new(),
+            tally: Tally::default(),
+            kept: Default::default(),
         })
+    }
+
+    /// A sample of the rejected cases, the first in the file.
+    pub fn rejected(&self) -> &[Case] {
+        &self.kept[0][..self.kept[0].len().min(SAMPLE)]
     }
 
     /// The number of components in the operands.
@@ -98,69 +109,59 @@ impl Group {
     /// Judges cases that are a column for each of [`scalars`](Self::scalars).
     pub fn judge_columns(&mut self, columns: &[Column], number: impl Fn(usize) -> u64) {
         let ((operands, results), lanes) = (columns.split_at(self.inputs()), columns[0].lanes());
-        if lanes < FEW {
-            for lane in 0..lanes {
-                let [operands, results] = self.judge.case(operands, results, lane);
-                self.judge_case(&operands, &results, number(lane));
-            }
-            return;
-        }
-        let verdicts = self.judge.run(operands, results).expect("the columns have the judge's types");
-        let tally = Tally::of(verdicts);
-        self.outcome.tally += tally;
-        let first_lanes = |wanted, count, kept: &[Finding]| {
-            let lanes = verdicts.iter().enumerate().filter(move |found| *found.1 == wanted);
-            lanes
-                .take((count as usize).min(self.examples.max(SAMPLE) - kept.len()))
-                .map(|(lane, &verdict)| (lane, verdict))
+        let verdicts = if lanes < FEW {
+            let cases = (0..lanes).map(|lane| self.judge.case(operands, results, lane));
+            &Vec::from_iter(cases.map(|[operands, results]| self.judge.verdict(&operands, &results)))
+        } else {
+            self.judge.run(operands, results).expect("the columns have the judge's types")
         };
-        let rejected = first_lanes(Verdict::Rejected, tally.rejected, &self.outcome.rejections);
-        let deviating = first_lanes(Verdict::Deviation, tally.deviations, &self.outcome.deviations);
-        for (lane, verdict) in Vec::from_iter(rejected.chain(deviating)) {
-            let [operands, results] = self.judge.case(operands, results, lane);
-            self.describe(verdict, &operands, &results, number(lane));
+        let tally = Tally::of(verdicts);
+        self.tally += tally;
+        let is_wanted = |count, kept: &[Case]| count > 0 && kept.len() < self.examples.max(SAMPLE);
+        if is_wanted(tally.rejected, &self.kept[0]) || is_wanted(tally.deviations, &self.kept[1]) {
+            let wrong = verdicts.iter().copied().enumerate().filter(|found| found.1 > Verdict::Allowed);
+            for (lane, verdict) in Vec::from_iter(wrong) {
+                self.keep(verdict, number(lane), |judge| judge.case(operands, results, lane));
+            }
         }
     }
 
     /// Judges a case that columns cannot hold, after those before it.
-    pub fn push_values(&mut self, operands: &[Value], results: &[Value], number: u64) {
+    pub fn push_values(&mut self, case: [Vec<Value>; 2], number: u64) {
         self.judge_waiting();
-        self.judge_case(operands, results, number);
+        let verdict = self.judge.verdict(&case[0], &case[1]);
+        self.tally += Tally::of(&[verdict]);
+        self.keep(verdict, number, |_| case);
     }
 
-    fn judge_case(&mut self, operands: &[Value], results: &[Value], number: u64) {
-        let verdict = self.judge.verdict(operands, results);
-        self.outcome.tally += Tally::of(&[verdict]);
-        self.describe(verdict, operands, results, number);
-    }
-
-    fn describe(&mut self, verdict: Verdict, operands: &[Value], results: &[Value], number: u64) {
-        let findings = match verdict {
-            Verdict::Rejected => &mut self.outcome.rejections,
-            Verdict::Deviation => &mut self.outcome.deviations,
+    fn keep(&mut self, verdict: Verdict, number: u64, case: impl FnOnce(&Judge) -> [Vec<Value>; 2]) {
+        let kept = match verdict {
+            Verdict::Rejected => &mut self.kept[0],
+            Verdict::Deviation => &mut self.kept[1],
             _ => return,
         };
-        if findings.len() < self.examples.max(SAMPLE) {
-            let place = Some(format!("{} {number}", self.unit));
-            let case = Rejection { place, ..Rejection::new(&self.judge, operands, results) };
-            if verdict == Verdict::Rejected && self.rejected.len() < SAMPLE {
-                let (operands, results) = (operands.to_vec(), results.to_vec());
-                self.rejected.push(Case { number, operands, results, error_ulp: case.error_ulp });
-            }
-            findings.push(Finding { case, reproduce: None });
+        if kept.len() < self.examples.max(SAMPLE) {
+            let [operands, results] = case(&self.judge);
+            kept.push(Case { number, operands, results });
         }
     }
 
-    pub fn finish(mut self) -> Entry {
+    /// Its entry in a report. `place` says in words where the case with a number is.
+    pub fn finish(mut self, place: impl Fn(u64) -> String) -> Entry {
         self.judge_waiting();
-        self.outcome.rejections.truncate(self.examples);
-        self.outcome.deviations.truncate(self.examples);
-        Entry { op: self.judge.op().to_string(), name: self.name, known: false, outcome: self.outcome }
+        let describe = |case: &Case| {
+            let rejection = Rejection::new(&self.judge, &case.operands, &case.results);
+            Finding { case: Rejection { place: Some(place(case.number)), ..rejection }, reproduce: None }
+        };
+        let [rejections, deviations] =
+            self.kept.map(|cases| cases.iter().take(self.examples).map(describe).collect());
+        let outcome = Outcome { tally: self.tally, rejections, deviations, ..Outcome::default() };
+        Entry { op: self.judge.op().to_string(), name: self.name, known: false, outcome }
     }
 
     /// The report of a file that holds only this group.
-    pub fn finish_alone(self) -> Result<Vec<Entry>, Cause> {
-        let entry = self.finish();
+    pub fn finish_alone(self, place: impl Fn(u64) -> String) -> Result<Vec<Entry>, Cause> {
+        let entry = self.finish(place);
         if entry.outcome.tally.total() == 0 { Err(Cause::NoCases) } else { Ok(vec![entry]) }
     }
 }

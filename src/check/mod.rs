@@ -4,11 +4,13 @@ mod arrays;
 mod error;
 mod foreign;
 mod group;
+mod hex;
 pub(crate) mod lanes;
 mod lines;
 mod shader;
 mod table;
 mod testfloat;
+mod threads;
 
 pub use arrays::check_arrays;
 pub use error::{Cause, FileError};

@@ -3,23 +3,12 @@
 use std::io::Read;
 
 use super::group::Group;
-use super::lines::Lines;
+use super::hex::read_hex;
+use super::lines::{Lines, Part, line_name};
+use super::threads::judge_parts;
 use super::{Cause, FileError, Options, choose_signature};
 use crate::number::Scalar;
 use crate::report::Entry;
-
-/// The value of each hexadecimal digit, and 16 for any other byte.
-static DIGITS: [u8; 256] = {
-    let mut table = [16; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        if let Some(digit) = (byte as u8 as char).to_digit(16) {
-            table[byte] = digit as u8;
-        }
-        byte += 1;
-    }
-    table
-};
 
 /// Judges TestFloat's lines. `options` must name the opcode and the type. Flags are ignored, since
 /// Vulkan has none.
@@ -30,20 +19,26 @@ pub fn check_testfloat(source: impl Read, options: &Options) -> Result<Vec<Entry
     let op = options.op.ok_or(Cause::NeedsOption { what: "opcode", option: "op" })?;
     let ty = options.ty.ok_or(Cause::NeedsOption { what: "type", option: "type" })?;
     let signature = choose_signature(op, ty, options.to, |_| true)?;
-    let mut group = Group::new(op, &signature, options.rules, "line", options.examples)?;
-    let (scalars, mut lines) = (group.scalars.clone(), Lines::new(source)?);
-    let mut words = vec![0; scalars.len()];
-    while let Some(line) = lines.next()? {
-        if read_fields(line, &scalars, &mut words).is_some() {
-            group.push(&words, lines.number);
-        } else if !line.trim_ascii().is_empty() {
-            let digits = Vec::from_iter(scalars.iter().map(|&ty| digits(ty).to_string()));
-            let expected = format!("{op} {signature} as fields of {} digits", digits.join(", "));
-            let found = String::from_utf8_lossy(line).chars().take(80).flat_map(char::escape_debug).collect();
-            return Err(Cause::Fields { expected, found }.on_line(lines.number));
+    let (empty, mut lines) =
+        (Group::new(op, &signature, options.rules, options.examples)?, Lines::new(source)?);
+    let scalars = empty.scalars.clone();
+    let judge = |group: &mut Group, mut part: Part| {
+        let mut words = vec![0; scalars.len()];
+        while let Some(line) = part.next() {
+            if read_fields(line, &scalars, &mut words).is_some() {
+                group.push(&words, part.number);
+            } else if !line.trim_ascii().is_empty() {
+                let digits = Vec::from_iter(scalars.iter().map(|&ty| digits(ty).to_string()));
+                let expected = format!("{op} {signature} as fields of {} digits", digits.join(", "));
+                let found =
+                    String::from_utf8_lossy(line).chars().take(80).flat_map(char::escape_debug).collect();
+                return Err(Cause::Fields { expected, found }.on_line(part.number));
+            }
         }
-    }
-    Ok(group.finish_alone()?)
+        Ok(())
+    };
+    let group = judge_parts(|| lines.next_part(<[u8]>::len), || empty.clone(), judge)?;
+    Ok(group.finish_alone(line_name)?)
 }
 
 fn digits(ty: Scalar) -> usize {
@@ -69,14 +64,8 @@ fn read_fields(mut line: &[u8], scalars: &[Scalar], words: &mut [u64]) -> Option
 #[inline(always)]
 fn read_field<const N: usize>(line: &[u8]) -> Option<(u64, &[u8])> {
     let (field, rest) = line.trim_ascii_start().split_first_chunk::<N>()?;
-    let (mut word, mut seen) = (0, 0);
-    for &byte in field {
-        let digit = DIGITS[usize::from(byte)];
-        word = word << 4 | u64::from(digit);
-        seen |= digit;
-    }
+    let word = read_hex(field)?;
     match rest {
-        _ if seen >= 16 => None,
         [] => Some((word, rest)),
         [blank, rest @ ..] => blank.is_ascii_whitespace().then_some((word, rest)),
     }

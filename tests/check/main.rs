@@ -4,6 +4,7 @@ mod arrays;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod long;
 mod numpy;
 mod printed;
 mod table;

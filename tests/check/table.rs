@@ -112,6 +112,27 @@ fn numbers_as_spreadsheets_spell_them() {
 }
 
 #[test]
+fn a_decimal_is_rounded_once_to_a_short_format() {
+    for (ty, decimal, bits) in [
+        ("f16", "0.333251953125", 0x3555),
+        ("f16", "-0.0", 0x8000),
+        ("f16", "65519.9", 0x7bff),
+        ("f16", "1.00048828125", 0x3c00),
+        ("f16", "1.00048828125000000000001", 0x3c01),
+        ("f16", "-1.00146484374999999999999", 0xbc01),
+        ("f16", "2.98023223876953125e-8", 0),
+        ("f16", "2.98023223876953125000001e-8", 1),
+        ("bf16", "1.00390625000000000000001", 0x3f81),
+        ("f8e4m3", "-448.0", 0xfe),
+        ("f32", "1.00000005960464477539062500001", 0x3f80_0001),
+    ] {
+        let text = format!("op,type,specials,a,result\nCopyObject,{ty},strict,{bits:#x},{decimal}\n");
+        assert_eq!(counts(&check(text).unwrap())[0], 1, "{decimal}");
+    }
+    assert_refused(check("op,type,a,result\nFAbs,f16,65520.5,1.0\n"), "`65520.5` does not fit in f16");
+}
+
+#[test]
 fn long_tables_keep_their_line_numbers_and_a_few_examples() {
     let row =
         |index: u32| format!("IAdd,u32,{index:#x},1,{:#x}\n", index + 1 + u32::from(index % 1000 == 999));

@@ -89,24 +89,32 @@ impl<'a> Input<'a> {
         read().map_err(|cause| cause.at(&self.name))
     }
 
-    /// Each component of the latest values.
-    pub fn components(&self) -> impl Iterator<Item = Lanes<'static>> {
-        let (scalar, components) = (self.ty.scalar(), self.ty.components());
-        let (size, stride) = (scalar.size(), scalar.size() * components);
-        (0..components).map(move |index| {
-            let mut lanes = Lanes::zeroed(scalar, self.block.len() / stride);
-            if components == 1 {
-                lanes.bytes_mut().copy_from_slice(&self.block);
-            } else {
-                for (lane, value) in
-                    lanes.bytes_mut().chunks_exact_mut(size).zip(self.block.chunks_exact(stride))
-                {
-                    lane.copy_from_slice(&value[index * size..][..size]);
-                }
-            }
-            lanes
-        })
+    /// The bytes of the latest values.
+    pub fn take_block(&mut self) -> Vec<u8> {
+        let room = Vec::with_capacity(self.block.len());
+        std::mem::replace(&mut self.block, room)
     }
+}
+
+/// Each component of the values in a block.
+pub fn components(ty: Type, block: &[u8]) -> impl Iterator<Item = Lanes<'static>> {
+    let (scalar, count) = (ty.scalar(), ty.components());
+    (0..count).map(move |index| {
+        let mut lanes = Lanes::zeroed(scalar, block.len() / (scalar.size() * count));
+        match (count, scalar.size()) {
+            (1, _) => lanes.bytes_mut().copy_from_slice(block),
+            (_, 1) => copy_component::<1>(block, index, count, lanes.bytes_mut()),
+            (_, 2) => copy_component::<2>(block, index, count, lanes.bytes_mut()),
+            (_, 4) => copy_component::<4>(block, index, count, lanes.bytes_mut()),
+            _ => copy_component::<8>(block, index, count, lanes.bytes_mut()),
+        }
+        lanes
+    })
+}
+
+fn copy_component<const SIZE: usize>(block: &[u8], index: usize, count: usize, lanes: &mut [u8]) {
+    let values = block.as_chunks::<SIZE>().0.chunks_exact(count);
+    lanes.as_chunks_mut().0.iter_mut().zip(values).for_each(|(lane, value)| *lane = value[index]);
 }
 
 fn word(bytes: &[u8]) -> u64 {

@@ -3,15 +3,16 @@
 mod input;
 mod signature;
 
-use self::input::Input;
+use self::input::{Input, components};
 use super::group::Group;
 use super::lanes::Lanes;
+use super::threads::judge_parts;
 use super::{Cause, FileError, Options, foreign};
 use crate::array::Array;
 use crate::report::Entry;
 
 /// The cases that are read at a time.
-const BLOCK: usize = 1 << 14;
+const BLOCK: usize = 1 << 13;
 
 /// Judges arrays whose values with the same index make up a case. Operands are broadcast as in NumPy.
 /// `options` must name the opcode, and the type unless the first operand's header does.
@@ -34,19 +35,23 @@ pub fn check_arrays(
         refusal.map_or(Ok(()), |cause| Err(cause.at(array.name())))?;
     }
     let (signature, layout) = signature::choose(op, &arrays, first_result, options)?;
-    let mut group = Group::new(op, &signature, options.rules, "index", options.examples)?;
+    let empty = Group::new(op, &signature, options.rules, options.examples)?;
     let types = Vec::from_iter(signature.operands.into_iter().chain(signature.results));
     let mut inputs = Input::open_all(arrays, &types, &layout, options)?;
-    for start in (0..).step_by(BLOCK) {
+    let mut next = Some(0);
+    let read = || {
+        let Some(start) = next else { return Ok(None) };
         let count = read_block(&mut inputs, first_result, start)?;
-        let lanes = Vec::from_iter(inputs.iter().flat_map(Input::components));
-        let columns = Vec::from_iter(lanes.iter().map(Lanes::column));
-        group.judge_columns(&columns, |lane| layout.index(start + lane as u64));
-        if count < BLOCK {
-            break;
-        }
-    }
-    Ok(group.finish_alone()?)
+        next = (count == BLOCK).then_some(start + BLOCK as u64);
+        Ok(Some((start, Vec::from_iter(inputs.iter_mut().map(Input::take_block)))))
+    };
+    let judge = |group: &mut Group, (start, blocks): (u64, Vec<Vec<u8>>)| {
+        let lanes = Vec::from_iter(types.iter().zip(&blocks).flat_map(|(&ty, block)| components(ty, block)));
+        group.judge_columns(&Vec::from_iter(lanes.iter().map(Lanes::column)), |lane| start + lane as u64);
+        Ok(())
+    };
+    let group = judge_parts(read, || empty.clone(), judge)?;
+    Ok(group.finish_alone(|number| format!("index {}", layout.index(number)))?)
 }
 
 /// Reads as many values from each input as the first result has in its next block, and gives that number.

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::{fmt, str::FromStr};
 
+use crate::allowed::format::Format;
 use crate::check::Cause;
-use crate::number::{Component, Scalar, Type, Undefined, UnknownName, Value, ValueError, environment};
+use crate::check::hex::read_hex;
+use crate::number::{Component, Rounding, Scalar, Type, Undefined, UnknownName, Value, ValueError};
 
 /// How to read a value that does not start with `0x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +42,9 @@ pub fn split_prefix(text: &str) -> (Option<&str>, &str) {
 pub fn may_be_one_number(text: &str) -> bool {
     let is_grouped = |whole: &str, mark| whole.split(mark).skip(1).all(|group| group.len() == 3);
     let is_number = |whole: &str, mark, fraction: &str| {
-        let plain = format!("{}.{fraction}", whole.replace(mark, ""));
-        is_grouped(whole, mark) && !fraction.is_empty() && plain.parse::<f64>().is_ok()
+        let plain = || format!("{}.{fraction}", whole.replace(mark, ""));
+        let is_digits = fraction.bytes().all(|byte| byte.is_ascii_digit() || b"eE+-".contains(&byte));
+        is_digits && !fraction.is_empty() && is_grouped(whole, mark) && plain().parse::<f64>().is_ok()
     };
     let Some((whole, fraction)) = text.split_once(',') else { return false };
     let (grouped, rest) = text.split_once('.').unwrap_or((text, "0"));
@@ -63,49 +66,70 @@ pub fn outline(text: &str) -> Cow<'static, str> {
     .into()
 }
 
-/// Reads the components of a cell without its prefix, and hands each to `take` with its text.
+/// Reads the components of a cell, and hands each to `take` with its text. The CPU's float controls must be at their
+/// defaults.
+#[inline]
 pub fn read(
-    text: &str,
+    cell: &[u8],
     ty: Type,
     numbers: Option<Numbers>,
-    mut take: impl FnMut(&str, Component),
+    mut take: impl FnMut(&[u8], Component),
 ) -> Result<(), Cause> {
-    let mut read = |text| read_component(text, ty.scalar(), numbers).map(|component| take(text, component));
-    if ty.components() == 1 && !text.contains([',', ';']) {
-        return read(text.trim());
+    if ty.components() == 1
+        && let Some(bits) = read_usual(cell, ty.scalar(), numbers)
+    {
+        take(cell, Ok(bits));
+        return Ok(());
     }
-    let parts = text.split([',', ';']);
-    if parts.clone().count() != ty.components() {
-        let text = text.to_owned();
+    let value = &cell[memchr::memchr(b':', cell).map_or(0, |colon| colon + 1)..];
+    let ends = || memchr::memchr2_iter(b',', b';', value).chain([value.len()]);
+    if ends().count() != ty.components() {
+        let text = String::from_utf8_lossy(value).trim().to_owned();
         return Err(if may_be_one_number(&text) {
             Cause::DecimalComma(text)
         } else {
             ValueError::Components { text, ty }.into()
         });
     }
-    parts.map(str::trim).try_for_each(read)
-}
-
-/// What [`read`] makes of the most usual cells, which are one value in hexadecimal, or an f32 or f64 with a point.
-#[inline]
-pub fn read_usual(cell: &[u8], ty: Type, numbers: Option<Numbers>) -> Option<(&str, u64)> {
-    let text = str::from_utf8(cell).ok().filter(|_| ty.components() == 1)?;
-    if let Some(digits) = text.strip_prefix("0x") {
-        return Some((text, hex_bits(digits, ty.scalar())?));
-    }
-    let is_decimal = matches!(numbers, None | Some(Numbers::Decimal)) && cell.contains(&b'.');
-    let bits = environment::with_defaults(|| match ty.scalar() {
-        Scalar::F32 if is_decimal => {
-            text.parse().ok().filter(|x: &f32| x.is_finite()).map(|x| x.to_bits().into())
+    let mut start = 0;
+    for end in ends() {
+        let part = value[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
+        match read_usual(part, ty.scalar(), numbers) {
+            Some(bits) => take(part, Ok(bits)),
+            None => {
+                let text = String::from_utf8_lossy(part);
+                take(text.trim().as_bytes(), read_component(text.trim(), ty.scalar(), numbers)?);
+            }
         }
-        Scalar::F64 if is_decimal => text.parse().ok().filter(|x: &f64| x.is_finite()).map(f64::to_bits),
-        _ => None,
-    });
-    Some((text, bits?))
+    }
+    Ok(())
 }
 
-fn hex_bits(digits: &str, ty: Scalar) -> Option<u64> {
-    u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= ty.mask() && !digits.starts_with('+'))
+/// The most usual components, which leave no doubt: bits after `0x`, and a float with a point.
+#[inline]
+fn read_usual(text: &[u8], ty: Scalar, numbers: Option<Numbers>) -> Option<u64> {
+    if let Some(digits) = text.strip_prefix(b"0x") {
+        return hex_bits(digits, ty);
+    }
+    let is_decimal = matches!(numbers, None | Some(Numbers::Decimal)) && text.contains(&b'.');
+    let (format, text) = (Format::of(ty).filter(|_| is_decimal)?, str::from_utf8(text).ok()?);
+    let bits = match ty {
+        Scalar::F32 => text.parse::<f32>().ok()?.to_bits().into(),
+        Scalar::F64 => text.parse::<f64>().ok()?.to_bits(),
+        _ => {
+            // Beside a tie, the nearest f64 would round twice.
+            let nearest = text.parse().ok().filter(|nearest: &f64| nearest.abs() <= format.greatest())?;
+            let [low, high] = [1.0 - f64::EPSILON, 1.0 + f64::EPSILON]
+                .map(|factor| format.bits(nearest * factor, Rounding::Rte));
+            (low == high).then_some(low)?
+        }
+    };
+    format.is_finite(bits).then_some(bits)
+}
+
+#[inline]
+fn hex_bits(digits: &[u8], ty: Scalar) -> Option<u64> {
+    read_hex(digits).filter(|&bits| bits <= ty.mask())
 }
 
 /// An integer as spreadsheets and `numpy.savetxt` write them, `12.0` or `1.2E+01`, if no digit of it was dropped. From 2^53 up, the
@@ -125,20 +149,17 @@ pub fn decimal_bits(text: &str, ty: Scalar) -> Option<i128> {
 }
 
 fn read_component(text: &str, ty: Scalar, numbers: Option<Numbers>) -> Result<Component, Cause> {
-    if let Some(bits) = text.strip_prefix("0x").and_then(|digits| hex_bits(digits, ty)) {
-        return Ok(Ok(bits));
-    }
     if text.eq_ignore_ascii_case("undefined") {
         return Ok(Err(Undefined::Operand));
     }
-    let as_hex = hex_bits(text, ty);
+    let as_hex = hex_bits(text.as_bytes(), ty);
     let plain =
         if text.contains('\u{2212}') { text.replace('\u{2212}', "-").into() } else { Cow::from(text) };
     let plain = (!ty.is_float()).then(|| plain_integer(&plain)).flatten().map_or(plain, Cow::from);
     let as_written = Value::parse(&plain, ty.into()).map(|value| value.component(0));
     // Bits are written with all their digits. Any two digits fill a byte, so there only a zero in front tells.
     let is_full = text.len() * 4 == ty.width() as usize && (text.len() > 2 || text.starts_with('0'));
-    let is_decimal = || text.parse::<f64>().is_ok() && text.contains(|letter: char| letter.is_ascii_digit());
+    let is_decimal = || text.parse::<f64>().is_ok() && text.contains(|digit: char| digit.is_ascii_digit());
     let is_huge = |number: f64| number.abs() >= (1u64 << 53) as f64;
     match (numbers, as_hex, as_written) {
         (Some(Numbers::Bits), ..) if ty.is_float() && is_decimal() => match decimal_bits(text, ty) {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::splitter::Splitter;
+use super::splitter::{COMMENT, Splitter};
 use crate::check::lines::Lines;
 use crate::check::{Cause, FileError};
 
@@ -87,7 +87,7 @@ impl Header {
                 // A comment or a sentence may only look like a header, so the next row must bear it out.
                 Some(header) if header.is_comment || header.separator == b' ' => tentative = Some(header),
                 Some(header) => return Ok(header),
-                None if line.trim_ascii().is_empty() || line.starts_with(b"# ") => {}
+                None if line.trim_ascii().is_empty() || line.starts_with(COMMENT) => {}
                 None => {
                     if let Some(header) = tentative.take()
                         && let Some(separator) = header.separator_of(line)

@@ -8,6 +8,7 @@ use crate::allowed::format::Format;
 use crate::check::group::{Case, Group};
 use crate::check::{Cause, FileError};
 use crate::number::{Scalar, Value};
+use crate::report::Rejection;
 
 /// With this many results that no float prints as, whole numbers are bits even if nothing is rejected.
 const UNPRINTABLE: usize = 4;
@@ -16,8 +17,6 @@ const UNPRINTABLE: usize = 4;
 #[derive(Default)]
 pub struct Notation {
     by_type: [Floats; Scalar::ALL.len()],
-    /// The first results that are whole numbers which their type cannot hold, with their lines.
-    unprintable: Vec<(u64, Scalar, String)>,
 }
 
 #[derive(Default)]
@@ -25,6 +24,8 @@ struct Floats {
     /// For the operands and for the results.
     wholes: [Wholes; 2],
     precision: Precision,
+    /// The first results that are whole numbers which the type cannot hold, with their lines.
+    unprintable: Vec<(u64, String)>,
 }
 
 /// Whether some cells could all be bits in decimal.
@@ -44,35 +45,50 @@ impl Wholes {
 impl Notation {
     /// Takes note of a component that was read as `bits`.
     #[inline]
-    pub fn observe(&mut self, text: &str, ty: Scalar, bits: u64, is_result: bool, line: u64) {
+    pub fn observe(&mut self, text: &[u8], ty: Scalar, bits: u64, is_result: bool, line: u64) {
         let Some(format) = Format::of(ty) else { return };
-        let Floats { wholes, precision } = &mut self.by_type[format.ty as usize];
+        let Floats { wholes, precision, unprintable } = &mut self.by_type[format.ty as usize];
         if is_result {
-            precision.observe(text.as_bytes(), || format.ulp(format.value(bits)));
+            precision.observe(text, || format.ulp(format.value(bits)));
         }
         let wholes = &mut wholes[usize::from(is_result)];
         if wholes.has_other {
             return;
         }
-        let Some(whole) = decimal_bits(text, ty) else { return wholes.has_other = true };
+        let text = String::from_utf8_lossy(text);
+        let Some(whole) = decimal_bits(&text, ty) else { return wholes.has_other = true };
         wholes.has_large |= whole.unsigned_abs() >= 1 << (ty.width() - 3);
         // The shortest text of a large float may end in zeros where the float does not.
         let is_unprintable = whole % 10 != 0 && format.value(bits) as i128 != whole;
-        if is_result && is_unprintable && self.unprintable.len() < UNPRINTABLE {
-            self.unprintable.push((line, ty, text.to_owned()));
+        if is_result && is_unprintable && unprintable.len() < UNPRINTABLE {
+            unprintable.push((line, text.into_owned()));
+        }
+    }
+
+    /// Adds what other rows of the table show.
+    pub fn merge(&mut self, other: Self) {
+        for (own, other) in self.by_type.iter_mut().zip(other.by_type) {
+            for (own, other) in own.wholes.iter_mut().zip(other.wholes) {
+                own.has_other |= other.has_other;
+                own.has_large |= other.has_large;
+            }
+            own.precision.merge(other.precision);
+            own.unprintable.extend(other.unprintable);
+            own.unprintable.sort_by_key(|cell| cell.0);
         }
     }
 
     /// Refuses a table whose verdicts would come from its notation.
     pub fn check(&self, groups: &[Group]) -> Result<(), FileError> {
-        if let Some((line, ty, text)) =
-            self.unprintable.first().filter(|_| self.unprintable.len() == UNPRINTABLE)
-            && self.may_be_bits(*ty, true)
-        {
-            return Err(Cause::DecimalBits { text: text.clone(), ty: *ty }.on_line(*line));
+        for ty in Scalar::ALL.into_iter().filter(|&ty| self.may_be_bits(ty, true)) {
+            if let Some([(line, text), ..]) =
+                self.by_type[ty as usize].unprintable.first_chunk::<UNPRINTABLE>()
+            {
+                return Err(Cause::DecimalBits { text: text.clone(), ty }.on_line(*line));
+            }
         }
         let rejected =
-            || groups.iter().flat_map(|group| group.rejected.iter().map(move |case| (group, case)));
+            || groups.iter().flat_map(|group| group.rejected().iter().map(move |case| (group, case)));
         for sides in [[true, true], [false, true], [true, false]] {
             let verdict = |(group, case): (&Group, &Case)| {
                 let operands = self.as_bits(&case.operands, false, sides[0]);
@@ -85,7 +101,7 @@ impl Notation {
             }
         }
         rejected()
-            .find_map(|(_, case)| Some(self.lacks_digits(case)?.on_line(case.number)))
+            .find_map(|(group, case)| Some(self.lacks_digits(group, case)?.on_line(case.number)))
             .map_or(Ok(()), Err)
     }
 
@@ -109,8 +125,9 @@ impl Notation {
     }
 
     /// The cause, if the error of a rejected result is no more than printing could have added.
-    fn lacks_digits(&self, case: &Case) -> Option<Cause> {
-        let (error, result) = (case.error_ulp?.abs(), case.results[0]);
+    fn lacks_digits(&self, group: &Group, case: &Case) -> Option<Cause> {
+        let error = Rejection::new(&group.judge, &case.operands, &case.results).error_ulp?.abs();
+        let result = case.results[0];
         let (ty, format) = (result.ty().scalar(), Format::of(result.ty().scalar())?);
         let is_blurred = |&bits: &u64| {
             let value = format.value(bits);

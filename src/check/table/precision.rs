@@ -56,6 +56,20 @@ impl Precision {
         }
     }
 
+    /// Adds what other cells of the column show.
+    pub fn merge(&mut self, other: Self) {
+        self.cells += other.cells;
+        self.has_hex |= other.has_hex;
+        self.is_rounded |= other.is_rounded;
+        self.digits = self.digits.max(other.digits);
+        if other.places.count > self.places.count {
+            self.places = other.places;
+        } else if other.places.count == self.places.count {
+            self.places.cells += other.places.cells;
+            self.places.coarse_cells += other.places.coarse_cells;
+        }
+    }
+
     /// The step between the numbers that could be printed near `value`, or zero if nothing was lost.
     pub fn step(&self, value: f64) -> f64 {
         // `round` drops zeros at the end, but the shortest text of a float is seldom coarse.

@@ -1,16 +1,15 @@
 //! A table's rows as the cells of each field.
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use super::header::{Field, Header, Places, places};
-use super::splitter::Splitter;
-use crate::check::lines::Lines;
+use super::splitter::{COMMENT, Splitter};
+use crate::check::lines::Part;
 use crate::check::{Cause, FileError};
 
-/// The rows of a table, one at a time.
-pub struct Rows<R> {
-    lines: Lines<R>,
+/// The rows in a part of a table, one at a time.
+pub struct Rows {
+    pub part: Part,
     splitter: Splitter,
     places: Places,
     /// The fields that have a column.
@@ -23,20 +22,17 @@ pub struct Rows<R> {
     pub line: u64,
 }
 
-impl<R: Read> Rows<R> {
-    pub fn new(source: R) -> Result<Self, FileError> {
-        let mut lines = Lines::new(source)?;
-        let Header { names, separator, is_comment, line } = Header::find(&mut lines)?;
-        let places = places(&names).map_err(|cause| cause.on_line(line))?;
-        Ok(Self {
-            lines,
+impl Rows {
+    pub fn new(&Header { ref names, separator, is_comment, line }: &Header, places: Places) -> Self {
+        Self {
+            part: Part::default(),
             fields: Field::ALL.into_iter().filter(|&field| places[field as usize].is_some()).collect(),
             splitter: Splitter::new(separator),
             places,
             width: names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1),
             is_commented: is_comment,
             line,
-        })
+        }
     }
 
     /// Moves to the next row that is not empty, a comment or the header again, if there is one.
@@ -62,12 +58,12 @@ impl<R: Read> Rows<R> {
         self.splitter.clear();
         loop {
             if !is_open {
-                self.line = self.lines.number + 1;
+                self.line = self.part.number + 1;
             }
-            match self.lines.next()? {
+            match self.part.next() {
                 None if is_open => return Err(Cause::OpenQuote.on_line(self.line)),
                 None => return Ok(false),
-                Some(comment @ [b'#', b' ', ..]) if !is_open => {
+                Some(comment) if !is_open && comment.starts_with(COMMENT) => {
                     // Another call of `numpy.savetxt` may have added rows with other columns.
                     let header = self.is_commented.then(|| Header::parse(comment, self.line)).flatten();
                     if header.is_some_and(|header| places(&header.names).ok() != Some(self.places)) {

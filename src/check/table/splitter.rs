@@ -6,10 +6,38 @@ use std::ops::Range;
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
 use crate::check::Cause;
-use crate::check::lines::MAX_LINE;
+use crate::check::lines::{MAX_LINE, first_line};
 
 /// The most cells in a row: more than a spreadsheet has columns.
 const MAX_CELLS: usize = 1 << 15;
+
+/// The start of a line that is no row.
+pub const COMMENT: &[u8] = b"# ";
+
+/// The length of the lines up to the last that leaves no quote open. They start with a row.
+///
+/// One thread runs this over the whole table, so it looks only at the quotes.
+pub fn whole_rows(lines: &[u8], separator: u8) -> usize {
+    if memchr::memchr(b'"', lines).is_none() {
+        return lines.len();
+    }
+    let is_separator = |byte: u8| byte == separator || separator == b' ' && byte.is_ascii_whitespace();
+    let (mut start, mut whole, mut is_open) = (0, 0, false);
+    while start < lines.len() {
+        let (length, end) = first_line(&lines[start..]);
+        let line = Some(&lines[start..][..length]).filter(|line| is_open || !line.starts_with(COMMENT));
+        let (line, mut after_closing) = (line.unwrap_or_default(), 0);
+        for at in memchr::memchr_iter(b'"', line) {
+            // A quote opens only at the start of a cell, or as the second of a pair.
+            if is_open || at == after_closing || is_separator(line[at - 1]) {
+                (is_open, after_closing) = (!is_open, at + 1);
+            }
+        }
+        start += length + end;
+        whole = if is_open { whole } else { start };
+    }
+    whole
+}
 
 /// Splits a row into cells.
 pub struct Splitter {
@@ -30,7 +58,9 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(separator: u8) -> Self {
-        let reader = ReaderBuilder::new().delimiter(separator).build();
+        let mut reader = ReaderBuilder::new().delimiter(separator).build();
+        // It would drop a byte order mark from whichever row it gets first.
+        reader.read_record(b"\n", &mut [0], &mut [0]);
         Self {
             reader,
             separator,

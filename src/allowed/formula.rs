@@ -8,7 +8,7 @@ use crate::eval::walk::{Interpretation, Walk};
 use crate::formula::check::MAX_OPERANDS;
 use crate::formula::form::Form;
 use crate::formula::pattern::Bindings;
-use crate::number::{Controls, Type};
+use crate::number::{Controls, Scalar, Type};
 
 /// The lanes of a formula's value, from those of its operands laid end to end.
 pub fn run_formula<R: Interpretation>(
@@ -25,6 +25,11 @@ pub fn run_formula<R: Interpretation>(
     }
     let value = walk.formula(form, bindings, &operands);
     (0..value.ty.components()).map(|index| walk.lane(value, index)).collect()
+}
+
+/// The type of each component of values that are laid end to end.
+pub fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
+    types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()))
 }
 
 /// What the type variables of a componentwise row stand for.

@@ -29,7 +29,7 @@ pub struct Instruction {
 }
 
 /// The components of values, laid end to end.
-fn components(values: &[Value]) -> impl Iterator<Item = (Scalar, Component)> {
+fn each_component(values: &[Value]) -> impl Iterator<Item = (Scalar, Component)> {
     values.iter().flat_map(|value| value.components().map(|component| (value.ty().scalar(), component)))
 }
 
@@ -38,7 +38,7 @@ fn ranges(values: &[Value]) -> impl Iterator<Item = Range> {
     let range = |(ty, component): (Scalar, Component)| {
         component.map_or(Range::unknown(Some(Freedom::UnboundedStep)), |bits| Range::of_bits(ty, bits))
     };
-    components(values).map(range)
+    each_component(values).map(range)
 }
 
 impl Instruction {
@@ -86,7 +86,7 @@ impl Instruction {
     pub fn parts(&self, results: &[Value]) -> ArrayVec<Component, { 2 * Type::MAX_COMPONENTS }> {
         let fields = self.instance.op.row().allowed.fields.filter(|_| self.relaxed.is_none());
         let Some(ty) = fields.and_then(|form| self.instance.bindings.resolve(form.results[0])) else {
-            return components(results).map(|component| component.1).collect();
+            return each_component(results).map(|component| component.1).collect();
         };
         let field = |index| {
             results[0].component(0).map(|word| word >> (index * ty.scalar().width()) & ty.scalar().mask())
@@ -126,7 +126,7 @@ impl Instruction {
         let is_poisoned = !permissions.preserves_specials
             && !form.componentwise
             && !op.is_move()
-            && components(operands).any(is_special);
+            && each_component(operands).any(is_special);
         let finish = |set: Allowed| {
             if is_poisoned {
                 Allowed::anything(set.ty(), Freedom::Specials)
@@ -138,7 +138,7 @@ impl Instruction {
     }
 
     fn stepwise(&self, operands: &[Value], permissions: &Permissions) -> Vec<Allowed> {
-        let sets = components(operands).map(|(ty, component)| Allowed::only(ty, component));
+        let sets = each_component(operands).map(|(ty, component)| Allowed::only(ty, component));
         let mut interpretation = Sets { sets: Vec::with_capacity(8), permissions };
         interpretation.sets.extend(sets);
         if let Some(fields) = self.instance.op.row().allowed.fields {

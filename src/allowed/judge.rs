@@ -6,6 +6,7 @@ use bytemuck::NoUninit;
 
 use super::batch::Batches;
 use super::format::Format;
+use super::formula::components;
 use super::instruction::Instruction;
 use super::permissions::Permissions;
 use super::{Allowed, Freedom, Rules};
@@ -129,8 +130,7 @@ impl Judge {
     pub fn run(&mut self, operands: &[Column], results: &[Column]) -> Result<&[Verdict], ColumnError> {
         for (types, columns) in [(&self.signature().operands, operands), (&self.signature().results, results)]
         {
-            let scalars = types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()));
-            check_types(&Vec::from_iter(scalars), columns.iter().copied())?;
+            check_types(&Vec::from_iter(components(types)), columns.iter().copied())?;
         }
         let lanes = operands[0].lanes();
         if let Some(other) = operands.iter().chain(results).find(|column| column.lanes() != lanes) {

@@ -9,7 +9,7 @@ mod batch;
 #[cfg(feature = "sweep")]
 pub(crate) mod choices;
 pub(crate) mod format;
-mod formula;
+pub(crate) mod formula;
 mod instruction;
 mod judge;
 mod narrow;

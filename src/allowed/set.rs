@@ -14,7 +14,7 @@ pub enum Freedom {
     /// The result is undefined.
     #[error(transparent)]
     Undefined(#[from] Undefined),
-    /// An operand or the result may be NaN or infinite, and the declared modes owe those nothing.
+    /// An operand or the result may be NaN or infinite, and the declared modes do not preserve those.
     #[error("NaN and infinity need not be preserved under these modes")]
     Specials,
     /// An operand is outside the domain of the error bound.

@@ -1,14 +1,10 @@
 //! One component of many cases, packed as the evaluators and the judge take it.
 
+pub(crate) use crate::allowed::formula::components;
 use crate::{
     eval::{Column, fill::fill},
-    number::{Level, Scalar, Type, cpu::on_level},
+    number::{Level, Scalar, cpu::on_level},
 };
-
-/// The type of each component of these values.
-pub(crate) fn components(types: &[Type]) -> impl Iterator<Item = Scalar> + '_ {
-    types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components()))
-}
 
 /// Either the bytes of a device's buffer, or its own in words, which align any scalar.
 enum Storage<'a> {

@@ -51,19 +51,20 @@ impl<'a> Comparison<'a> {
                 types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), count(ty.components())));
             scalars.map(|ty| steps.input(ty)).collect()
         });
-        let mut plan = Self { steps, instruction, permissions, is_thorough, operands, parts };
+        let mut comparison = Self { steps, instruction, permissions, is_thorough, operands, parts };
         if let Some(ty) =
             instance.op.row().allowed.fields.and_then(|form| instance.bindings.resolve(form.results[0]))
         {
-            let (packed, width) = (plan.parts[0], ty.scalar().width());
+            let (packed, width) = (comparison.parts[0], ty.scalar().width());
             let field = |index| {
-                let shift = plan.steps.constant(plan.steps.scalar_of(packed), u64::from(index * width));
-                let lowered = plan.steps.row(Op::ShiftRightLogical, &[packed, shift]);
-                plan.steps.cast(Op::Bitcast, Lane { reasons: None, ..lowered }, ty.scalar())
+                let shift =
+                    comparison.steps.constant(comparison.steps.scalar_of(packed), u64::from(index * width));
+                let lowered = comparison.steps.row(Op::ShiftRightLogical, &[packed, shift]);
+                comparison.steps.cast(Op::Bitcast, Lane { reasons: None, ..lowered }, ty.scalar())
             };
-            plan.parts = (0..ty.components() as u32).map(field).collect();
+            comparison.parts = (0..ty.components() as u32).map(field).collect();
         }
-        plan
+        comparison
     }
 
     fn any_operand(&mut self, test: impl Fn(&mut Recorder, Lane) -> Truth) -> Truth {
@@ -107,7 +108,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Takes a legal value of a part into account. It fits only where `excluded` does not hold.
-    fn offer(&mut self, findings: &mut Findings, part: Lane, legal: Lane, excluded: Truth) {
+    fn allow(&mut self, findings: &mut Findings, part: Lane, legal: Lane, excluded: Truth) {
         let is_defined = self.steps.is_defined(legal).map(|value| Lane { value, reasons: None });
         let legal = Lane { reasons: None, ..legal };
         let (same, special) = (self.steps.same(part, legal), self.steps.is_special(legal));
@@ -133,7 +134,7 @@ impl<'a> Comparison<'a> {
         let parts = self.parts.clone();
         let find = |(part, own)| {
             let mut findings = Findings::default();
-            self.offer(&mut findings, part, own, None);
+            self.allow(&mut findings, part, own, None);
             // Another way may lead from the greatest float to infinity.
             let is_greatest = self.steps.is_class(Lane { reasons: None, ..own }, |format| {
                 [format.infinity_bits - 1, format.infinity_bits]
@@ -168,7 +169,7 @@ impl<'a> Comparison<'a> {
                             self.steps.row(Op::IEqual, &[bits, negative_zero])
                         });
                     let fits = findings[index].fits;
-                    self.offer(&mut findings[index], part, own, cancelled);
+                    self.allow(&mut findings[index], part, own, cancelled);
                     if hides_flushing && controls != permissions.flushing(rounding) {
                         findings[index].fits = fits;
                     }
@@ -176,7 +177,7 @@ impl<'a> Comparison<'a> {
             }
             for choice in facts.choices {
                 let legal = self.formula(choice, permissions.keeping(rounding))[0];
-                self.offer(&mut findings[0], self.parts[0], legal, None);
+                self.allow(&mut findings[0], self.parts[0], legal, None);
             }
         }
         findings

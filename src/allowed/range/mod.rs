@@ -9,7 +9,7 @@
 //! | `directed`, `elementary` | Arithmetic in `f64` that encloses the true value |
 //! | `real`, `members` | The primitives over ranges without error, and the rows that work on bits |
 //! | `error` | Rounding, error bounds, flushing and special values |
-//! | `any_order`, `distributed` | Sums and products that may be rearranged |
+//! | `any_order` | Sums and products that may be rearranged |
 //! | `graph`, `pass` | A row's formulas as nodes, and their evaluation |
 //! | `rule` | What one row allows |
 //! | `points` | That rule on operands that are known exactly |
@@ -18,7 +18,6 @@
 mod any_order;
 mod column;
 mod directed;
-mod distributed;
 mod elementary;
 mod error;
 mod graph;

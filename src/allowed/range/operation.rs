@@ -10,7 +10,7 @@ use super::error::Floats;
 use super::pass::Columns;
 use super::rule::Rule;
 use super::value::{Cause, Range};
-use crate::allowed::formula::run_formula;
+use crate::allowed::formula::{components, run_formula};
 use crate::allowed::permissions::Permissions;
 use crate::allowed::{Declared, Rules, Specials};
 use crate::eval::signature::{Instance, TypeArguments};
@@ -222,11 +222,9 @@ impl Operation {
         marks: u8,
     ) -> Self {
         let is_real = !permissions.in_shader;
-        let scalars = |types: &[Type]| {
-            Vec::from_iter(types.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar(), ty.components())))
-        };
-        let (mut steps, [operands, types]) =
-            (Steps::default(), [&signature.operands, &signature.results].map(|types| scalars(types)));
+        let mut steps = Steps::default();
+        let [operands, types] =
+            [&signature.operands, &signature.results].map(|types| Vec::from_iter(components(types)));
         let results =
             steps.instruction(instance, signature, is_real).into_iter().zip(types.iter().copied()).collect();
         // A negative value keeps its bits only if it is extended by its sign.

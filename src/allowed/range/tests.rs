@@ -137,6 +137,22 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
     assert!(rounds() < 8 || unbounded.is_empty(), "{unbounded:?}");
 }
 
+fn chain_bound(order: &AnyOrder, terms: impl IntoIterator<Item = Range>) -> Range {
+    let start = |term| {
+        let mut chain = Default::default();
+        order.start(&Ranges::filled(term, 1), &mut chain);
+        chain
+    };
+    let join = |a: [Ranges; 2], b: [Ranges; 2]| {
+        let mut chain = Default::default();
+        order.join(a.each_ref(), b.each_ref(), &mut chain, &mut Scratch::default());
+        chain
+    };
+    let mut bound = Ranges::default();
+    order.bound(terms.into_iter().map(start).reduce(join).unwrap().each_ref(), &mut bound, 0);
+    bound.get(0)
+}
+
 #[test]
 fn every_order_of_a_chain_is_within_its_bound() {
     let mut rng = Rng::with_seed(3);
@@ -144,21 +160,9 @@ fn every_order_of_a_chain_is_within_its_bound() {
         let (op, ty) =
             (rng.choice([Op::FAdd, Op::FMul]).unwrap(), rng.choice([Scalar::F16, Scalar::F32]).unwrap());
         let (rules, count) = (rules(&mut rng), rng.usize(1..7));
-        let (order, scratch) =
-            (AnyOrder::new(op, ty, Latitude { rules, ..Latitude::default() }), &mut Scratch::default());
+        let order = AnyOrder::new(op, ty, Latitude { rules, ..Latitude::default() });
         let terms = Vec::from_iter((0..count).map(|_| members(&mut rng, ty, round % 4 == 0)[0]));
-        let start = |&bits: &u64| {
-            let mut chain = Default::default();
-            order.start(&Ranges::filled(Range::of_bits(ty, bits), 1), &mut chain);
-            chain
-        };
-        let join = |a: [Ranges; 2], b: [Ranges; 2]| {
-            let mut chain = Default::default();
-            order.join(a.each_ref(), b.each_ref(), &mut chain, scratch);
-            chain
-        };
-        let mut bound = Ranges::default();
-        order.bound(terms.iter().map(start).reduce(join).unwrap().each_ref(), &mut bound, 0);
+        let bound = chain_bound(&order, terms.iter().map(|&bits| Range::of_bits(ty, bits)));
         for _ in 0..20 {
             let mut values = Vec::from_iter(terms.iter().map(|&bits| Value::from_bits(ty, bits)));
             while values.len() > 1 {
@@ -169,13 +173,47 @@ fn every_order_of_a_chain_is_within_its_bound() {
                 let denorm = rules.f32.denorm.unwrap_or(rng.choice(Denorm::ALL).unwrap());
                 values.push(evaluate(op, &pair, None, Controls::uniform(rounding, denorm)).unwrap()[0]);
             }
-            let (bits, bound) = (values[0].component(0).unwrap(), bound.get(0));
+            let bits = values[0].component(0).unwrap();
             assert!(
                 bound.contains(ty, bits),
                 "{op} {ty} of {terms:x?} gave {bits:x}, outside {bound:?} under {rules:?}"
             );
         }
     }
+}
+
+/// The bound on a sum whose terms a driver need not round.
+fn sum_of(ty: Scalar, rules: Rules, terms: impl IntoIterator<Item = Range>) -> Range {
+    let order = AnyOrder::new(Op::FAdd, ty, Latitude { rules, unrounded: true, ..Latitude::default() });
+    chain_bound(&order, terms)
+}
+
+#[test]
+fn a_sum_of_fused_subnormal_products_rounds_at_each_step() {
+    let declared =
+        Declared { rounding: Some(Rounding::Rte), denorm: Some(Denorm::Preserve), ..Declared::default() };
+    let (rules, half) = (Rules::from(declared), |bits| Value::from_bits(Scalar::F16, bits));
+    let latitude = Latitude { rules, unrounded: true, ..Latitude::default() };
+    let multiply = Operation::new(Op::FMul, &[Scalar::F16.into(); 2], None, latitude).unwrap();
+    // The products are by turns the least subnormal and half of it, and each half rounds the sum up to even.
+    let factors = [[0x0c00, 0x0c00], [0x0c00, 0x0800]].repeat(8);
+    let fuse = |sum, &[a, b]: &[u64; 2]| {
+        evaluate(Op::FmaKHR, &[half(a), half(b), sum], None, rules.controls()).unwrap()[0]
+    };
+    let fused = factors.iter().fold(half(0), fuse).component(0).unwrap();
+    let product = |pair: &[u64; 2]| {
+        run(&multiply, &pair.map(|bits| Ranges::filled(Range::of_bits(Scalar::F16, bits), 1)), 1)[0].get(0)
+    };
+    let bound = sum_of(Scalar::F16, rules, factors.iter().map(product));
+    assert!(fused == 16 && bound.contains(Scalar::F16, fused), "{fused} {bound:?}");
+}
+
+#[test]
+fn a_sum_that_may_be_nan_still_has_its_error() {
+    let rules = Declared { specials: Specials::Strict, ..Declared::default() }.into();
+    let terms = [Range::point(1.0).hull(Range::NAN), Range::point(1e8), Range::point(-1e8)];
+    let bound = sum_of(Scalar::F32, rules, terms);
+    assert!(bound.may_be_nan() && bound.covers(Range::point((1.0f32 + 1e8 - 1e8).into())), "{bound:?}");
 }
 
 fn on_points(op: Op, latitude: Latitude, operands: &[f32]) -> Range {

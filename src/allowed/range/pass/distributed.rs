@@ -4,17 +4,54 @@
 //! a monomial passes through one rounding for each of its factors and at most one for each other
 //! monomial. So the error is at most that many roundings of the sum of their magnitudes.
 
-use super::graph::MAX_TERMS;
-use super::value::{Cause, Range};
+use super::{Found, Pass};
 use crate::allowed::format::{Ends, Format, magnitude, power_of_two};
 use crate::allowed::permissions::{Flush, Permissions};
+use crate::allowed::range::graph::{MAX_TERMS, Node, NodeId};
+use crate::allowed::range::value::{Cause, Range};
+use crate::eval::Op;
 
 /// A quotient may be a reciprocal, which is good to 2.5 ULP, and then a product.
 const RECIPROCAL_ROUNDINGS: f64 = 2.5;
 
+impl Pass<'_> {
+    /// Adds what a node may come to with its products multiplied out or factored anew.
+    pub(super) fn with_distributed(&mut self, id: NodeId, found: Found) -> Found {
+        let Some(format) = Format::of(self.graph.nodes[id].1) else { return found };
+        self.add_any(|pass, out| {
+            out.clone_from(pass.column(found));
+            for lane in 0..out.len() {
+                let others = pass
+                    .polynomial(id, lane)
+                    .and_then(|polynomial| polynomial.range(format, pass.permissions));
+                out.set(lane, out.get(lane).hull(others.unwrap_or(Range::EMPTY)));
+            }
+        })
+    }
+
+    /// A sum, product, quotient or negation of finite values, as a polynomial in the other nodes.
+    fn polynomial(&self, id: NodeId, lane: usize) -> Option<Polynomial> {
+        let Node::Step(op, operands, _) = &self.graph.nodes[id].0 else { return None };
+        let ends = |id: NodeId| {
+            let range = self.column(self.memory.found[id][1]?).get(lane);
+            range.is_finite().then_some(range.ends())
+        };
+        let polynomial = |id| self.polynomial(id, lane).or_else(|| ends(id).map(Polynomial::of));
+        let combine = match op {
+            Op::FAdd => Polynomial::plus,
+            Op::FMul => Polynomial::times,
+            Op::FNegate => return Some(polynomial(operands[0])?.negated()),
+            Op::FDiv => return polynomial(operands[0])?.over(ends(operands[1])?),
+            _ => return None,
+        };
+        let first = polynomial(operands[0])?;
+        operands[1..].iter().try_fold(first, |total, &next| Some(combine(total, polynomial(next)?)))
+    }
+}
+
 /// What the bound needs to know of a polynomial, none of which takes multiplying it out.
 #[derive(Clone, Copy)]
-pub struct Polynomial {
+struct Polynomial {
     /// Its value at the middle of each variable's range.
     centre: f64,
     /// How far the variables' ranges may move it from there.
@@ -46,7 +83,7 @@ fn lowest_bit(value: f64) -> f64 {
 
 impl Polynomial {
     /// A variable with a finite range.
-    pub fn of(ends @ [low, high]: Ends) -> Self {
+    fn of(ends @ [low, high]: Ends) -> Self {
         let quantum = if low == high { lowest_bit(low) } else { 0.0 };
         Self {
             centre: low.midpoint(high),
@@ -61,11 +98,11 @@ impl Polynomial {
         }
     }
 
-    pub fn negated(self) -> Self {
+    fn negated(self) -> Self {
         Self { centre: -self.centre, ..self }
     }
 
-    pub fn plus(self, other: Self) -> Self {
+    fn plus(self, other: Self) -> Self {
         Self {
             centre: self.centre + other.centre,
             radius: self.radius + other.radius,
@@ -79,7 +116,7 @@ impl Polynomial {
         }
     }
 
-    pub fn times(self, other: Self) -> Self {
+    fn times(self, other: Self) -> Self {
         let spreads = |sum: Self, factor: Self| {
             sum.distributes || sum.monomials > 1.0 && factor.magnitude != factor.quantum
         };
@@ -98,14 +135,14 @@ impl Polynomial {
     }
 
     /// The quotient, unless the divisor's range holds zero.
-    pub fn over(self, [low, high]: Ends) -> Option<Self> {
+    fn over(self, [low, high]: Ends) -> Option<Self> {
         let reciprocal = Self::of([1.0 / high, 1.0 / low]);
         let reciprocal = Self { roundings: RECIPROCAL_ROUNDINGS, quantum: 0.0, ..reciprocal };
         (low > 0.0 || high < 0.0).then(|| self.times(reciprocal))
     }
 
     /// What any arrangement may give, unless regrouping short sums and products is all that can be done.
-    pub fn range(self, format: &Format, permissions: &Permissions) -> Option<Range> {
+    fn range(self, format: &Format, permissions: &Permissions) -> Option<Range> {
         if !self.distributes && self.monomials <= MAX_TERMS as f64 {
             return None;
         }

@@ -1,4 +1,4 @@
-//! What a shader declared, and how the specification is read.
+//! What a shader declared, and whose error bounds apply.
 
 use std::{fmt, str::FromStr};
 
@@ -35,7 +35,7 @@ impl FromStr for Specials {
     }
 }
 
-/// Whose reading of the error bounds applies.
+/// Whose error bounds apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standard {
     /// The specification's own.
@@ -79,7 +79,7 @@ pub struct Rules {
     pub f32: Declared,
     /// The modes of 64-bit floats.
     pub f64: Declared,
-    /// Whose reading of the error bounds applies.
+    /// Whose error bounds apply.
     pub standard: Standard,
     /// The maintenance8 feature, which defines signed remainders of negative operands.
     pub maintenance8: bool,

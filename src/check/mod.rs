@@ -32,7 +32,7 @@ pub struct Options {
     pub ty: Option<Type>,
     /// The (first) result's type.
     pub to: Option<Type>,
-    /// The declared modes, and the reading.
+    /// The declared modes, and whose error bounds apply.
     pub rules: Rules,
     /// How a table's values without `0x` are read. If absent, any doubt is an error.
     pub numbers: Option<Numbers>,

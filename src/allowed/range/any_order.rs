@@ -143,8 +143,8 @@ fn sum_error(floats: Floats, steps: f64, x: Range, weight: Range) -> Error {
     Error {
         is_zero: (weight.marks() < ANY_PLACES) & (quantum >= underflow(floats)) & has_room,
         scale: pick(steps > 1.0, weight.high, x.magnitude()),
-        // A subnormal sum is exact, and a lone one flushes with the result.
-        absolute: pick(floats.may_flush & (steps > 1.0), min(steps * underflow(floats), weight.high), 0.0),
+        // A subnormal partial sum may be flushed, or rounded if a term was not. A lone sum does so with the result.
+        absolute: pick(steps > 1.0, min(steps * underflow(floats), weight.high), 0.0),
     }
 }
 
@@ -173,11 +173,13 @@ fn widened(
     let first_order =
         pick(is_zero, 0.0, steps * unit * (1.0 + 4.0 * floats.grid.epsilon) + steps * f64::EPSILON);
     let relative = first_order.mul_add(first_order, first_order);
-    let error = pick((first_order > 0.0) & x.is_finite(), relative.mul_add(scale + absolute, absolute), 0.0);
+    let is_finite_or_nan = x.has_numbers() & !x.has_infinity();
+    let error =
+        pick((first_order > 0.0) & is_finite_or_nan, relative.mul_add(scale + absolute, absolute), 0.0);
     let may_cancel = (floats.rounding == Some(Rounding::Rtn)) & (x.low == 0.0);
     let wide = x.with_ends([pick(may_cancel, -0.0, x.low) - error, -(-x.high - error)]);
     let reach = pick(steps > 1.0, weight.high, x.magnitude()) * (1.0 + relative);
-    let may_overflow = (reach > floats.grid.greatest) & ((steps > 1.0) | (steps > 0.0) & x.is_finite());
+    let may_overflow = (reach > floats.grid.greatest) & ((steps > 1.0) | (steps > 0.0) & is_finite_or_nan);
     wide.lost_if(
         !x.is_lost() & (may_overflow | (first_order > 1.75)),
         pick(may_overflow, Cause::UNBOUNDED_STEP, Cause::UNDECIDED),

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use floatfold::allowed::{Allowed, Judge, Rules};
 use floatfold::eval::{OperandError, ParsedFormula, Variable};
-use floatfold::{Op, Scalar, Type, TypeError, Value, evaluate};
+use floatfold::{Op, Type, TypeError, Value, evaluate};
 use serde_json::json;
 
 use crate::options::{Judging, Modes};
@@ -135,15 +135,16 @@ impl Eval {
 
 /// A variable's value. A type prefix or a boolean overrides `ty`. If `ty` is a scalar, the text gives the shape.
 fn read_value(text: &str, ty: Type) -> anyhow::Result<Value> {
-    let is_boolean = |part: &str| ["true", "false"].contains(&part.trim().to_ascii_lowercase().as_str());
-    let (ty, text) = match text.split_once(':') {
-        Some((prefix, value)) => (prefix.trim().parse()?, value),
-        None if text.split(',').all(is_boolean) => (Scalar::Bool.into(), text),
-        None => (ty, text),
+    let (named, text) = match text.split_once(':') {
+        Some((prefix, value)) => (Some(prefix.trim().parse()?), value),
+        None => (None, text),
     };
-    let columns = if text.contains(',') { text.split(';').count() } else { 1 };
-    let written = Type::new(ty.scalar(), text.split([',', ';']).count() / columns, columns);
-    Ok(Value::parse(text, written.filter(|_| ty.components() == 1).unwrap_or(ty))?)
+    let ty = named.unwrap_or(ty);
+    let overrides = |written: &Type| match written.scalar() == ty.scalar() {
+        true => ty.components() == 1,
+        false => named.is_none(),
+    };
+    Ok(Value::parse(text, Type::of_text(text, ty.scalar()).filter(overrides).unwrap_or(ty))?)
 }
 
 fn set_to_json(set: &Allowed) -> serde_json::Value {

@@ -1,22 +1,17 @@
 //! Replacing files atomically, and reading files of lines with comments.
 
 mod interrupt;
+mod lines;
 mod write;
 
 pub use interrupt::clean_up_on_signals;
 #[cfg(feature = "sweep")]
 pub(crate) use interrupt::{Cleanup, is_interrupted};
+pub use lines::statements;
 pub use write::{check_writable, update, write};
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-/// The lines that are not blank, with their numbers. A comment, from `#` to the end of its line, is removed.
-pub fn statements(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-    let bare = lines.map(|line| line.split('#').next().unwrap_or(line).trim_end());
-    (1..).zip(bare).filter(|(_, line)| !line.is_empty())
-}
 
 /// Refuses a pipe, a device or a folder without opening it, which could block forever. A path that does
 /// not exist is accepted.

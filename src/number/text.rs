@@ -83,6 +83,18 @@ impl Value {
     }
 }
 
+impl Type {
+    /// The type that a value has as it is written: a vector for `1,2,3`, and a matrix for `1,2;3,4`. Its
+    /// components are booleans if all are `true` or `false`, and otherwise `scalar`.
+    pub fn of_text(text: &str, scalar: Scalar) -> Option<Self> {
+        let is_boolean =
+            |part: &str| ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(part.trim()));
+        let scalar = if text.split(',').all(is_boolean) { Scalar::Bool } else { scalar };
+        let columns = if text.contains(',') { text.split(';').count() } else { 1 };
+        Self::new(scalar, text.split([',', ';']).count() / columns, columns)
+    }
+}
+
 fn read_component(text: &str, ty: Scalar) -> Result<Component, Fault> {
     if text == "undef" {
         return Ok(Err(Undefined::Operand));

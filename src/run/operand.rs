@@ -62,16 +62,8 @@ impl Operand<'_> {
     /// The types that it may have, the likeliest first. `has_sizes` says whether its last axes may give a size.
     fn types(self, default: Scalar, has_sizes: bool) -> Vec<Type> {
         match self {
-            Self::Value(text) => {
-                let is_boolean =
-                    text.split(',').all(|part| ["true", "false"].contains(&&*part.trim().to_lowercase()));
-                let columns = text.split(';').count();
-                let rows = text.split([',', ';']).count() / columns;
-                [if is_boolean { Scalar::Bool } else { default }, Scalar::I32, Scalar::Bool]
-                    .iter()
-                    .filter_map(|&ty| Type::new(ty, rows, columns))
-                    .collect()
-            }
+            Self::Value(text) => Type::of_text(text, default)
+                .map_or(Vec::new(), |ty| vec![ty, ty.with_scalar(Scalar::I32), ty.with_scalar(Scalar::Bool)]),
             Self::Array { scalar, shape, .. } => {
                 let lengths = shape.into_iter().flatten().rev().filter(|_| has_sizes);
                 let mut lengths = lengths.map(|&length| length as usize);

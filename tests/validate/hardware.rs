@@ -65,7 +65,7 @@ fn packs_declare_the_modes_that_govern_them() {
     // lavapipe only claims these modes here, so each rule must be seen to fail.
     let mock = Mock::new(&[EVERY_MODE]);
     mock.validate("--op UnpackHalf2x16 --denorm flush --source buffer").exits(1).says("subnormals flushed");
-    mock.validate("--op PackUnorm4x8 --denorm none --source buffer")
+    mock.validate("--op PackUnorm4x8 --denorm none --relaxed false --source buffer")
         .exits(1)
         .says("FAILED PackUnorm4x8 f32x4 -> u32 round=rtz")
         .says("1 of 3 tests failed");
@@ -107,7 +107,7 @@ fn features_of_a_core_version_need_no_extension() {
 #[test]
 fn a_worker_compiles_nothing_that_its_own_device_lacks() {
     let mock = Mock::new(&[("NO_FLOAT64", "2 999")]);
-    let run = mock.validate("--op FNegate --denorm none --source buffer").exits(2);
+    let run = mock.validate("--op FNegate --denorm none --relaxed false --source buffer").exits(2);
     run.says("2 tests did not finish: once opened, the device lacks shaderFloat64")
         .says("No failure in 4 tests");
     assert!(mock.modules().iter().all(|module| !module.contains("Float64")));

@@ -84,7 +84,7 @@ fn counts_failed_tests_and_shows_deviations_and_flushes() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("page.html");
     // FMax fails at run time only, and lavapipe flushes f32.
-    let tests = "--op FMax,Log,FAdd --type f32 --round none --denorm none";
+    let tests = "--op FMax,Log,FAdd --type f32 --round none --denorm none --relaxed false";
     validate(&format!("{tests} --report '{}'", page.display())).exits(1);
     let seen = probe(
         &page,

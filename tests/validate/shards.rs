@@ -8,7 +8,7 @@ use crate::validate;
 fn merged_shards_equal_the_whole_run_also_after_an_interruption() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    let tests = "--op FDiv,Select --to f32x2 --source constant,spec --json";
+    let tests = "--op FDiv,Select --to f32x2 --relaxed false --source constant,spec --json";
     let whole = validate(&format!("{tests} --journal '{}'", path("whole").display())).exits(1).json();
     // Only the date and the command differ.
     let findings =

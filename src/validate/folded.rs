@@ -37,12 +37,14 @@ pub(super) fn stored_constants(
         reader.read(instruction)?;
         at += instruction.len();
     }
-    Ok(reader.stored)
+    reader.has_ended.then_some(reader.stored).ok_or_else(|| "it ends before its function does".to_owned())
 }
 
 #[derive(Default)]
 struct Reader {
     sees_through_moves: bool,
+    /// Whether the latest function has had its end.
+    has_ended: bool,
     scalars: FxHashMap<u32, Scalar>,
     /// The size of the scalar that each pointer type points to.
     pointees: FxHashMap<u32, usize>,
@@ -63,6 +65,7 @@ impl Reader {
     fn read(&mut self, words: Instruction<'_>) -> Result<(), String> {
         let op = words.opcode();
         match (op, words.tail(1)) {
+            (Op::Function | Op::FunctionEnd, _) => self.has_ended = op == Op::FunctionEnd,
             (Op::TypeInt | Op::TypeFloat, &[id, ..]) => {
                 self.scalars.extend(words.declared_scalar().map(|ty| (id, ty)))
             }

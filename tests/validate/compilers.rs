@@ -57,7 +57,7 @@ fn a_crash_a_hang_and_garbage_are_findings() {
     let hang = validate(&format!("{ONE_TEST} --timeout 1 -- sleep 100")).exits(1);
     hang.says("hang: no answer within 1s").says("source=constant' --timeout 1 -- sleep 100\n\n");
     validate(&format!("{ONE_TEST} -- sh -c 'kill -KILL $$'")).exits(2).says("out of memory");
-    validate(&format!("{ONE_TEST} -- head -c 28")).exits(2).says("folded nothing");
+    validate(&format!("{ONE_TEST} -- head -c 28")).exits(1).says("invalid: it ends before its function does");
     validate(&format!("{ONE_TEST} -- head -c 24")).exits(1).says("invalid: an instruction is cut short");
     validate(&format!("{ONE_TEST} -- echo hello")).exits(1).says("magic number");
 }

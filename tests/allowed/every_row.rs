@@ -174,6 +174,30 @@ fn batches_agree_with_single_cases() {
     assert_eq!(rejected.take(), bounded.collect(), "each other row rejects some result");
 }
 
+/// The few cases that are in doubt are gathered from many blocks, and tested again together.
+#[test]
+fn long_batches_agree_where_few_results_are_wrong() {
+    let (mut rng, mut seen) = (Rng::with_seed(11), std::collections::BTreeSet::new());
+    for (op, ty) in [(Op::Tanh, "f16"), (Op::FDiv, "f64"), (Op::Fma, "f32x2"), (Op::Reflect, "f32x2")] {
+        let (rules, arity) = (Rules::default(), op.signatures()[0].operands.len());
+        let types = vec![ty.parse().unwrap(); arity];
+        let mut judge = Judge::new(op, &types, None, rules).unwrap();
+        let case = |_| {
+            let (operands, offset) = (operands(&mut rng, &types), [0, 0, 0, 1, 3, 1 << 9][rng.usize(..6)]);
+            let own = own(&judge, rules, &operands)[0];
+            let moved =
+                Value::from_fn(own.ty(), |index| own.component(index).map(|bits| bits.wrapping_add(offset)));
+            [operands, vec![moved]]
+        };
+        let cases = Vec::from_iter((0..300).map(case));
+        let alone = Vec::from_iter(cases.iter().map(|[operands, results]| judge.verdict(operands, results)));
+        let repeated = Vec::from_iter(cases.iter().cycle().take(15 * cases.len()).cloned());
+        assert!(in_batch(&mut judge, &repeated) == alone.repeat(15), "{op}");
+        seen.extend(alone);
+    }
+    assert_eq!(seen.len(), 5, "{seen:?}");
+}
+
 /// A block of neighbouring operands is first tried as a whole, from its true values and the hull of its operands.
 #[test]
 fn batches_agree_on_neighbouring_operands() {
@@ -186,8 +210,11 @@ fn batches_agree_on_neighbouring_operands() {
             let mut judge = Judge::new(op, &vec![ty.into(); arity], None, rules).unwrap();
             let (starts, offset) = ([(); 2].map(|()| scalar(&mut rng, ty, round % 3 == 0)), rng.i64(-3..4));
             let case = |lane: u64| {
+                let sign = if round % 4 == 3 { (lane & 1) << (ty.width() - 1) } else { 0 };
                 let operands = Vec::from_iter(
-                    [starts[0] + lane, starts[1]][..arity].iter().map(|&bits| Value::from_bits(ty, bits)),
+                    [(starts[0] + lane) ^ sign, starts[1]][..arity]
+                        .iter()
+                        .map(|&bits| Value::from_bits(ty, bits)),
                 );
                 let bits = own(&judge, rules, &operands)[0].component(0).unwrap();
                 // Only a block with nothing wrong in it is settled so, and one result alone is off.

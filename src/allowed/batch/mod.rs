@@ -7,6 +7,7 @@
 mod logic;
 mod ranges;
 mod reference;
+mod selection;
 mod shortcut;
 
 use ranges::OnRanges;

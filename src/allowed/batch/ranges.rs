@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable as pick;
 
+use super::component;
+use super::selection::Selection;
 use super::shortcut::Shortcut;
-use super::{bytes, component};
 use crate::allowed::instruction::Instruction;
 use crate::allowed::judge::Evidence;
 use crate::allowed::permissions::Permissions;
@@ -13,6 +14,9 @@ use crate::eval::Column;
 
 /// The lanes that are judged at a time, so that the columns in use stay in the nearest cache.
 const BLOCK: usize = 256;
+
+/// The lanes whose doubtful cases are tested again together.
+const SPAN: usize = 16 * BLOCK;
 
 /// What is known of a lane, as bits that each component, and each way to read the operands, may add to.
 const FITS: u64 = 1;
@@ -33,6 +37,17 @@ pub struct OnRanges {
     /// What is known of each component of the result.
     components: Vec<[u64; BLOCK]>,
     shortcut: Option<Shortcut>,
+    /// The lanes that seem to be deviations, and those that seem to be rejected.
+    doubts: [Doubts; 2],
+    gathered: Vec<u64>,
+}
+
+/// Lanes whose verdict is another if they fit other permissions.
+#[derive(Clone, Default)]
+struct Doubts {
+    lanes: Vec<usize>,
+    /// That other verdict for each.
+    excused: Vec<Verdict>,
 }
 
 #[derive(Clone)]
@@ -58,7 +73,14 @@ impl OnRanges {
         } else {
             None
         };
-        Some(Self { shortcut, source, values: Vec::new(), components: vec![[0; BLOCK]; outputs] })
+        Some(Self {
+            shortcut,
+            source,
+            values: Vec::new(),
+            components: vec![[0; BLOCK]; outputs],
+            doubts: Default::default(),
+            gathered: Vec::new(),
+        })
     }
 
     pub fn run(
@@ -74,73 +96,101 @@ impl OnRanges {
             ),
             _ => vec![columns.to_vec()],
         };
-        let (lenient, strict, preserves_specials) =
-            (permissions.lenient(), permissions.strict(), permissions.preserves_specials);
-        let is_relaxed_tolerance = instruction.is_open(&lenient);
         if let Some(shortcut) = &mut self.shortcut {
             shortcut.prepare(columns, BLOCK);
         }
-        for (start, codes) in (0..).step_by(BLOCK).zip(codes.chunks_mut(BLOCK)) {
-            if let (Some(shortcut), Source::Rule(rule, points)) = (&mut self.shortcut, &mut self.source)
-                && let Some(verdict) =
-                    shortcut.verdict(rule, points, permissions, columns, start..start + codes.len())
-            {
-                codes.fill(verdict as u8);
-                continue;
-            }
-            let block = (&groups[..], start, codes.len());
-            let cases = self.test(block, permissions);
-            let judge = lane!(|case: u64| {
-                let [misses, is_bound, is_voided, is_unusual] =
-                    [case & MISSES, case & BOUND, case & VOIDED, case & UNUSUAL];
-                let evidence = Evidence {
-                    fits: misses == 0,
-                    is_free: is_bound == 0,
-                    is_voided: is_voided != 0,
-                    is_ordinary: is_unusual == 0,
-                };
-                evidence.verdict(preserves_specials) as u8
-            });
-            let (first, found) = (&mut *codes, &cases);
-            in_simd(lane!(|| first.iter_mut().zip(found).for_each(|(code, &case)| *code = judge(case))));
-
-            for (doubt, permissions) in
-                [(Verdict::Deviation as u8, &strict), (Verdict::Rejected as u8, &lenient)]
-            {
-                // Other arrangements of a formula take long to bound, and few results need them.
-                for distributes in [false, true] {
-                    if !codes.contains(&doubt) {
-                        break;
-                    }
-                    let again = if is_relaxed_tolerance {
-                        [0; BLOCK]
-                    } else {
-                        self.test(block, &permissions.distributing(distributes))
-                    };
-                    let (codes, cases, again) = (&mut *codes, &cases, &again);
-                    in_simd(lane!(|| {
-                        for ((code, case), again) in codes.iter_mut().zip(cases).zip(again) {
-                            let legal = pick(case & BOUND == 0, Verdict::Unconstrained, Verdict::Allowed);
-                            let excused = pick(doubt == Verdict::Rejected as u8, Verdict::Undecided, legal);
-                            *code = pick((*code == doubt) & (again & MISSES == 0), excused as u8, *code);
-                        }
-                    }));
+        let [strict, lenient] = [permissions.strict(), permissions.lenient()];
+        for span in (0..codes.len()).step_by(SPAN) {
+            for start in (span..codes.len().min(span + SPAN)).step_by(BLOCK) {
+                let lanes = start..codes.len().min(start + BLOCK);
+                if let (Some(shortcut), Source::Rule(rule, points)) = (&mut self.shortcut, &mut self.source)
+                    && let Some(verdict) = shortcut.verdict(rule, points, permissions, columns, lanes.clone())
+                {
+                    codes[lanes].fill(verdict as u8);
+                } else {
+                    self.judge_block(&groups, permissions, start, &mut codes[lanes]);
                 }
             }
+            let mut doubts = std::mem::take(&mut self.doubts);
+            for (doubts, permissions) in doubts.iter_mut().zip([&strict, &lenient]) {
+                if instruction.is_open(permissions) {
+                    doubts.excuse(codes, |_| true);
+                }
+                self.test_again(&groups, doubts, &permissions.distributing(false), codes);
+                // Other arrangements of a formula take long to bound, and few results need them.
+                if matches!(&self.source, Source::Rule(rule, _) if rule.may_be_distributed()) {
+                    self.test_again(&groups, doubts, permissions, codes);
+                }
+                doubts.lanes.clear();
+                doubts.excused.clear();
+            }
+            self.doubts = doubts;
         }
     }
 
-    /// What is known of each case in a block. Each group has the columns of operands, and then of their results.
-    fn test(
+    /// Gives each lane from `start` its verdict under the declared modes, and notes those that are in doubt.
+    fn judge_block(
         &mut self,
-        (groups, start, lanes): (&[Vec<Column>], usize, usize),
+        groups: &[Vec<Column>],
         permissions: &Permissions,
-    ) -> [u64; BLOCK] {
+        start: usize,
+        codes: &mut [u8],
+    ) {
+        let cases = &self.test(groups, Selection::Run(start, codes.len()), permissions);
+        let evidence = lane!(|case: u64| Evidence {
+            fits: case & MISSES == 0,
+            is_free: case & BOUND == 0,
+            is_voided: case & VOIDED != 0,
+            is_ordinary: case & UNUSUAL == 0,
+        });
+        let (preserves_specials, verdicts) = (permissions.preserves_specials, &mut *codes);
+        in_simd(lane!(|| {
+            for (code, &case) in verdicts.iter_mut().zip(cases) {
+                *code = evidence(case).verdict(preserves_specials) as u8;
+            }
+        }));
+        for (doubts, doubt) in self.doubts.iter_mut().zip([Verdict::Deviation, Verdict::Rejected]) {
+            let first = doubts.lanes.len();
+            if codes.contains(&(doubt as u8)) {
+                // Writing every lane and counting only some takes no branch.
+                doubts.lanes.resize(first + codes.len(), 0);
+                let mut count = first;
+                for (lane, &code) in (start..).zip(&*codes) {
+                    doubts.lanes[count] = lane;
+                    count += usize::from(code == doubt as u8);
+                }
+                doubts.lanes.truncate(count);
+            }
+            doubts.excused.extend(doubts.lanes[first..].iter().map(|lane| match doubt {
+                Verdict::Rejected => Verdict::Undecided,
+                _ => evidence(cases[lane - start]).if_legal(),
+            }));
+        }
+    }
+
+    /// Excuses the lanes that fit these permissions.
+    fn test_again(
+        &mut self,
+        groups: &[Vec<Column>],
+        doubts: &mut Doubts,
+        permissions: &Permissions,
+        codes: &mut [u8],
+    ) {
+        let mut fits = Vec::with_capacity(doubts.lanes.len());
+        for lanes in doubts.lanes.chunks(BLOCK) {
+            let cases = self.test(groups, Selection::of(lanes), permissions);
+            fits.extend(cases[..lanes.len()].iter().map(|case| case & MISSES == 0));
+        }
+        doubts.excuse(codes, |index| fits[index]);
+    }
+
+    /// What is known of each case in a block. Each group has the columns of operands, and then of their results.
+    fn test(&mut self, groups: &[Vec<Column>], lanes: Selection, permissions: &Permissions) -> [u64; BLOCK] {
         let (mut cases, outputs) = ([0; BLOCK], self.components.len() / groups.len());
         for columns in groups {
             self.values.resize_with(columns.len(), Ranges::default);
             for (values, column) in self.values.iter_mut().zip(columns) {
-                values.load(column.ty(), bytes(column, start, lanes));
+                values.load(column.ty(), lanes.bytes(column, &mut self.gathered));
             }
             let (operands, results) = self.values.split_at(columns.len() - outputs);
             let (operands, components) = (Vec::from_iter(operands), &mut self.components[..outputs]);
@@ -192,6 +242,21 @@ impl OnRanges {
             }));
         }
         cases
+    }
+}
+
+impl Doubts {
+    /// Gives some lanes their other verdict, and keeps the rest.
+    fn excuse(&mut self, codes: &mut [u8], fits: impl Fn(usize) -> bool) {
+        let mut count = 0;
+        for index in 0..self.lanes.len() {
+            let (lane, excused) = (self.lanes[index], self.excused[index]);
+            codes[lane] = pick(fits(index), excused as u8, codes[lane]);
+            (self.lanes[count], self.excused[count]) = (lane, excused);
+            count += usize::from(!fits(index));
+        }
+        self.lanes.truncate(count);
+        self.excused.truncate(count);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Settles a block of scalar cases from their true values alone, as in most of an exhaustive run.
 //!
 //! Two facts about every rule make that possible. A result within the least error of the true value is allowed. And
-//! if a rule has a bound over the hull of a block's operands, it has one in each lane.
+//! if a rule has a bound over the hull of a block's operands, for each of their signs, it has one in each lane.
 
+use std::hint::select_unpredictable as pick;
 use std::ops;
 
 use super::bytes;
@@ -21,7 +22,8 @@ pub struct Shortcut {
     bounds: Option<Bounds>,
     over_ranges: Operation,
     scratch: Scratch,
-    /// For each operand, a lane for each block with the hull of its values, or with NaN unless all are normal.
+    /// For each operand, a lane for each block and choice of the operands' signs. It has the hull of the magnitudes
+    /// with that sign, or NaN unless all are normal.
     hulls: Vec<Ranges>,
     /// What the row allows over those.
     allowed: [Ranges; 1],
@@ -56,19 +58,26 @@ impl Shortcut {
     /// Applies the rule to the hull of each block.
     pub fn prepare(&mut self, columns: &[Column], block: usize) {
         let (format, lanes) = (self.format, columns[0].lanes());
+        let choices = 1 << self.hulls.len();
         self.block = block;
-        for (hulls, column) in self.hulls.iter_mut().zip(columns) {
-            hulls.resize(lanes.div_ceil(block));
+        for (operand, (hulls, column)) in self.hulls.iter_mut().zip(columns).enumerate() {
+            hulls.resize(lanes.div_ceil(block) * choices);
             for (index, bytes) in column.bytes().chunks(block * format.ty.size()).enumerate() {
-                let ends = match format.ty.size() {
+                let ([least, greatest], signs) = match format.ty.size() {
                     2 => extremes::<u16>(bytes),
                     4 => extremes::<u32>(bytes),
                     _ => extremes::<u64>(bytes),
                 };
-                let is_normal =
-                    ends.iter().all(|&bits| format.is_normal(bits)) && ends[0] ^ ends[1] < format.sign_bit;
-                let [a, b] = ends.map(|bits| Range::of_bits(format.ty, bits));
-                hulls.set(index, if is_normal { a.hull(b) } else { Range::NAN });
+                let is_normal = format.is_normal(least) && format.is_normal(greatest);
+                let hull = if is_normal {
+                    Range::between(format.value(least), format.value(greatest))
+                } else {
+                    Range::NAN
+                };
+                for choice in 0..choices {
+                    let is_negative = signs[choice >> operand & 1];
+                    hulls.set(index * choices + choice, if is_negative { hull.negated() } else { hull });
+                }
             }
         }
         self.over_ranges.run(&Vec::from_iter(&self.hulls), &mut self.allowed, 0, &mut self.scratch);
@@ -83,8 +92,9 @@ impl Shortcut {
         columns: &[Column],
         lanes: ops::Range<usize>,
     ) -> Option<Verdict> {
-        let (index, floats, bounds) = (lanes.start / self.block, self.floats, self.bounds);
-        let is_bounded = self.allowed[0].get(index).is_finite();
+        let (choices, floats, bounds) = (1 << self.hulls.len(), self.floats, self.bounds);
+        let index = lanes.start / self.block * choices;
+        let is_bounded = (index..index + choices).all(|index| self.allowed[0].get(index).is_finite());
         let first = columns[columns.len() - 1].word(lanes.start);
         let may_be_poison = !permissions.preserves_specials && self.format.is_nan(first);
         if !(is_bounded || may_be_poison) || !self.hulls.iter().all(|hulls| hulls.get(index).is_finite()) {
@@ -103,8 +113,9 @@ impl Shortcut {
         let ulps = if floats.rounding.is_none() { 1.0 } else { 0.0 };
         let is_near = lane!(|[exact, result]: [Range; 2]| {
             let magnitude = exact.least_magnitude();
-            let error = bounds
-                .map_or(ulps * floats.grid.ulp(magnitude), lane!(|bounds| bounds.least_error(magnitude)));
+            // Just above a power of two, more than one float below is less than an ULP away.
+            let rounding = ulps * floats.grid.ulp(pick(result.low.abs() < magnitude, result.low, magnitude));
+            let error = bounds.map_or(rounding, lane!(|bounds| bounds.least_error(magnitude)));
             let is_within = (result.low - exact.low < error) & (exact.high - result.low < error);
             floats.is_ordinary(result) & is_within & !exact.has_zero()
         });
@@ -112,13 +123,16 @@ impl Shortcut {
     }
 }
 
-/// The least and the greatest bits.
-fn extremes<B: Int + bytemuck::Pod>(bytes: &[u8]) -> [u64; 2] {
-    let values: &[B] = bytemuck::cast_slice(bytes);
-    let (least, greatest) = in_simd(lane!(|| {
-        values
-            .iter()
-            .fold((values[0], values[0]), |(least, greatest), &value| (least.min(value), greatest.max(value)))
+/// The bits of the least and the greatest magnitude, whether all values are negative, and whether any is.
+fn extremes<B: Int + bytemuck::Pod>(bytes: &[u8]) -> ([u64; 2], [bool; 2]) {
+    let (values, magnitude): (&[B], _) = (bytemuck::cast_slice(bytes), !B::zero() >> 1);
+    let [least, greatest, all, any] = in_simd(lane!(|| {
+        let (mut least, mut greatest, mut all, mut any) = (magnitude, B::zero(), !B::zero(), B::zero());
+        for &value in values {
+            (least, greatest) = (least.min(value & magnitude), greatest.max(value & magnitude));
+            (all, any) = (all & value, any | value);
+        }
+        [least, greatest, all, any]
     }));
-    [least.word(), greatest.word()]
+    ([least.word(), greatest.word()], [all > magnitude, any > magnitude])
 }

@@ -4,54 +4,85 @@
 //! a monomial passes through one rounding for each of its factors and at most one for each other
 //! monomial. So the error is at most that many roundings of the sum of their magnitudes.
 
+use std::rc::Rc;
+
+use arrayvec::ArrayVec;
+
 use super::{Found, Pass};
 use crate::allowed::format::{Ends, Format, magnitude, power_of_two};
 use crate::allowed::permissions::{Flush, Permissions};
-use crate::allowed::range::graph::{MAX_TERMS, Node, NodeId};
+use crate::allowed::range::graph::{Graph, MAX_TERMS, Node, NodeId};
 use crate::allowed::range::value::{Cause, Range};
 use crate::eval::Op;
 
 /// A quotient may be a reciprocal, which is good to 2.5 ULP, and then a product.
 const RECIPROCAL_ROUNDINGS: f64 = 2.5;
 
+/// For each lane, a node as a polynomial in the nodes that are not arithmetic, if those are finite.
+pub(super) type Polynomials = Rc<[Option<Polynomial>]>;
+
+/// Which nodes may have an arrangement that regrouping short sums and products does not reach.
+pub fn distributable(graph: &Graph) -> Vec<bool> {
+    // No values make a polynomial more general than those of unknown variables do.
+    let (variable, mut polynomials) = ([1.5, 2.5], Vec::<Polynomial>::new());
+    for (node, _) in &graph.nodes {
+        let polynomial = match node {
+            Node::Step(op, operands, _) => {
+                Polynomial::of_step(*op, operands.iter().map(|&id| Some(polynomials[id])), || Some(variable))
+            }
+            _ => None,
+        };
+        polynomials.push(polynomial.unwrap_or(Polynomial::of(variable)));
+    }
+    polynomials.into_iter().map(Polynomial::has_other_forms).collect()
+}
+
 impl Pass<'_> {
     /// Adds what a node may come to with its products multiplied out or factored anew.
     pub(super) fn with_distributed(&mut self, id: NodeId, found: Found) -> Found {
         let Some(format) = Format::of(self.graph.nodes[id].1) else { return found };
+        let polynomials = self.polynomials(id);
         self.add_any(|pass, out| {
             out.clone_from(pass.column(found));
-            for lane in 0..out.len() {
-                let others = pass
-                    .polynomial(id, lane)
-                    .and_then(|polynomial| polynomial.range(format, pass.permissions));
-                out.set(lane, out.get(lane).hull(others.unwrap_or(Range::EMPTY)));
+            for (lane, polynomial) in polynomials.iter().enumerate() {
+                if let Some(others) =
+                    polynomial.and_then(|polynomial| polynomial.range(format, pass.permissions))
+                {
+                    out.set(lane, out.get(lane).hull(others));
+                }
             }
         })
     }
 
-    /// A sum, product, quotient or negation of finite values, as a polynomial in the other nodes.
-    fn polynomial(&self, id: NodeId, lane: usize) -> Option<Polynomial> {
-        let Node::Step(op, operands, _) = &self.graph.nodes[id].0 else { return None };
-        let ends = |id: NodeId| {
-            let range = self.column(self.memory.found[id][1]?).get(lane);
-            range.is_finite().then_some(range.ends())
+    /// The polynomials of a step whose operands are evaluated. A node that is not arithmetic has none.
+    fn polynomials(&mut self, id: NodeId) -> Polynomials {
+        let (graph, lanes) = (self.graph, 0..self.inputs[0].len());
+        let Node::Step(op @ (Op::FAdd | Op::FMul | Op::FDiv | Op::FNegate), operands, _) = &graph.nodes[id].0
+        else {
+            return Rc::default();
         };
-        let polynomial = |id| self.polynomial(id, lane).or_else(|| ends(id).map(Polynomial::of));
-        let combine = match op {
-            Op::FAdd => Polynomial::plus,
-            Op::FMul => Polynomial::times,
-            Op::FNegate => return Some(polynomial(operands[0])?.negated()),
-            Op::FDiv => return polynomial(operands[0])?.over(ends(operands[1])?),
-            _ => return None,
-        };
-        let first = polynomial(operands[0])?;
-        operands[1..].iter().try_fold(first, |total, &next| Some(combine(total, polynomial(next)?)))
+        if let Some(known) = self.polynomials.get(&id) {
+            return known.clone();
+        }
+        let inner = ArrayVec::<_, MAX_TERMS>::from_iter(operands.iter().map(|&id| self.polynomials(id)));
+        let found = self.each(operands, true);
+        let columns = self.columns(&found);
+        let polynomials = Polynomials::from_iter(lanes.map(|lane| {
+            let ends =
+                |at: usize| Some(columns[at].get(lane)).filter(|range| range.is_finite()).map(Range::ends);
+            let operand =
+                |at: usize| inner[at].get(lane).copied().flatten().or_else(|| ends(at).map(Polynomial::of));
+            Polynomial::of_step(*op, (0..operands.len()).map(operand), || ends(1))
+        }));
+        drop(columns);
+        self.polynomials.insert(id, polynomials.clone());
+        polynomials
     }
 }
 
 /// What the bound needs to know of a polynomial, none of which takes multiplying it out.
 #[derive(Clone, Copy)]
-struct Polynomial {
+pub(super) struct Polynomial {
     /// Its value at the middle of each variable's range.
     centre: f64,
     /// How far the variables' ranges may move it from there.
@@ -98,6 +129,27 @@ impl Polynomial {
         }
     }
 
+    /// A sum, product, quotient or negation. A quotient needs only its divisor's range.
+    fn of_step(
+        op: Op,
+        mut operands: impl Iterator<Item = Option<Self>>,
+        divisor: impl FnOnce() -> Option<Ends>,
+    ) -> Option<Self> {
+        let first = operands.next()??;
+        match op {
+            Op::FAdd => operands.try_fold(first, |total, next| Some(total.plus(next?))),
+            Op::FMul => operands.try_fold(first, |total, next| Some(total.times(next?))),
+            Op::FNegate => Some(first.negated()),
+            Op::FDiv => first.over(divisor()?),
+            _ => None,
+        }
+    }
+
+    /// Whether more can be done with it than regrouping short sums and products.
+    fn has_other_forms(self) -> bool {
+        self.distributes || self.monomials > MAX_TERMS as f64
+    }
+
     fn negated(self) -> Self {
         Self { centre: -self.centre, ..self }
     }
@@ -141,9 +193,9 @@ impl Polynomial {
         (low > 0.0 || high < 0.0).then(|| self.times(reciprocal))
     }
 
-    /// What any arrangement may give, unless regrouping short sums and products is all that can be done.
+    /// What any arrangement may give, if it has other forms.
     fn range(self, format: &Format, permissions: &Permissions) -> Option<Range> {
-        if !self.distributes && self.monomials <= MAX_TERMS as f64 {
+        if !self.has_other_forms() {
             return None;
         }
         let may_flush = permissions.flush(format.ty) != Flush::Never;

@@ -8,8 +8,11 @@ use std::cell::Cell;
 use std::mem::take;
 
 use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::distributed::Polynomials;
+pub use self::distributed::distributable;
 use super::column::{Ranges, lane};
 use super::directed::Grid;
 use super::error::Floats;
@@ -48,11 +51,11 @@ pub struct Columns {
 
 /// How the steps of a formula err.
 #[derive(Clone, Copy, Default)]
-pub struct Errors {
+pub struct Errors<'a> {
     /// Each step errs as far to both sides, so the result needs no mirroring.
     pub are_symmetric: bool,
-    /// The formula's products may be multiplied out or factored anew.
-    pub distribute: bool,
+    /// For each node, whether its products may be multiplied out or factored anew. It is empty if none may.
+    pub distribute: &'a [bool],
 }
 
 /// One evaluation of a graph.
@@ -60,10 +63,11 @@ pub struct Pass<'a> {
     graph: &'a Graph,
     inputs: &'a [&'a Ranges],
     permissions: &'a Permissions,
-    errors: Errors,
+    errors: Errors<'a>,
     memory: &'a mut Columns,
     used: usize,
     spare: Cell<Ranges>,
+    polynomials: FxHashMap<NodeId, Polynomials>,
 }
 
 impl Drop for Pass<'_> {
@@ -77,12 +81,21 @@ impl<'a> Pass<'a> {
         graph: &'a Graph,
         inputs: &'a [&'a Ranges],
         permissions: &'a Permissions,
-        errors: Errors,
+        errors: Errors<'a>,
         memory: &'a mut Columns,
     ) -> Self {
         memory.found.clear();
         memory.found.resize(graph.nodes.len(), [None; 2]);
-        Self { graph, inputs, permissions, errors, spare: take(&mut memory.spare).into(), memory, used: 0 }
+        Self {
+            graph,
+            inputs,
+            permissions,
+            errors,
+            spare: take(&mut memory.spare).into(),
+            memory,
+            used: 0,
+            polynomials: FxHashMap::default(),
+        }
     }
 
     pub fn column(&self, found: Found) -> &Ranges {
@@ -217,7 +230,11 @@ impl<'a> Pass<'a> {
             Node::Step(_, _, value) if !with_errors => self.exact(value),
             Node::Step(op, ref operands, value) => {
                 let found = self.step(op, operands, value, ty);
-                if self.errors.distribute { self.with_distributed(id, found) } else { found }
+                if self.errors.distribute.get(id) == Some(&true) {
+                    self.with_distributed(id, found)
+                } else {
+                    found
+                }
             }
             Node::Select([condition, a, b]) => {
                 let arms =

@@ -6,7 +6,7 @@ use super::column::{Ranges, lane};
 use super::directed::{max, min};
 use super::error::Floats;
 use super::graph::{Calls, Graph, MAX_TERMS, Node, NodeId};
-use super::pass::{Columns, Errors, Pass};
+use super::pass::{Columns, Errors, Pass, distributable};
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
 use crate::allowed::formula::{components, scalar_bindings};
@@ -49,9 +49,8 @@ pub struct Rule {
     maintenance8: Option<NodeId>,
     /// Whether its formulas only add, subtract and multiply.
     is_polynomial: bool,
-    /// Whether the row lists one formula only, and so leaves out those with products multiplied out, or has sums too
-    /// long to regroup in every way.
-    has_unlisted_forms: bool,
+    /// For each node, whether it has forms that the row's formulas leave out.
+    distributable: Vec<bool>,
 }
 
 fn calls(form: &Form, test: impl Fn(Callee) -> bool) -> bool {
@@ -76,18 +75,21 @@ impl Rule {
             disputed: None,
             maintenance8: None,
             is_polynomial: false,
-            has_unlisted_forms: false,
+            distributable: Vec::new(),
         };
         (rule, inputs)
     }
 
-    fn note_formulas(&mut self, forms: &[Form]) {
+    /// A list of several formulas has every way to multiply them out, but a long sum is not regrouped in every way.
+    fn note_formulas(&mut self, forms: &[Form], has_long_sums: bool) {
         let is_arithmetic = |(node, _): &(Node, _)| match node {
             Node::Step(op, ..) => matches!(op, Op::FAdd | Op::FMul | Op::FNegate),
             _ => true,
         };
         self.is_polynomial = self.graph.nodes.iter().all(is_arithmetic);
-        self.has_unlisted_forms |= forms.len() == 1;
+        if forms.len() == 1 || has_long_sums {
+            self.distributable = distributable(&self.graph);
+        }
     }
 
     /// The result with this index of a componentwise row.
@@ -113,7 +115,7 @@ impl Rule {
         rule.choices = accuracy.choices.iter().map(&mut formula).collect();
         [rule.special, rule.disputed, rule.maintenance8] =
             [accuracy.special, accuracy.disputed, accuracy.maintenance8].map(|form| form.map(&mut formula));
-        rule.note_formulas(accuracy.inherits);
+        rule.note_formulas(accuracy.inherits, false);
         rule
     }
 
@@ -132,13 +134,17 @@ impl Rule {
         }
         let output = |(certain, in_doubt)| Output { function: None, formulas: Some([certain, in_doubt]) };
         rule.outputs.extend(certain.into_iter().zip(in_doubt).map(output));
-        rule.has_unlisted_forms = signature.operands.iter().any(|ty| ty.rows() > MAX_TERMS);
-        rule.note_formulas(forms);
+        rule.note_formulas(forms, signature.operands.iter().any(|ty| ty.rows() > MAX_TERMS));
         rule
     }
 
     pub fn outputs(&self) -> usize {
         self.outputs.len()
+    }
+
+    /// Whether it may allow more if products are multiplied out.
+    pub fn may_be_distributed(&self) -> bool {
+        self.distributable.contains(&true)
     }
 
     pub fn is_componentwise(&self) -> bool {
@@ -208,7 +214,7 @@ impl Rule {
         }
         let errors = Errors {
             are_symmetric: permissions.in_shader && self.is_polynomial,
-            distribute: permissions.distributes && self.has_unlisted_forms,
+            distribute: if permissions.distributes { &self.distributable } else { &[] },
         };
         let mut pass = Pass::new(&self.graph, inputs, permissions, errors, memory);
         let mut is_settled = true;

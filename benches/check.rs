@@ -1,13 +1,13 @@
-//! What judging costs on one core, and `floatfold check` beside Berkeley's `testfloat_ver`.
+//! What judging costs in CPU time, and `floatfold check` beside Berkeley's `testfloat_ver`.
 //!
-//! Needs `testfloat_gen` and `testfloat_ver` on the PATH. Times are the least of a few rounds.
+//! The last part needs `testfloat_gen` and `testfloat_ver` on the PATH. Times are the least of a few rounds.
 
 #[path = "fold/process.rs"]
 mod process;
 
 use std::fs::File;
 use std::hint::black_box;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -22,22 +22,20 @@ const BLOCK: usize = 1 << 12;
 const BLOCKS: usize = 64;
 
 /// Judges floatfold's own results with `offset` added to their bits, as a stand-in for a driver's. The operands are
-/// consecutive for scalars of one or two, and else random between -1 and 1.
-fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64) {
+/// consecutive, or else random f32 between -1 and 1.
+fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64, is_consecutive: bool) {
     let ty = Type::new(E::TYPE, rows, 1).unwrap();
     let signature = op.signatures().into_iter().find(|signature| signature.operands[0] == ty).unwrap();
     let mut judge = Judge::new(op, &signature.operands, None, rules).unwrap();
     let mut batch = Batch::new(op, &signature.operands, None, rules.controls()).unwrap();
     let (mut rng, mut seconds, mut tally) = (fastrand::Rng::with_seed(1), 0.0, Tally::default());
     let inputs: usize = signature.operands.iter().map(|ty| ty.components()).sum();
-    let is_consecutive = rows == 1 && inputs <= 2;
     for _ in 0..if is_consecutive { BLOCKS } else { BLOCKS / 16 } {
         let column = |index| {
             let start = rng.u64(..) << 12;
             let word = |lane| match (is_consecutive, index) {
                 (true, 0) => start + lane,
                 (true, _) => start >> 12,
-                _ if E::TYPE.width() == 64 => (2.0 * rng.f64() - 1.0).to_bits(),
                 _ => (2.0 * rng.f32() - 1.0).to_bits().into(),
             };
             Vec::from_iter((0..BLOCK as u64).map(word).map(E::from_word))
@@ -66,7 +64,8 @@ fn judging<E: Element>(op: Op, rows: usize, rules: Rules, offset: u64) {
     }
     let [each, judged] = [seconds * 1e9, tally.judged() as f64 * 100.0].map(|sum| sum / tally.total() as f64);
     let (name, specials) = (format!("{op} {ty}"), rules.f32.specials);
-    println!("{name:<16} {specials:<8} {offset:>6} {each:>10.2} {judged:>6.0}%");
+    let operands = if is_consecutive { "consecutive" } else { "random" };
+    println!("{name:<16} {operands:<12} {specials:<8} {offset:>6} {each:>10.2} {judged:>6.0}%");
 }
 
 /// The least CPU time of a command that reads `input`, and its memory.
@@ -81,10 +80,44 @@ fn cost(program: &str, arguments: &str, input: &Path) -> process::Cost {
     (0..3).map(run).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
 }
 
+/// `check` on a million rows of a case table, in each way to write them.
+fn tables() {
+    const ROWS: usize = 1_000_000;
+    type Row = fn([f32; 6]) -> String;
+    let kinds: [(&str, &str, Row); 5] = [
+        ("f32 as bits", "FMul --type f32", |[a, b, ..]| {
+            format!("{:#010x},{:#010x},{:#010x}", a.to_bits(), b.to_bits(), (a * b).to_bits())
+        }),
+        ("f32 as decimals", "FMul --type f32", |[a, b, ..]| format!("{a:?},{b:?},{:?}", a * b)),
+        ("f16 from savetxt", "FMul --type f16", |[a, b, ..]| {
+            let [a, b] = [a, b].map(f16::from_f32);
+            format!("{:.18e},{:.18e},{:.18e}", a.to_f64(), b.to_f64(), (a * b).to_f64())
+        }),
+        ("i32 as decimals", "IAdd --type i32", |[a, b, ..]| {
+            let [a, b] = [a, b].map(|x| (x * 1e5) as i32);
+            format!("{a},{b},{}", a + b)
+        }),
+        ("f32x3 in quotes", "Dot --type f32x3", |[a, b, c, x, y, z]| {
+            format!("\"{a:?},{b:?},{c:?}\",\"{x:?},{y:?},{z:?}\",{:?}", a * x + b * y + c * z)
+        }),
+    ];
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(2));
+    let table = folder.path().join("table");
+    println!("\ntables              ns a row   MB");
+    for (name, options, row) in kinds {
+        let mut rows = BufWriter::new(File::create(&table).unwrap());
+        writeln!(rows, "a,b,result").unwrap();
+        (0..ROWS).for_each(|_| writeln!(rows, "{}", row([(); 6].map(|()| 2.0 * rng.f32() - 1.0))).unwrap());
+        drop(rows);
+        let cost = cost(env!("CARGO_BIN_EXE_floatfold"), &format!("check - --op {options}"), &table);
+        println!("{name:<18} {:>9.0} {:>4.0}", cost.seconds * 1e9 / ROWS as f64, cost.peak_megabytes);
+    }
+}
+
 fn files() {
     let (folder, floatfold) = (tempfile::tempdir().unwrap(), env!("CARGO_BIN_EXE_floatfold"));
-    let (lines, table) = (folder.path().join("lines"), folder.path().join("table"));
-    println!("\nns a line    testfloat_ver   check   ratio   MB   check, as CSV");
+    let lines = folder.path().join("lines");
+    println!("\nns a line    testfloat_ver   check   ratio   MB");
     for (function, op, count) in [
         ("f16_add", "FAdd", 2_000_000),
         ("f32_mul", "FMul", 2_000_000),
@@ -102,18 +135,8 @@ fn files() {
             format!("--op {op} --type {} --round rte --denorm preserve --specials strict", &function[..3]);
         let theirs = cost("testfloat_ver", function, &lines);
         let ours = cost(floatfold, &format!("check - --format testfloat {settings}"), &lines);
-        let as_table = (function == "f32_mul").then(|| {
-            let mut rows = BufWriter::new(File::create(&table).unwrap());
-            writeln!(rows, "a,b,result,flags").unwrap();
-            for line in BufReader::new(File::open(&lines).unwrap()).lines() {
-                writeln!(rows, "0x{}", line.unwrap().replace(' ', ",0x")).unwrap();
-            }
-            drop(rows);
-            cost(floatfold, &format!("check - {settings}"), &table).seconds * 1e9 / f64::from(count)
-        });
         let [a, b] = [theirs.seconds, ours.seconds].map(|seconds| seconds * 1e9 / f64::from(count));
-        let as_table = as_table.map(|time| format!("{time:>15.0}")).unwrap_or_default();
-        println!("{function:<12} {a:>13.1} {b:>7.1} {:>6.1}x {:>4.0} {as_table}", a / b, ours.peak_megabytes);
+        println!("{function:<12} {a:>13.1} {b:>7.1} {:>6.1}x {:>4.0}", a / b, ours.peak_megabytes);
     }
 }
 
@@ -160,26 +183,25 @@ fn arrays() {
 fn main() {
     let strict =
         Rules::from(Declared { rounding: Some(Rounding::Rte), denorm: None, specials: Specials::Strict });
-    println!("judge            specials offset  ns a case judged");
+    println!("judge            operands     specials offset  ns a case judged");
     for rules in [Rules::default(), strict] {
         for op in [Op::FMul, Op::FAdd, Op::NMin, Op::FDiv, Op::Atan2, Op::Pow, Op::FRem] {
-            judging::<f16>(op, 1, rules, 0);
+            judging::<f16>(op, 1, rules, 0, true);
         }
         for op in [Op::Floor, Op::Log, Op::Exp, Op::Sin, Op::Sqrt, Op::Asin] {
-            judging::<f32>(op, 1, rules, 0);
+            judging::<f32>(op, 1, rules, 0, true);
         }
     }
-    for op in [Op::Log, Op::Sqrt, Op::Asin, Op::Sinh] {
-        judging::<f32>(op, 1, Rules::default(), 1);
+    for offset in [0, 1] {
+        for op in [Op::Sinh, Op::Tanh, Op::Asin, Op::FDiv, Op::FMod, Op::Fma, Op::FMix, Op::SmoothStep] {
+            judging::<f32>(op, 1, Rules::default(), offset, false);
+        }
+        judging::<f32>(Op::Dot, 4, Rules::default(), offset, false);
+        for op in [Op::Length, Op::Normalize, Op::Cross, Op::Reflect, Op::Refract] {
+            judging::<f32>(op, 3, Rules::default(), offset, false);
+        }
     }
-    for op in [Op::Fma, Op::FMix, Op::SmoothStep] {
-        judging::<f32>(op, 1, Rules::default(), 0);
-    }
-    judging::<f64>(Op::Fma, 1, Rules::default(), 0);
-    judging::<f32>(Op::Dot, 4, Rules::default(), 0);
-    for op in [Op::Length, Op::Normalize, Op::Cross, Op::Reflect, Op::Refract] {
-        judging::<f32>(op, 3, Rules::default(), 0);
-    }
+    tables();
     arrays();
     files();
 }

@@ -105,11 +105,19 @@ pub fn read(
     Ok(())
 }
 
-/// The most usual components, which leave no doubt: bits after `0x`, and a float with a point.
+/// The most usual components, which leave no doubt: bits after `0x`, a float with a point, and an integer that
+/// does not look like bits.
 #[inline]
 fn read_usual(text: &[u8], ty: Scalar, numbers: Option<Numbers>) -> Option<u64> {
     if let Some(digits) = text.strip_prefix(b"0x") {
         return hex_bits(digits, ty);
+    }
+    if ty.is_integer() {
+        let is_decimal = numbers != Some(Numbers::Hex) && text.len() * 4 != ty.width() as usize;
+        let whole: i64 = str::from_utf8(text).ok().filter(|_| is_decimal)?.parse().ok()?;
+        let fits =
+            whole.unsigned_abs() <= ty.mask() >> u32::from(ty.is_signed()) && (whole >= 0 || ty.is_signed());
+        return fits.then_some(whole as u64 & ty.mask());
     }
     let is_decimal = matches!(numbers, None | Some(Numbers::Decimal)) && text.contains(&b'.');
     let (format, text) = (Format::of(ty).filter(|_| is_decimal)?, str::from_utf8(text).ok()?);

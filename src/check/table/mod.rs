@@ -8,7 +8,6 @@ mod rows;
 mod settings;
 mod splitter;
 
-use std::collections::hash_map;
 use std::io::Read;
 
 use rustc_hash::FxHashMap;
@@ -17,17 +16,14 @@ pub use self::cells::Numbers;
 use self::header::{Field, Header, places};
 use self::notation::Notation;
 use self::rows::Rows;
-use self::settings::{Settings, read_settings, spell};
+use self::settings::{Settings, Spellings, read_settings};
 use super::group::Group;
 use super::lines::{Lines, Part, line_name};
 use super::threads::{Findings, judge_parts};
 use super::{Cause, FileError, Options};
 use crate::eval::Signature;
-use crate::number::{Component, Type, Value, environment};
+use crate::number::{Component, Type, Undefined, Value, environment};
 use crate::report::Entry;
-
-/// The spellings of settings that are remembered at a time.
-const MAX_SPELLINGS: usize = 1 << 12;
 
 /// Judges a case table. Gives an entry for each opcode, signature and set of modes.
 ///
@@ -37,10 +33,10 @@ pub fn check_table(source: impl Read, options: &Options) -> Result<Vec<Entry>, F
     let mut lines = Lines::new(source)?;
     let header = Header::find(&mut lines)?;
     let places = places(&header.names).map_err(|cause| cause.on_line(header.line))?;
-    let Table { mut groups, notation, .. } = judge_parts(
+    let Table { groups: Groups { list: mut groups, .. }, notation, .. } = judge_parts(
         || lines.next_part(|lines| splitter::whole_rows(lines, header.separator)),
         || Table::new(Rows::new(&header, places), options),
-        |table, part| environment::with_defaults(|| table.judge(part)),
+        |table, part| environment::with_defaults(|| table.judge(part, options)),
     )?;
     groups.sort_by_key(|group| group.0);
     let mut groups = Vec::from_iter(groups.into_iter().map(|group| group.1));
@@ -54,101 +50,108 @@ pub fn check_table(source: impl Read, options: &Options) -> Result<Vec<Entry>, F
     }
 }
 
-/// The parts of a table that one thread has read.
-struct Table<'a> {
-    rows: Rows,
-    options: &'a Options,
+/// The groups that one thread has met.
+#[derive(Default)]
+struct Groups {
     /// Each with the line of its first case.
-    groups: Vec<(u64, Group)>,
+    list: Vec<(u64, Group)>,
     by_settings: FxHashMap<Settings, usize>,
-    by_spelling: FxHashMap<Vec<u8>, usize>,
-    notation: Option<Notation>,
 }
 
-impl Findings for Table<'_> {
+impl Groups {
+    /// The index of a row's group, which is made if it is new.
+    #[cold]
+    fn find(&mut self, rows: &Rows, options: &Options) -> Result<usize, FileError> {
+        let settings @ (op, signature, rules) = &read_settings(rows, options)?;
+        if let Some(&index) = self.by_settings.get(settings) {
+            return Ok(index);
+        }
+        let group =
+            Group::new(*op, signature, *rules, options.examples).map_err(|cause| cause.on_line(rows.line))?;
+        Ok(self.add(settings.clone(), rows.line, group))
+    }
+
+    fn add(&mut self, settings: Settings, line: u64, group: Group) -> usize {
+        self.by_settings.insert(settings, self.list.len());
+        self.list.push((line, group));
+        self.list.len() - 1
+    }
+
     fn merge(&mut self, other: Self) {
         let mut settings = Vec::from_iter(other.by_settings);
         settings.sort_by_key(|settings| settings.1);
-        for ((settings, _), (line, group)) in settings.into_iter().zip(other.groups) {
-            match self.by_settings.entry(settings) {
-                hash_map::Entry::Occupied(index) => {
-                    let (first, own) = &mut self.groups[*index.get()];
-                    *first = line.min(*first);
-                    own.merge(group);
-                }
-                hash_map::Entry::Vacant(index) => {
-                    index.insert(self.groups.len());
-                    self.groups.push((line, group));
-                }
+        for ((settings, _), (line, group)) in settings.into_iter().zip(other.list) {
+            if let Some(&index) = self.by_settings.get(&settings) {
+                let (first, own) = &mut self.list[index];
+                *first = line.min(*first);
+                own.merge(group);
+            } else {
+                self.add(settings, line, group);
             }
         }
+    }
+}
+
+/// The parts of a table that one thread has read.
+struct Table {
+    rows: Rows,
+    groups: Groups,
+    spellings: Spellings,
+    notation: Option<Notation>,
+}
+
+impl Findings for Table {
+    fn merge(&mut self, other: Self) {
+        self.groups.merge(other.groups);
         if let (Some(own), Some(other)) = (&mut self.notation, other.notation) {
             own.merge(other);
         }
     }
 }
 
-impl<'a> Table<'a> {
-    fn new(rows: Rows, options: &'a Options) -> Self {
-        Self {
-            rows,
-            options,
-            groups: Vec::new(),
-            by_settings: FxHashMap::default(),
-            by_spelling: FxHashMap::default(),
-            notation: options.numbers.is_none().then(Notation::default),
-        }
+impl Table {
+    fn new(rows: Rows, options: &Options) -> Self {
+        let notation = options.numbers.is_none().then(Notation::default);
+        Self { rows, groups: Groups::default(), spellings: Spellings::default(), notation }
     }
 
-    fn judge(&mut self, part: Part) -> Result<(), FileError> {
-        let (mut spelling, mut components, mut words) = (Vec::new(), Vec::new(), Vec::new());
-        self.rows.part = part;
-        while self.rows.advance()? {
-            spell(&self.rows, &mut spelling);
-            let index = match self.by_spelling.get(&spelling) {
-                Some(&index) => index,
-                None => self.find_group(&spelling)?,
-            };
-            let (rows, (_, group)) = (&self.rows, &mut self.groups[index]);
-            read_values(rows, group.judge.signature(), self.options, &mut self.notation, &mut components)?;
-            words.clear();
-            words.extend(components.iter().flatten());
-            if words.len() == components.len() {
-                group.push(&words, rows.line);
+    fn judge(&mut self, part: Part, options: &Options) -> Result<(), FileError> {
+        let (Self { rows, groups, spellings, notation }, mut case) = (self, Components::default());
+        rows.part = part;
+        while rows.advance()? {
+            let index = spellings.index(rows, || groups.find(rows, options))?;
+            let group = &mut groups.list[index].1;
+            read_values(rows, group.judge.signature(), options, notation, &mut case)?;
+            if case.undefined.is_empty() {
+                group.push(&case.words, rows.line);
             } else {
-                let (Signature { operands, results }, mut rest) = (group.judge.signature(), &components[..]);
-                let case = [operands, results]
-                    .map(|types| Vec::from_iter(types.iter().map(|&ty| take_value(&mut rest, ty))));
-                group.push_values(case, rows.line);
+                group.push_values(case.values(group.judge.signature()), rows.line);
             }
         }
         Ok(())
     }
-
-    /// The index of the row's group, which is made if it is new.
-    #[cold]
-    fn find_group(&mut self, spelling: &[u8]) -> Result<usize, FileError> {
-        let ((op, signature, rules), line) = (read_settings(&self.rows, self.options)?, self.rows.line);
-        let index = match self.by_settings.entry((op, signature.clone(), rules)) {
-            hash_map::Entry::Occupied(index) => *index.get(),
-            hash_map::Entry::Vacant(index) => {
-                let group = Group::new(op, &signature, rules, self.options.examples);
-                self.groups.push((line, group.map_err(|cause| cause.on_line(line))?));
-                *index.insert(self.groups.len() - 1)
-            }
-        };
-        if self.by_spelling.len() == MAX_SPELLINGS {
-            self.by_spelling.clear();
-        }
-        self.by_spelling.insert(spelling.to_vec(), index);
-        Ok(index)
-    }
 }
 
-fn take_value(components: &mut &[Component], ty: Type) -> Value {
-    let (own, rest) = components.split_at(ty.components());
-    *components = rest;
-    Value::from_fn(ty, |index| own[index])
+/// The components of a case's operands and then of its results.
+#[derive(Default)]
+struct Components {
+    words: Vec<u64>,
+    /// The places of those that have no value.
+    undefined: Vec<usize>,
+}
+
+impl Components {
+    fn values(&self, Signature { operands, results }: &Signature) -> [Vec<Value>; 2] {
+        let component =
+            |at| if self.undefined.contains(&at) { Err(Undefined::Operand) } else { Ok(self.words[at]) };
+        let mut next = 0;
+        let mut value = |&ty: &Type| {
+            let start = next;
+            next += ty.components();
+            Value::from_fn(ty, |index| component(start + index))
+        };
+        [operands, results].map(|types| types.iter().map(&mut value).collect())
+    }
 }
 
 fn read_values(
@@ -156,18 +159,23 @@ fn read_values(
     signature: &Signature,
     options: &Options,
     notation: &mut Option<Notation>,
-    components: &mut Vec<Component>,
+    case: &mut Components,
 ) -> Result<(), FileError> {
-    components.clear();
+    case.words.clear();
+    case.undefined.clear();
     for (types, fields, is_result) in
         [(&signature.operands, &Field::OPERANDS[..], false), (&signature.results, &Field::RESULTS, true)]
     {
         for (&ty, &field) in types.iter().zip(fields) {
-            let take = |text: &[u8], component| {
-                if let (Some(notation), Ok(bits)) = (notation.as_mut(), component) {
-                    notation.observe(text, ty.scalar(), bits, is_result, rows.line);
+            let take = |text: &[u8], component: Component| {
+                match (component, notation.as_mut()) {
+                    (Ok(bits), Some(notation)) => {
+                        notation.observe(text, ty.scalar(), bits, is_result, rows.line)
+                    }
+                    (Ok(_), None) => {}
+                    (Err(_), _) => case.undefined.push(case.words.len()),
                 }
-                components.push(component);
+                case.words.push(component.unwrap_or(0));
             };
             cells::read(rows.cell(field), ty, options.numbers, take)
                 .map_err(|cause| rows.fault(field, cause))?;

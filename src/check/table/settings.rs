@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
 
 use super::cells::{self, outline, split_prefix};
 use super::header::Field;
@@ -12,24 +13,67 @@ use crate::check::{Cause, FileError, Options};
 use crate::eval::{Op, Signature};
 use crate::number::{Type, UnknownName, Value};
 
+/// The spellings of settings that are remembered at a time.
+const MAX_SPELLINGS: usize = 1 << 12;
+/// This ends a cell's spelling. UTF-8 has neither this byte nor those just below it.
+const END: u8 = 0xff;
+
 pub type Settings = (Op, Signature, Rules);
 
-/// Writes everything in a row that [`read_settings`] depends on.
-pub fn spell(rows: &Rows, spelling: &mut Vec<u8>) {
-    spelling.clear();
+/// Gives `write` everything in a row that [`read_settings`] depends on.
+#[inline(always)]
+fn spell(rows: &Rows, mut write: impl FnMut(&[u8])) {
     for &field in &rows.fields {
         let cell = rows.cell(field);
         if field.is_setting() {
-            spelling.extend_from_slice(cell);
-        } else if !rows.is_plain() && memchr::memchr3(b':', b',', b';', cell).is_some() {
-            let (prefix, value) = cell.split_at(memchr::memchr(b':', cell).map_or(0, |colon| colon + 1));
-            spelling.extend_from_slice(prefix);
-            spelling.extend(memchr::memchr2_iter(b',', b';', value).map(|at| value[at]));
-            spelling.push(2 + u8::from(cells::may_be_one_number(&rows.text(field))));
+            write(cell);
+            write(&[END]);
+        } else if rows.is_plain() {
+            write(&[END - u8::from(cell.is_empty())]);
         } else {
-            spelling.push(cell.is_empty().into());
+            let (prefix, value) = cell.split_at(memchr::memchr(b':', cell).map_or(0, |colon| colon + 1));
+            write(prefix);
+            memchr::memchr2_iter(b',', b';', value).for_each(|at| write(&[value[at]]));
+            let is_number = cell.contains(&b',') && cells::may_be_one_number(&rows.text(field));
+            write(&[END - u8::from(cell.is_empty()) - 2 * u8::from(is_number)]);
         }
-        spelling.push(0xff);
+    }
+}
+
+/// Remembers the index of the group for each spelling of settings.
+#[derive(Default)]
+pub struct Spellings {
+    known: FxHashMap<Vec<u8>, usize>,
+    /// That of the row before, which most rows share.
+    latest: Vec<u8>,
+    index: usize,
+}
+
+impl Spellings {
+    /// The index for a row. `find` gives it if the spelling is new.
+    #[inline]
+    pub fn index(
+        &mut self,
+        rows: &Rows,
+        find: impl FnOnce() -> Result<usize, FileError>,
+    ) -> Result<usize, FileError> {
+        let mut rest = Some(&self.latest[..]);
+        spell(rows, |bytes| rest = rest.and_then(|rest| rest.strip_prefix(bytes)));
+        if rest.is_some_and(<[u8]>::is_empty) {
+            return Ok(self.index);
+        }
+        self.latest.clear();
+        spell(rows, |bytes| self.latest.extend_from_slice(bytes));
+        if let Some(&index) = self.known.get(&self.latest) {
+            self.index = index;
+        } else {
+            self.index = find()?;
+            if self.known.len() == MAX_SPELLINGS {
+                self.known.clear();
+            }
+            self.known.insert(self.latest.clone(), self.index);
+        }
+        Ok(self.index)
     }
 }
 

@@ -78,10 +78,6 @@ impl Instruction {
             && (precision.has_tolerance() || precision == Precision::Steps)
     }
 
-    pub fn is_inherited(&self) -> bool {
-        self.instance.op.row().allowed.precision.has_formula()
-    }
-
     /// The parts of the results that are judged one by one: their components, or a pack's fields.
     pub fn parts(&self, results: &[Value]) -> ArrayVec<Component, { 2 * Type::MAX_COMPONENTS }> {
         let fields = self.instance.op.row().allowed.fields.filter(|_| self.relaxed.is_none());

@@ -62,7 +62,7 @@ impl Judge {
             })
         };
         let is_packed = op.row().allowed.fields.is_some();
-        let is_sharp = !self.instruction.is_inherited()
+        let is_sharp = !op.row().allowed.precision.has_formula()
             && sets.iter().all(|set| if is_packed { set.freedom().is_none() } else { is_real(set) });
         if estimate == Estimate::Over || is_sharp {
             return Possible::Sets(types[member], sets);
@@ -83,7 +83,7 @@ impl Judge {
     /// from interval arithmetic, so its ends may be out of reach.
     fn by_formula(&self, operands: &[Value], permissions: &Permissions) -> Vec<Value> {
         let (instance, ty) = (&self.instruction.instance, self.signature().results[0]);
-        if !self.instruction.is_inherited() || !instance.is_first_form() {
+        if !instance.op.row().allowed.precision.has_formula() || !instance.is_first_form() {
             return Vec::new();
         }
         let mut values = Vec::new();

@@ -198,6 +198,15 @@ fn long_batches_agree_where_few_results_are_wrong() {
     assert_eq!(seen.len(), 5, "{seen:?}");
 }
 
+/// cosh(x) is 1.0002 here. The float below 1 is less than an ULP from that, and yet is no neighbour.
+#[test]
+fn a_batch_does_not_take_a_float_below_a_power_of_two_for_a_neighbour() {
+    let mut judge = Judge::new(Op::Cosh, &[Scalar::F16.into()], None, Rules::default()).unwrap();
+    let case = [0x25b3, 0x3bff].map(|bits| vec![Value::from_bits(Scalar::F16, bits)]);
+    assert_eq!(judge.verdict(&case[0], &case[1]), Verdict::Rejected);
+    assert_eq!(in_batch(&mut judge, &[case]), [Verdict::Rejected]);
+}
+
 /// A block of neighbouring operands is first tried as a whole, from its true values and the hull of its operands.
 #[test]
 fn batches_agree_on_neighbouring_operands() {

@@ -63,6 +63,17 @@ fn a_formula_runs_over_slices_and_reports_undefined_lanes() {
 }
 
 #[test]
+fn two_float_pairs_are_a_matrix_unless_a_vector_is_named() {
+    for (text, ty, expected) in [
+        ("Transpose([[x, 0], [0, 1]])", Scalar::F16, "f16x2x2"),
+        ("CompositeConstruct<f16x4>([x, 0], [0, 1])", Scalar::F16, "f16x4"),
+        ("[[x, 0], [0, 1]]", Scalar::I32, "i32x4"),
+    ] {
+        assert_eq!(checked(text, ty).unwrap().signature().results[0].to_string(), expected);
+    }
+}
+
+#[test]
 fn named_values_are_computed_and_shown_once() {
     let doublings =
         String::from_iter((0..600).map(|index| format!("t{}=IAdd(t{index},t{index});", index + 1)));

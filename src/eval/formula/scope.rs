@@ -73,9 +73,15 @@ impl Scope for Opcodes {
     fn shape(&self, callee: Callee, operands: &[Pattern], to: Pattern) -> Result<Option<[Size; 2]>, String> {
         let Callee::Row(index, member) = callee else { return Ok(None) };
         let operands = operands.iter().map(|&operand| concrete(operand)).collect::<Result<Vec<_>, _>>()?;
-        let to = (member == 0).then_some(concrete(to)?);
+        let (op, to) = (Op::ALL[usize::from(index)], concrete(to)?);
+        let is_column = |ty: &Type| ty.scalar().is_float() && ty.components() == 2;
+        let to = match (op, &operands[..], to.components()) {
+            // These could also make one vector, but float vectors of any other equal length are columns.
+            (Op::CompositeConstruct, [a, b], 1) if is_column(a) && a == b => Type::new(a.scalar(), 2, 2),
+            _ => Some(to),
+        };
         let (instance, _) =
-            instantiate(Op::ALL[usize::from(index)], &operands, to).map_err(|error| error.to_string())?;
+            instantiate(op, &operands, to.filter(|_| member == 0)).map_err(|error| error.to_string())?;
         Ok(Some(Pattern::from(instance.results[usize::from(member)]).shape))
     }
 }

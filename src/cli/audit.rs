@@ -20,7 +20,7 @@ use crate::sharding::{Sharding, attribution, producers, progress_bar};
 #[command(group(ArgGroup::new("subject").required(true).args(["op", "shader", "merge"])))]
 #[command(mut_arg("op", |op| op.conflicts_with_all(["spec", "entry", "max_steps"])))]
 #[command(mut_arg("merge", |merge| merge.conflicts_with_all([
-    "function", "domain", "against", "abs_tolerance", "ty", "to", "sampled", "exhaustive", "round", "denorm", "specials", "cts",
+    "function", "result", "domain", "against", "abs_tolerance", "ty", "to", "sampled", "exhaustive", "round", "denorm", "specials", "cts",
     "maintenance8", "saturate", "precise", "relaxed", "spec", "entry", "max_steps",
 ])))]
 #[command(
@@ -42,6 +42,9 @@ pub struct AuditCommand {
     /// The function, by its debug name or as %ID
     #[arg(long, value_name = "NAME", conflicts_with = "op")]
     function: Option<String>,
+    /// Audit only this result: a parameter that the function writes, or `result`; may be repeated
+    #[arg(long, value_name = "NAME")]
+    result: Vec<String>,
     /// The values of a variable, with both ends, or one value; in the variables' order or by name
     /// [default: every finite value]
     #[arg(long, value_name = "[NAME=]LO..HI", allow_hyphen_values = true)]
@@ -50,10 +53,10 @@ pub struct AuditCommand {
     #[arg(long, value_name = "FORMULA")]
     against: Option<String>,
     /// Fail if the reference's error is past this many ULP
-    #[arg(long, value_name = "N", value_parser = limit)]
+    #[arg(long, value_name = "N", value_parser = limit, allow_negative_numbers = true)]
     max_ulp: Option<f64>,
     /// Count a result that is no further than this from the true one as having no error
-    #[arg(long, value_name = "DISTANCE", value_parser = limit)]
+    #[arg(long, value_name = "DISTANCE", value_parser = limit, allow_negative_numbers = true)]
     abs_tolerance: Option<f64>,
     /// The type of a formula's variables, or of an opcode's first operand [default: f32]
     #[arg(long = "type", value_name = "TYPE", conflicts_with = "shader")]
@@ -120,6 +123,7 @@ impl AuditCommand {
             ty: self.ty.unwrap_or(Options::default().ty),
             to: self.to,
             domains: self.domain.clone(),
+            results: self.result.clone(),
             against: self.against.clone(),
             abs_tolerance: self.abs_tolerance.unwrap_or_default(),
             coverage,

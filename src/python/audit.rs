@@ -30,6 +30,11 @@ fn domains(value: &Object<'_>) -> PyResult<Vec<Domain>> {
     texts.iter().map(|text| text.parse().map_err(error)).collect()
 }
 
+/// One name, or several.
+fn results(value: &Object<'_>) -> PyResult<Vec<String>> {
+    value.extract::<String>().map(|name| vec![name]).or_else(|_| value.extract())
+}
+
 fn limit(value: &Object<'_>) -> PyResult<f64> {
     let limit = Some(value.extract()?).filter(|limit| (0.0..f64::INFINITY).contains(limit));
     limit.ok_or_else(|| error("it is not a number from 0 up"))
@@ -39,6 +44,7 @@ fn limit(value: &Object<'_>) -> PyResult<f64> {
 fn shared(keywords: &mut Keywords<'_>) -> PyResult<Options> {
     Ok(Options {
         domains: keywords.read("domain", domains)?.unwrap_or_default(),
+        results: keywords.read("result", results)?.unwrap_or_default(),
         against: keywords.get("against")?,
         abs_tolerance: keywords.read("abs_tolerance", limit)?.unwrap_or_default(),
         coverage: match (keywords.flag("sampled")?, keywords.flag("exhaustive")?) {
@@ -55,7 +61,7 @@ fn shared(keywords: &mut Keywords<'_>) -> PyResult<Options> {
 /// Tries an opcode, a formula or a `Function` on every input, and gives a `Report` of its hazards and worst errors.
 ///
 /// `domain` is a pair of ends for the first variable, or maps variables to pairs or to single values. The other options
-/// are `against`, `max_ulp`, `abs_tolerance`, `sampled`, `exhaustive`, `specials`, `cts` and `maintenance8`; for an
+/// are `result`, `against`, `max_ulp`, `abs_tolerance`, `sampled`, `exhaustive`, `specials`, `cts` and `maintenance8`; for an
 /// opcode or a formula also `type`, `to`, `round`, `denorm`, `saturate` and `precise`.
 #[pyfunction]
 #[pyo3(signature = (function, /, **options))]

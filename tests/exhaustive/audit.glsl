@@ -40,6 +40,12 @@ void split(float16_t x, out float16_t root, out float16_t square) {
     square = x * x / 4.0hf;
 }
 
+float16_t doubled(float16_t x) {
+    float16_t twice = x + x;
+    x = exp(x);
+    return twice;
+}
+
 int endless(int16_t i) {
     int steps = 0;
     while (i != 0s) { i += 2s; steps++; }
@@ -50,5 +56,5 @@ void main() {
     float16_t a, b;
     split(float16_t(source.x), a, b);
     target = vec4(gelu(source.x) + gelu_repaired(source.y), size(source.xy) + size_repaired(source.zw),
-        series(a + b), pick(int16_t(endless(int16_t(source.w)))));
+        series(a + doubled(b)), pick(int16_t(endless(int16_t(source.w)))));
 }

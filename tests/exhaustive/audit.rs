@@ -214,6 +214,47 @@ fn a_function_may_have_loops_constants_and_several_results() {
 }
 
 #[test]
+fn a_parameter_that_a_function_reuses_is_no_result_unless_it_is_named() {
+    let (_folder, shader) = shader();
+    let doubled = format!("{shader} --function doubled --domain 11..12");
+    let report = audit(0, &format!("{doubled} --against 'FMul(x, 2)' --max-ulp 0"));
+    assert_eq!(report["left_out"], json!(["x"]));
+    let report = audit(1, &format!("{doubled} --result x --against Exp"));
+    assert!(blame(&report["hazards"][0]).contains("Exp") && report["left_out"] == json!(["result"]));
+
+    let split = format!("{shader} --function split --domain -1000..1000");
+    audit(0, &format!("{split} --result root"));
+    audit(1, &format!("{split} --result square"));
+    assert!(text(0, &format!("{split} --result root")).contains("the last value of square"));
+}
+
+#[test]
+fn a_relaxed_reference_is_computed_in_f16_and_leaves_the_hazards_alone() {
+    let (_folder, shader) = shader();
+    let report = audit(0, &format!("{shader} --function size --domain v=1 --relaxed f16"));
+    // The root of 2 in f16, measured in ULP of f32.
+    let expected = (2f64.sqrt() - f64::from(f16::SQRT_2)).abs() * 2f64.powi(23);
+    assert!((report["reference_error"]["ulp"].as_f64().unwrap() - expected).abs() < 0.01, "{report}");
+
+    let size = format!("{shader} --function size --domain v.x=127.5..128.5 --domain v.y=1");
+    let [wide, narrow] = ["f32", "f16"].map(|ty| audit(1, &format!("{size} --relaxed {ty}")));
+    for key in ["/hazardous", "/driver_error/ulp"] {
+        assert_eq!(wide.pointer(key).unwrap(), narrow.pointer(key).unwrap());
+    }
+}
+
+#[test]
+fn a_sample_has_inputs_whose_variables_are_all_ordinary() {
+    // Only a few floats below 1 are above 0.25, and fewer still are this near to 0.3.
+    let near = "All(FOrdLessThan(FAbs(FSub(v, 0.3)), 0.05))";
+    let report =
+        audit(1, &format!("--op 'SDiv(1, Select({near}, 0, 1))' --type f32x4 --domain 0..1 --to i32"));
+    // They are a ten-thousandth of the domain by volume, and a quarter of the sample is spread evenly.
+    let (found, expected) = (report["hazardous"]["count"].as_f64().unwrap(), 1e-4 * f64::from(1 << 22));
+    assert!((0.8..1.3).contains(&(found / expected)), "{found}");
+}
+
+#[test]
 fn a_sample_says_so_and_stays_in_its_domain() {
     let quotient = "--op FDiv --domain x=1..2 --domain y=0..1e38";
     let report = audit(1, quotient);
@@ -300,6 +341,9 @@ fn bad_input_is_refused_with_its_cause() {
         ("--op 'FAdd(1, 2)'", "no inputs"),
         ("--op FAdd --exhaustive", "more than 2^48"),
         ("--op Exp --max-ulp nan", "not a number"),
+        ("--op Exp --max-ulp -1", "not a number from 0 up"),
+        ("--op Length --type f16x2 --domain 1 --domain 2", "write x.y=LO..HI"),
+        (&format!("{shader} --function split --result x"), "no result `x`, only root: f16, square: f16"),
         (&format!("{shader} --function missing"), "no function `missing`"),
         (&format!("{shader} --function endless --domain 1 --max-steps 1000"), "has not ended"),
         (&format!("{shader} --function gelu --report {}", &shader[9..]), "is an input"),

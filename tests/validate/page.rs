@@ -151,6 +151,23 @@ fn an_audit_plots_errors_and_hazards_against_the_input() {
 }
 
 #[test]
+fn the_labels_of_an_audits_axis_do_not_overlap() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    audit(&["--op", "Sin(x) where x: f32", "--sampled"], &page);
+    let seen = probe(
+        &page,
+        "",
+        "(() => {
+            const boxes = all('svg text').map(text => text.getBoundingClientRect());
+            const meet = (a, b) => a != b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+            return [boxes.length > 15, boxes.some(a => boxes.some(b => meet(a, b)))];
+        })()",
+    );
+    assert_eq!(seen, json!([true, false]));
+}
+
+#[test]
 fn an_audit_of_two_variables_has_heat_maps_and_keeps_names_as_text() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("<img src=x>.html");

@@ -82,6 +82,7 @@ class _CheckShaderOptions(_RunOptions, _Assumptions, total=False):
 @type_check_only
 class _AuditOptions(_Modes, _Assumptions, total=False):
     domain: _Interval | Mapping[str, _Interval] | None
+    result: str | Sequence[str] | None
     against: str | None
     max_ulp: float | None
     abs_tolerance: float

@@ -1,6 +1,7 @@
 //! The opcodes that the evaluators cover. Moves only rearrange registers.
 
 use super::Compiler;
+use super::builder::Builder;
 use crate::eval::Op;
 use crate::ir::{Flags, Inst, Operand};
 use crate::number::{Controls, Scalar, Type};
@@ -101,12 +102,8 @@ impl Compiler<'_> {
         }
         self.builder.checks.clear();
         let controls = inst.flags.apply(self.controls, to.scalar());
-        let in_f16 = self.options.relaxed_f16 && self.builder.ranging.is_none();
-        let relaxed = in_f16 && inst.flags.contains(Flags::RELAXED) && !op.is_move();
-        let mut results = match relaxed.then(|| self.in_f16(op, &types, to, &regs)).flatten() {
-            Some(results) => results,
-            None => self.builder.compute((op, &types, Some(to)), controls, &regs)?,
-        };
+        let in_f16 = self.options.relaxed_f16 && inst.flags.contains(Flags::RELAXED) && !op.is_move();
+        let mut results = self.builder.compute_relaxed((op, &types, Some(to)), controls, &regs, in_f16)?;
         if let Some(short) =
             second.and_then(|ty| self.module.types.component(ty)).filter(|ty| ty.is_integer())
         {
@@ -119,10 +116,12 @@ impl Compiler<'_> {
         }
         Ok(results)
     }
+}
 
+impl Builder {
     /// An instruction with `f16` in place of each `f32`, if it has such a form and gives floats or truths. The float
     /// controls do not apply to it.
-    fn in_f16(&mut self, op: Op, types: &[Type], to: Type, regs: &[Reg]) -> Option<Vec<Reg>> {
+    pub(super) fn in_f16(&mut self, op: Op, types: &[Type], to: Type, regs: &[Reg]) -> Option<Vec<Reg>> {
         let narrow = |ty: Type| if ty.scalar() == Scalar::F32 { ty.with_scalar(Scalar::F16) } else { ty };
         let narrowed = Vec::from_iter(types.iter().copied().map(narrow));
         let is_numeric = op != Op::Bitcast && matches!(to.scalar(), Scalar::F32 | Scalar::Bool);
@@ -131,7 +130,7 @@ impl Compiler<'_> {
         let wide = op.instantiate(types.iter().copied(), Some(to)).ok()?;
         let operands = self.convert(regs, types, &narrowed)?;
         let results =
-            self.builder.compute((op, &narrowed, Some(narrow(to))), Controls::default(), &operands).ok()?;
+            self.evaluate((op, &narrowed, Some(narrow(to))), Controls::default(), &operands).ok()?;
         self.convert(&results, &instance.results, &wide.results)
     }
 
@@ -144,7 +143,7 @@ impl Compiler<'_> {
             if from == to {
                 Some(reg)
             } else {
-                self.builder.compute(conversion, Controls::default(), &[reg]).ok()?.pop()
+                self.evaluate(conversion, Controls::default(), &[reg]).ok()?.pop()
             }
         };
         types.zip(regs).map(convert).collect()

@@ -14,12 +14,27 @@ impl Builder {
     /// An opcode on registers, which are the components of its operands. Gives those of its results.
     pub fn compute(
         &mut self,
-        (op, types, to): (Op, &[Type], Option<Type>),
+        signature: (Op, &[Type], Option<Type>),
         controls: Controls,
         operands: &[Reg],
     ) -> Result<Vec<Reg>, Refusal> {
+        self.compute_relaxed(signature, controls, operands, false)
+    }
+
+    /// The same, with a reference value that may be computed `in_f16`. That does not change the ranges.
+    pub fn compute_relaxed(
+        &mut self,
+        (op, types, to): (Op, &[Type], Option<Type>),
+        controls: Controls,
+        operands: &[Reg],
+        in_f16: bool,
+    ) -> Result<Vec<Reg>, Refusal> {
+        let evaluate = |builder: &mut Self, operands: &[Reg]| {
+            let narrowed = to.filter(|_| in_f16).and_then(|to| builder.in_f16(op, types, to, operands));
+            narrowed.map_or_else(|| builder.evaluate((op, types, to), controls, operands), Ok)
+        };
         let Some(ranging) = self.ranging.filter(|_| !op.is_move()) else {
-            return self.evaluate((op, types, to), controls, operands);
+            return evaluate(self, operands);
         };
         let instance = op.instantiate(types.iter().copied(), to).map_err(|error| error.to_string())?;
         let results = &instance.results;
@@ -32,7 +47,7 @@ impl Builder {
         if !ranging.is_real || describe(types, results[0]).only_reinterprets() {
             let operands = Vec::from_iter(operands.iter().map(|&reg| self.reference(reg)));
             self.is_bounded = true;
-            let evaluated = self.evaluate((op, types, to), controls, &operands);
+            let evaluated = evaluate(self, &operands);
             self.is_bounded = false;
             values = evaluated?;
         }

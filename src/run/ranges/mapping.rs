@@ -145,6 +145,17 @@ impl Mapping {
         &self.results
     }
 
+    /// Drops each result that is not `kept`.
+    #[cfg(feature = "sweep")]
+    pub(crate) fn keep_results(&mut self, kept: &[bool]) {
+        let (results, outputs) = (std::mem::take(&mut self.results), std::mem::take(&mut self.outputs));
+        let mut outputs = outputs.into_iter();
+        for (ty, &is_kept) in results.into_iter().zip(kept) {
+            self.outputs.extend(outputs.by_ref().take(ty.components()).filter(|_| is_kept));
+            self.results.extend(is_kept.then_some(ty));
+        }
+    }
+
     fn module(&self) -> Option<&Module> {
         if let Subject::Function(module) = &self.subject { Some(module) } else { None }
     }

@@ -93,8 +93,11 @@ pub fn apply(domains: &[Domain], variables: &mut [Variable], owners: &[&str]) ->
     let mut named = Vec::new();
     for domain in domains {
         let name = domain.name.as_deref().or_else(|| free.next().copied());
-        let name =
-            name.ok_or_else(|| domain.fault(format!("there are more domains than variables ({all})")))?;
+        let name = name.ok_or_else(|| {
+            let vector = variables.iter().zip(owners).find(|(variable, owner)| variable.name != **owner);
+            let hint = vector.map(|(_, owner)| format!("; for one component, write {owner}.y=LO..HI"));
+            domain.fault(format!("there are more domains than variables ({all}){}", hint.unwrap_or_default()))
+        })?;
         let name = swizzled(name).filter(|_| !operands.contains(&name)).unwrap_or_else(|| name.to_owned());
         if named.iter().any(|(earlier, _)| *earlier == name) {
             return Err(domain.fault(format!("`{name}` already has one")));

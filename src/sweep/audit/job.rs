@@ -32,6 +32,9 @@ pub struct Job {
     /// The options that change a result, in words.
     pub(super) settings: Vec<String>,
     pub(super) against: Option<String>,
+    /// The results that are not audited.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) left_out: Vec<String>,
     pub(super) variables: Vec<Variable>,
     pub(super) sampled: bool,
 }

@@ -62,6 +62,9 @@ pub struct Options {
     pub to: Option<Type>,
     /// The values of the variables. One that has no domain takes every finite value.
     pub domains: Vec<Domain>,
+    /// The results to audit: `result`, or parameters that a function writes. If there are none, all are audited, but
+    /// a function that returns a value is taken to use the parameters that it both reads and writes as local copies.
+    pub results: Vec<String>,
     /// A formula whose value in real arithmetic is the true result, in place of the code's own.
     pub against: Option<String>,
     /// A result that is no further than this from the true one counts as having no error.
@@ -84,6 +87,7 @@ impl Default for Options {
             ty: Scalar::F32.into(),
             to: None,
             domains: Vec::new(),
+            results: Vec::new(),
             against: None,
             abs_tolerance: 0.0,
             coverage: Coverage::Auto,

@@ -16,10 +16,6 @@ const MAP: Frame = Frame { width: 420.0, height: 420.0 };
 /// The errors up to which each shade of a heat map goes. The darkest has the rest.
 const SHADES: [f32; 4] = [0.5, 4.0, 64.0, 1024.0];
 
-const MARKS: &str = r#"<span><i class="hazard"></i>hazard</span>
-<span><i class="unknown"></i>undecided, or not known closely enough</span>
-<span><i class="free"></i>no error to measure</span></p>"#;
-
 pub(super) struct Page<'a>(pub &'a Report);
 
 impl fmt::Display for Page<'_> {
@@ -62,15 +58,34 @@ impl Page<'_> {
         format!("{name}{}", if scale.is_linear { "" } else { " (compressed logarithmic scale)" })
     }
 
+    /// Ends a legend with those marks that some cell has.
+    fn marks(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let any = |has: fn(&Cell) -> bool| self.0.plot.cells.values().any(has);
+        let marks = [
+            (any(|cell| cell.hazard), "hazard", "hazard"),
+            (any(|cell| cell.unknown), "unknown", "undecided, or not measured"),
+            (
+                any(|cell| !cell.hazard && !cell.unknown && cell.errors.contains(&None)),
+                "free",
+                "no error to measure",
+            ),
+        ];
+        for (_, class, meaning) in marks.into_iter().filter(|mark| mark.0) {
+            write!(f, r#"<span><i class="{class}"></i>{meaning}</span> "#)?;
+        }
+        writeln!(f, "</p>")
+    }
+
     fn curve(&self, f: &mut Formatter<'_>, scale: &Scale) -> fmt::Result {
         let (cells, limit) = (&self.0.plot.cells, self.0.limit.map(|limit| limit.max_ulp));
         write!(
             f,
-            r#"<p class="legend">The worst in each range of inputs. <span><i class="error"></i>error of the reference</span>"#
+            r#"<p class="legend">Each bar shows the worst of its inputs. <span><i class="error"></i>error of the reference</span>"#
         )?;
         write!(f, r#" <span><i class="bound"></i>error of any driver</span> "#)?;
         limit.iter().try_for_each(|_| write!(f, r#"<span><i class="limit"></i>limit</span> "#))?;
-        writeln!(f, "{MARKS}<figure>")?;
+        self.marks(f)?;
+        writeln!(f, "<figure>")?;
         CURVE.open(f, "curve", "Error in ULP and hazards against the input")?;
         let errors = cells.values().flat_map(|cell| cell.errors).flatten();
         let axis = UlpAxis::new(CURVE, errors.map(f64::from).chain(limit), 1e8);
@@ -94,17 +109,19 @@ impl Page<'_> {
         axis.grid(f)?;
         let limit = limit.map(|limit| format!("M0 {:.1}H{width}", axis.y(limit))).unwrap_or_default();
         paths(f, [("error", error), ("unknown", unknown), ("bound", bound), ("limit", limit)])?;
-        CURVE.close(f, scale.ticks(0.04), [&self.label(scale), "ULP"])?;
+        CURVE.close(f, scale.ticks(0.04), [&self.label(scale), "error in ULP"])?;
         writeln!(f, "</figure>")
     }
 
     fn heat_maps(&self, f: &mut Formatter<'_>, [across, up]: [&Scale; 2]) -> fmt::Result {
         let others = if self.0.domain.len() > 2 { ", over all values of the other variables" } else { "" };
-        write!(f, r#"<p class="legend">The worst in each square of inputs{others}. "#)?;
+        write!(f, r#"<p class="legend">Each square shows the worst of its inputs{others}. "#)?;
         for (shade, most) in SHADES.iter().enumerate() {
             write!(f, r#"<span><i class="h{shade}"></i>up to {most} ULP</span> "#)?;
         }
-        writeln!(f, r#"<span><i class="h4"></i>more</span> {MARKS}<div class="plots">"#)?;
+        write!(f, r#"<span><i class="h4"></i>more</span> "#)?;
+        self.marks(f)?;
+        writeln!(f, r#"<div class="plots">"#)?;
         for (which, caption) in
             ["error of the reference", "hazards, and the error of any driver"].into_iter().enumerate()
         {

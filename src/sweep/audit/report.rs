@@ -14,6 +14,8 @@ use crate::report::junit::{Status, Suite, TestCase};
 
 /// The most ranges that a report has for one variable. Past that, the narrowest gaps are closed.
 const RANGES: usize = 8;
+/// The same where the ranges only enclose a set, as in a sample. Most of their gaps then mean nothing.
+const ENCLOSING_RANGES: usize = 4;
 
 /// A range of values. Both ends are included.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,7 +33,7 @@ pub struct Bounds {
 /// The values that one variable takes in a set of inputs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Extent {
-    /// Its name, or `greatest magnitude of all` for that among the variables that vary.
+    /// Its name. The greatest magnitude among the variables that vary is named like `max(|x|, |y|)`.
     pub variable: String,
     /// Ranges that hold all of its values, in order.
     pub ranges: Vec<Bounds>,
@@ -99,6 +101,8 @@ pub struct Report {
     pub settings: Vec<String>,
     /// The formula that gives the true result, unless that is the code itself.
     pub against: Option<String>,
+    /// The results that were not audited, such as a parameter that the function reuses.
+    pub left_out: Vec<String>,
     /// The values of each variable.
     pub domain: Vec<Extent>,
     /// The number of inputs that were tried.
@@ -144,7 +148,10 @@ impl Projection {
         };
         let variable = match self.variables[..] {
             [only] => job.variables[only].name.clone(),
-            _ => "greatest magnitude of all".to_owned(),
+            ref several => {
+                let each = several.iter().map(|&index| format!("|{}|", job.variables[index].name));
+                format!("max({})", Vec::from_iter(each).join(", "))
+            }
         };
         let whole_domain = matches!(spans, [only] if self.is_covered_by(only));
         Extent { variable, ranges: spans.iter().map(bounds).collect(), whole_domain }
@@ -162,9 +169,11 @@ impl Report {
         }
         let (shard, projections, mut all) = (journal.shard(), Projection::all(job), Findings::default());
         journal.into_results().into_values().for_each(|findings| all.absorb(&projections, findings));
+        let is_enclosing = job.sampled || projections.len() > 1;
+        let most = if is_enclosing { ENCLOSING_RANGES } else { RANGES };
         let describe = |region: &Region| {
             let each = projections.iter().zip(&region.spans).filter(|_| region.inputs > 0);
-            let extents = each.map(|(projection, spans)| projection.extent(job, &spans.coarsened(RANGES)));
+            let extents = each.map(|(projection, spans)| projection.extent(job, &spans.coarsened(most)));
             Inputs { count: region.inputs, extents: extents.collect() }
         };
         let mut hazardous = Region::default();
@@ -198,6 +207,7 @@ impl Report {
             origin: None,
             settings: job.settings.clone(),
             against: job.against.clone(),
+            left_out: job.left_out.clone(),
             domain: (0..job.variables.len()).map(domain).collect(),
             inputs: all.inputs,
             sampled: job.sampled,

@@ -59,7 +59,7 @@ impl Scale {
         self.starts.get(cell).map_or(cell + 1, |&start| self.cell(start))
     }
 
-    /// Round numbers with their places from 0 to 1, at least `apart` from each other.
+    /// Round numbers with their places from 0 to 1, at least `apart` from each other. Long labels get more room.
     pub fn ticks(&self, apart: f64) -> Vec<(f64, String)> {
         let [low, high] = [self.values.first, self.values.last].map(|rank| self.values.number(rank));
         let candidates = if self.is_linear && low < high {
@@ -82,9 +82,12 @@ impl Scale {
         let mut ticks = Vec::<(f64, String)>::new();
         for number in candidates.into_iter().filter(|number| (low..=high).contains(number)) {
             let place = if from < to { (self.warp(number) - from) / (to - from) } else { 0.5 };
-            if ticks.iter().all(|tick| (tick.0 - place).abs() >= apart) {
-                let is_plain = number == 0.0 || (1e-3..1e4).contains(&number.abs());
-                let label = if is_plain { format!("{}", number + 0.0) } else { format!("{number:e}") };
+            let is_plain = number == 0.0 || (1e-3..1e4).contains(&number.abs());
+            let label = if is_plain { format!("{}", number + 0.0) } else { format!("{number:e}") };
+            // Leaving out the sign keeps the ticks symmetric.
+            let length = |label: &str| label.trim_start_matches(['-', '−']).chars().count() as f64;
+            let room = |other: &str| apart * ((length(&label) + length(other)) / 7.0).max(1.0);
+            if ticks.iter().all(|tick| (tick.0 - place).abs() >= room(&tick.1)) {
                 ticks.push((place, label.replace('-', "−")));
             }
         }

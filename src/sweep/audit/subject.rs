@@ -121,12 +121,32 @@ struct Subject {
     truth: Mapping,
 }
 
+/// Whether each of the results is audited. GLSL passes every parameter by pointer, so the module does not tell a
+/// parameter that is `inout` from one that the function only reuses. Beside a return value, the second is the usual case.
+fn chosen(names: &[String], operands: &Values, results: &Values, returns: bool) -> Result<Vec<bool>, Error> {
+    let has = |values: &Values, name: &String| values.iter().any(|own| own.0 == *name);
+    if let Some(unknown) = names.iter().find(|name| !has(results, name)) {
+        return Err(Error::Input(format!("there is no result `{unknown}`, only {}", list(results))));
+    }
+    let is_chosen = |(index, (name, _)): (usize, &(String, Type))| match names {
+        [] => !returns || index == 0 || !has(operands, name),
+        _ => names.contains(name),
+    };
+    Ok(results.iter().enumerate().map(is_chosen).collect())
+}
+
 impl Subject {
-    fn audit(self, options: &Options) -> Result<Audit, Error> {
-        let Self { title, module, operands, results, code, truth } = self;
+    /// `returns` says whether it is a function whose first result is its return value.
+    fn audit(self, options: &Options, returns: bool) -> Result<Audit, Error> {
+        let Self { title, module, operands, results, mut code, mut truth } = self;
         if results.is_empty() {
             return Err(Error::Input(format!("{title} has no result")));
         }
+        let kept = chosen(&options.results, &operands, &results, returns)?;
+        [&mut code, &mut truth].into_iter().for_each(|mapping| mapping.keep_results(&kept));
+        let those =
+            |wanted| results.iter().zip(&kept).filter(move |own| *own.1 == wanted).map(|own| own.0.clone());
+        let (left_out, results) = (those(false).map(|own| own.0).collect(), those(true).collect());
         if !(0.0..f64::INFINITY).contains(&options.abs_tolerance) {
             return Err(Error::Input("the absolute tolerance is not a number from 0 up".to_owned()));
         }
@@ -141,7 +161,7 @@ impl Subject {
             None => (truth, (0..variables.len()).collect()),
         };
         let (settings, against) = (options.settings(), options.against.clone());
-        let job = Job { audit: title, module, settings, against, variables, sampled: false }
+        let job = Job { audit: title, module, settings, against, left_out, variables, sampled: false }
             .covering(options.coverage)?;
         let results = scalars(&results).map(|(name, ty, _)| (name, ty)).collect();
         Ok(Audit {
@@ -182,11 +202,11 @@ impl Audit {
         let title = format!("{text} on ({}) -> {types}", list(&operands));
         let (code, truth) =
             (Mapping::of_formula(&formula, options.rules(), options.precise)?, Mapping::real(&formula)?);
-        Subject { title, module: None, operands, results, code, truth }.audit(options)
+        Subject { title, module: None, operands, results, code, truth }.audit(options, false)
     }
 
     /// The audit of a module's function, by its debug name or as `%ID`. Its results are what it returns, and the
-    /// last value of each parameter that it writes.
+    /// last values of the parameters that it writes; [`Options::results`] chooses among them.
     ///
     /// # Errors
     /// If the module is malformed, the function cannot be run on its own, or an option does not fit it.
@@ -202,6 +222,6 @@ impl Audit {
         let result = function.result().map(|ty| format!(" -> {ty}")).unwrap_or_default();
         let title = format!("{name}({}){result}", list(&operands));
         let module = Some(words.iter().fold(0, |digest, &word| mix(digest ^ u64::from(word))) as u32);
-        Subject { title, module, operands, results, code, truth }.audit(options)
+        Subject { title, module, operands, results, code, truth }.audit(options, function.result().is_some())
     }
 }

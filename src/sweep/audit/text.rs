@@ -39,6 +39,19 @@ fn range(low: &str, high: &str) -> String {
     if low == high { low.to_owned() } else { format!("{low} to {high}") }
 }
 
+/// A number that lies between two decimals, with the digits that they agree on: at least three, and at most ten.
+fn enclosed(low: &str, high: &str) -> String {
+    let rounded = |end: &str, digits: usize| {
+        format!("{:.*e}", digits - 1, end.parse::<f64>().ok()?).parse::<f64>().ok()
+    };
+    let agreed = (3..=10).rev().filter(|_| low != high).find_map(|digits| {
+        let number = rounded(low, digits).filter(|&end| Some(end) == rounded(high, digits))?;
+        let about = if digits < 10 { "about " } else { "" };
+        Some(format!("{about}{}", format!("{number:?}").trim_end_matches(".0")))
+    });
+    agreed.unwrap_or_else(|| range(low, high))
+}
+
 impl fmt::Display for Named {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.bits, self.decimal)
@@ -77,14 +90,7 @@ impl Case {
             "result" => value.to_string(),
             name => format!("{name} = {value}"),
         });
-        let truth = self.truth.as_ref().map(|[low, high]| {
-            let short =
-                |end: &String| end.parse::<f64>().ok().and_then(|end| format!("{end:.9e}").parse().ok());
-            // Ends that agree to ten digits stand for one number.
-            let agreed = short(low).filter(|&end: &f64| low != high && Some(end) == short(high));
-            agreed
-                .map_or_else(|| range(low, high), |end| format!("{end:?}").trim_end_matches(".0").to_owned())
-        });
+        let truth = self.truth.as_ref().map(|[low, high]| enclosed(low, high));
         let driver = self.driver.as_ref().map(|[low, high]| range(low, high));
         let all = [(label, Some(input)), ("true", truth), ("reference", reference), ("a driver", driver)];
         all.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
@@ -102,13 +108,22 @@ impl Report {
         let truth = format!("{} in real arithmetic", self.against.as_deref().unwrap_or("the same code"));
         let mut facts = labelled("domain", self.domain.iter().map(|extent| extent.describe(false)));
         facts.extend([("tried", tried), ("against", truth)]);
+        let left_out = || format!("the last value of {}; see --result", self.left_out.join(", "));
+        facts.extend((!self.left_out.is_empty()).then(|| ("left out", left_out())));
         facts.extend((!self.settings.is_empty()).then(|| ("settings", self.settings.join(", "))));
         facts
     }
 
     /// The extents that say anything.
     fn place(&self, set: &Inputs) -> Lines {
-        let narrower = set.extents.iter().filter(|extent| self.is_exact || !extent.whole_domain);
+        let ends =
+            |extent: &Extent| Vec::from_iter(extent.ranges.iter().map(|own| range(&own.low, &own.high)));
+        // The last extent may be the greatest magnitude, which often only repeats a variable.
+        let repeats = |extent: &Extent| {
+            self.domain.iter().all(|variable| variable.variable != extent.variable)
+                && set.extents.iter().filter(|other| ends(other) == ends(extent)).count() > 1
+        };
+        let narrower = set.extents.iter().filter(|own| self.is_exact || !(own.whole_domain || repeats(own)));
         match labelled("where", narrower.map(|extent| extent.describe(self.is_exact))) {
             lines if lines.is_empty() && !set.extents.is_empty() => {
                 vec![("where", "throughout the domain".to_owned())]
@@ -140,7 +155,13 @@ impl Report {
     }
 
     pub(super) fn hazard_sections(&self) -> Vec<Section> {
-        self.hazards.iter().chain(&self.undecided).map(|hazard| self.hazard_section(hazard)).collect()
+        let all = (self.hazards.len() > 1).then(|| Section {
+            status: "failed",
+            headline: format!("all hazards together: {}", inputs(self.hazardous.count)),
+            lines: self.place(&self.hazardous),
+        });
+        let section = |hazard| self.hazard_section(hazard);
+        self.hazards.iter().map(section).chain(all).chain(self.undecided.iter().map(section)).collect()
     }
 
     pub(super) fn error_sections(&self) -> Vec<Section> {
@@ -179,6 +200,10 @@ impl Report {
         match self.hazardous.count {
             0 if !self.undecided.is_empty() => {
                 format!("No hazard was found in {all}, but some are undecided.")
+            }
+            0 if self.unrepresentable.count > 0 => {
+                let beyond = count(self.unrepresentable.count);
+                format!("No hazard in {all}, but on {beyond} of them the true result is not representable.")
             }
             0 => format!("No hazard in {all}."),
             hazardous => format!("Hazards on {} of {all}.", count(hazardous)),

@@ -54,7 +54,8 @@ pub enum Values {
     Listed(Arc<[u64]>),
     /// Seeded by the whole index, and by this.
     Random(u64, [u64; 32]),
-    /// As `Random`, but any value from the interval takes the place of one outside it.
+    /// As `Random`, but any value from the interval takes the place of one outside it. In every fourth input, floats
+    /// are spread evenly by value. Otherwise several variables would hardly ever all have ordinary magnitudes.
     Within(u64, [u64; 32], Interval),
     /// One from a list, seeded as for `Random`.
     Picked(u64, Arc<[u64]>),
@@ -87,6 +88,9 @@ impl Axis {
             Values::Special(special) => special[self.digit(index) as usize % 32],
             Values::Listed(list) => list[self.digit(index) as usize % list.len()],
             Values::Random(seed, special) => self.random(index, *seed, special),
+            Values::Within(seed, _, interval) if index % 4 == 3 && self.ty.is_ieee() => {
+                interval.evenly(mix(mix(index) ^ seed))
+            }
             Values::Within(seed, special, interval) => {
                 let (order, bits) = (Order::of(self.ty), self.random(index, *seed, special));
                 let offset = (u128::from(mix(mix(index) ^ seed)) * u128::from(interval.count())) >> 64;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::number::Scalar;
+use crate::number::{Rounding, Scalar};
 
 /// The values of a type from one rank to another. A rank is a value's place in numeric order, with -0 before +0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,7 +78,19 @@ impl Interval {
         Order::of(self.ty).bits(rank)
     }
 
-    /// That value as a number.
+    /// The bits of a float that `random` places evenly between the ends. Of an interval that reaches past 2^15, only
+    /// the part from -16 to 16 is used, if it has one.
+    pub fn evenly(self, random: u64) -> u64 {
+        let [mut low, mut high] = [self.first, self.last].map(|rank| self.number(rank));
+        if high.max(-low) > 32768.0 && low < 16.0 && high > -16.0 {
+            [low, high] = [low.max(-16.0), high.min(16.0)];
+        }
+        let number = low + (high - low) * (random as f64 / u64::MAX as f64);
+        let bits = self.ty.format().map_or(0, |format| format.round(number, Rounding::Rte));
+        self.bits(Order::of(self.ty).rank(bits).clamp(self.first, self.last))
+    }
+
+    /// The value with this rank, as a number.
     pub fn number(self, rank: u64) -> f64 {
         match self.ty.format() {
             Some(format) => format.value(self.bits(rank)),

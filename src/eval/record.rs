@@ -166,7 +166,7 @@ impl Recorder {
     }
 
     /// The reasons of `first` where it has one, and elsewhere `otherwise`.
-    fn first_reasons(&mut self, first: Lane, otherwise: Option<Register>) -> Option<Register> {
+    pub fn first_reasons(&mut self, first: Lane, otherwise: Option<Register>) -> Option<Register> {
         let (Some(own), Some(other)) = (first.reasons, otherwise) else { return first.reasons.or(otherwise) };
         self.is_defined(first).map(|is_defined| self.select(is_defined, other, own))
     }

@@ -1,8 +1,10 @@
 //! Every row of `src/passes/rules.toml`, from the definitions that the passes use.
 
+use std::collections::BTreeSet;
+
 use floatfold::passes::{Lowering, Rule, commutative_ops, fast_math_rewrites, rewrites};
 use floatfold::sweep::prove::{Claim, Ignored, Report, Verdict};
-use floatfold::{Denorm, Mode};
+use floatfold::{Denorm, Mode, Scalar};
 
 use crate::solver::reports as solve;
 
@@ -100,9 +102,16 @@ fn a_false_row_would_fail() {
 #[test]
 fn the_order_of_a_commutative_opcodes_operands_does_not_matter() {
     for op in commutative_ops() {
-        let types = op.signatures().into_iter().map(|signature| signature.operands[0].scalar());
-        let ty = types.min_by_key(|ty| ty.width()).unwrap();
-        let report = Claim::new(format!("{op}(x, y) == {op}(y, x)"), ty).prove().unwrap();
-        assert!(report.holds(), "{report}");
+        let types = op.signatures().into_iter().map(|signature| signature.operands[0].scalar().signless());
+        let types = BTreeSet::from_iter(types);
+        // A query already has commuting operands in one order, so the narrowest type is enumerated.
+        let narrowest = types.iter().map(|ty| ty.width()).min().unwrap();
+        let claim = |ty: Scalar| Claim {
+            solver_only: ty.width() > narrowest,
+            ..Claim::new(format!("{op}(x, y) == {op}(y, x)"), ty)
+        };
+        for report in solve(&Vec::from_iter(types.into_iter().map(claim))) {
+            assert!(report.holds(), "{}: {report}", report.ty);
+        }
     }
 }

@@ -43,6 +43,8 @@ fn equal_values_are_not_enough() {
          PackHalf2x16([FMul(FConvert<f32>(x), 0.1), 0]) if FOrdGreaterThan(x, 1) under rte, preserve",
         // Undefined behaviour counts even where its result is not used, and is worse than an undefined value.
         "n == Select(true, n, UDiv(1, n)) where n: u8",
+        "x == Select(true, x, ConvertSToF<f16>(ConvertFToS<i8>(FConvert<bf16>(x)))) under rte, preserve",
+        "n == Select(true, n, ConvertFToU<u8>(x)) where n: u8, x: f8e4m3",
         "ConvertFToS<i8>(NClamp(x, 0, 9)) == Select(FOrdLessThan(FAbs(FSub(x, 5)), 4), ConvertFToS<i8>(x), \
          ConvertFToS<i8>(NClamp(x, 0, 9))) under preserve",
         "ShiftLeftLogical(n, n) == IMul(UDiv(1, Select(IEqual(n, 9), 0, 1)), ShiftLeftLogical(n, n)) where n: u8",
@@ -69,6 +71,7 @@ fn less_freedom_is_safe() {
         "Bitcast<u16>(FAbs(x)) == BitwiseAnd(Bitcast<u16>(x), 0x7fff) under preserve",
         "SRem(n, 3) == SRem(n, -3) if SLessThan(n, 0) where n: i8",
         "UDiv(UDiv(100, n), 2) == UDiv(50, n) where n: u8",
+        "x == Select(true, x, ConvertSToF<f8e4m3>(ConvertFToS<i16>(x))) where x: f8e4m3 ignoring nan",
         "Floor(x) == FMul(Floor(x), 1)",
         "NMin(x, 1) == FMin(x, 1) ignoring nan",
     ] {

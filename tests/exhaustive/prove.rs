@@ -100,10 +100,12 @@ fn fast_math_flags_excuse_only_what_they_name() {
 fn only_the_left_side_may_be_undefined() {
     assert_eq!(verdict("UDiv(x, x) == 1", Scalar::U8), Verdict::Proved { compared: 255 });
     assert_eq!(input("0 == UMod(x, x)", Scalar::U8), [0]);
+    // `Select` passes over an undefined value, but a remainder by zero is undefined behaviour.
     assert_eq!(
-        verdict("0 == Select(IEqual(x, 0), 0, UMod(x, x))", Scalar::U8),
+        verdict("0 == Select(ULessThan(x, 8), ShiftLeftLogical(0, x), 0)", Scalar::U8),
         Verdict::Proved { compared: 256 }
     );
+    assert_eq!(input("0 == Select(IEqual(x, 0), 0, UMod(x, x))", Scalar::U8), [0]);
     assert_eq!(verdict("UDiv(x, 0) == 7", Scalar::U8), Verdict::Vacuous);
     assert_eq!(verdict("x == 1 if FOrdLessThan(x, x)", Scalar::F16), Verdict::Vacuous);
 }

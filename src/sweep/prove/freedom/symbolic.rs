@@ -196,7 +196,16 @@ impl<'a> Recording<'a> {
         let mut result = match judge.coverage() {
             Coverage::Some | Coverage::None if is_right => {
                 let instruction = Instruction::new(&rule.terms, call, judge, lanes);
-                let result = instruction.any_result(&mut self.logic);
+                let mut result = instruction.any_result(&mut self.logic);
+                // Any value or poison does not cover undefined behaviour, which no choice of a driver avoids.
+                if right.hazards.contains(&index) {
+                    let recorder = &mut self.logic.recorder;
+                    for (lane, own) in
+                        result.iter_mut().zip(rule.terms.call(call, recorder, lanes, *controls))
+                    {
+                        lane.reasons = recorder.first_reasons(own, lane.reasons);
+                    }
+                }
                 self.open.push((instruction, result.clone()));
                 result
             }

@@ -38,7 +38,12 @@ const FAMILIES: [&[&str]; 11] = [
     ],
     &["FDiv(0.1, #)", "FNegate(FDiv(0.1, FNegate(#)))", "FDiv(-0.1, FNegate(#))", "FDiv(-0.1, #)"],
     &["Sin(#)", "FNegate(Sin(FNegate(#)))", "Cos(#)", "Cos(FAbs(#))", "Atan(#)", "FNegate(Atan(FNegate(#)))"],
-    &["#", "Select(true, #, ConvertSToF<f16>(ConvertFToS<i8>(#)))", "ConvertSToF<f16>(ConvertFToS<i16>(#))"],
+    &[
+        "#",
+        "Select(true, #, ConvertSToF<f16>(ConvertFToS<i8>(#)))",
+        "Select(true, #, ConvertSToF<f16>(ConvertFToS<i8>(Bitcast<bf16>(#))))",
+        "ConvertSToF<f16>(ConvertFToS<i16>(#))",
+    ],
 ];
 
 #[test]

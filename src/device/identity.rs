@@ -39,7 +39,10 @@ pub(super) unsafe fn read(
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
         // SAFETY: Vulkan 1.2 has this structure.
         unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
-        name = format!("{name}, {}", text(driver.driver_info_as_c_str()));
+        let info = text(driver.driver_info_as_c_str());
+        if !info.trim().is_empty() {
+            name = format!("{name}, {info}");
+        }
     }
     let vendor = VENDORS.iter().find(|vendor| vendor.0 == core.vendor_id);
     let identity = DeviceIdentity {

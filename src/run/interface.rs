@@ -4,6 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
+use super::member::{name_at, type_of};
 use super::program::{Program, Space};
 use super::{Buffer, Error};
 use crate::number::Scalar;
@@ -79,8 +80,7 @@ impl Descriptor {
     /// The types of the scalars in it. An address counts as `u64`.
     fn scalars(&self) -> Vec<Scalar> {
         let members = self.variables.iter().flat_map(|variable| &variable.members);
-        let mut scalars =
-            Vec::from_iter(members.map(|member| member.ty.map_or(Scalar::U64, |ty| ty.scalar())));
+        let mut scalars = Vec::from_iter(members.map(|member| type_of(member).scalar()));
         scalars.sort_unstable();
         scalars.dedup();
         scalars
@@ -203,6 +203,19 @@ impl Interface {
     pub fn scalar(&self, binding: Binding) -> Option<Scalar> {
         let scalars = self.descriptors[self.find(binding).ok()?].scalars();
         scalars.first().copied().filter(|_| scalars.len() == 1)
+    }
+
+    /// What the source calls the scalar of a type at an offset, if the module has debug names.
+    pub fn name_at(&self, binding: Binding, offset: u64, ty: Scalar) -> Option<String> {
+        let variables = self.descriptors[self.find(binding).ok()?].variables.iter();
+        let members =
+            variables.flat_map(|variable| variable.members.iter().map(move |member| (variable, member)));
+        let named = members.filter_map(|(variable, member)| {
+            // Several blocks may share a binding.
+            let misfit = (type_of(member).scalar().signless() != ty.signless(), !variable.writable);
+            Some((misfit, name_at(variable, member, binding.element, offset)?))
+        });
+        named.min_by_key(|found| found.0).map(|found| found.1)
     }
 
     pub fn is_written(&self, binding: Binding) -> bool {

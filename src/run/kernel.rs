@@ -201,8 +201,19 @@ impl Kernel {
         let (memory, sizes) = (self.bind(groups, push, buffers)?, [self.size, groups]);
         let job = Job::new((Some(&self.module), &program, &self.options), sizes, memory, observer)?;
         let (cells, is_rearranged) = Tracker::dispatch(&job, results)?;
-        let buffers = cells.into_iter().zip(buffers.iter().map(|buffer| &*buffer.bytes)).collect();
-        Ok(Expected { module: &self.module, program, sizes, buffers, is_rearranged })
+        let buffers = cells
+            .into_iter()
+            .zip(&*buffers)
+            .map(|(cells, own)| (cells, &*own.bytes, &*own.bindings))
+            .collect();
+        Ok(Expected {
+            module: &self.module,
+            interface: &self.interface,
+            program,
+            sizes,
+            buffers,
+            is_rearranged,
+        })
     }
 
     fn bind<'a>(

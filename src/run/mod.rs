@@ -21,6 +21,7 @@ mod interface;
 mod kernel;
 mod layout;
 mod machine;
+mod member;
 mod names;
 mod operand;
 mod program;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Error;
 use super::interface::list;
+use super::member::{component_offsets, type_of};
 use super::program::{Input, Program, Space};
 use crate::number::{Scalar, Value};
 use crate::passes::Place;
@@ -71,13 +72,9 @@ impl PushConstants {
         all.sort_by_key(|(_, element)| element.1);
         let mut fields = Vec::new();
         for (member, (name, start)) in all {
-            let ty = member.ty.unwrap_or(Scalar::U64.into());
-            let (size, stride) = (ty.scalar().size(), member.matrix_stride.unwrap_or(0) as usize);
-            let [across, down] = if member.row_major { [size, stride] } else { [stride, size] };
-            for index in 0..ty.components() {
-                let offset = start as usize + index / ty.rows() * across + index % ty.rows() * down;
+            for offset in component_offsets(member).map(|within| start as usize + within) {
                 let is_read = is_read.get(offset) == Some(&true);
-                fields.push(Field { name: name.clone(), ty: ty.scalar(), offset, is_read });
+                fields.push(Field { name: name.clone(), ty: type_of(member).scalar(), offset, is_read });
             }
         }
         Ok(Self { fields, needed: needed as usize })

@@ -30,7 +30,7 @@ fn a_finding_has_its_place_and_its_range_in_every_report() {
     );
     let text =
         folder.output(1, &format!("{DISPATCH} --result y=./y.npy --junit ./out.xml --report ./out.html"));
-    let place = "suspect: element 9 (byte 36), stored by invocation 9,0,0 at test.comp:2";
+    let place = "suspect: y[9] (byte 36), stored by invocation 9,0,0 at test.comp:2";
     let value = format!("reference  {:#010x}", (x * x + 1.0).to_bits());
     for report in [
         text,
@@ -133,4 +133,29 @@ fn a_device_runs_the_shader_with_its_constants_sets_and_subgroups() {
         (folder.with_command("check"), floatfold::device::PhysicalDevice::all().unwrap()[0].subgroup_size);
     folder.output(0, &format!("{line} --subgroup-size {size} --result y=./y.npy"));
     folder.output(1, &format!("{} --subgroup-size {size} --result y=./y.npy", line.replace("2.5", "2.501")));
+}
+
+#[test]
+fn a_finding_names_its_member() {
+    let declarations = "struct Particle { vec2 speed; vec3 position; float weights[3]; };
+        layout(binding = 2) buffer Scene { layout(row_major) mat2x3 turn; Particle particles[]; };
+        layout(binding = 3) buffer Log { uint count; float last; } logs[2];";
+    let module = shader(declarations, "y[i] = 0; particles[i].position = vec3(0); logs[1].last = 0;");
+    let folder = Folder::with(&module).with_command("check");
+    folder.write("x.npy", F32, &[64], &ordinary());
+    let buffers = format!("{DISPATCH} --buffer 2=zero:4096 --buffer 3=zero:8 --buffer 3[1]=zero:8");
+    // The particles start at byte 32 and are 48 apart. Byte 40 is padding.
+    let places = [
+        ("2", 1024, 2212, "particles[45].position.y"),
+        ("2", 1024, 116, "particles[1].weights[2]"),
+        ("2", 1024, 20, "turn[1][2]"),
+        ("2", 1024, 40, "element 10"),
+        ("3[1]", 2, 4, "logs[1].last"),
+    ];
+    for (binding, length, offset, name) in places {
+        let floats = Vec::from_iter((0..length).map(|at| f32::from(4 * at == offset)));
+        folder.write("result.npy", F32, &[length], &floats);
+        let text = folder.output(1, &format!("{buffers} --result {binding}=./result.npy"));
+        assert!(text.contains(&format!("rejected: {name} (byte {offset})")), "{text}");
+    }
 }

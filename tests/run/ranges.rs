@@ -314,9 +314,7 @@ fn bytes_that_nothing_stores_must_stay() {
     let judgement = judge(&module, &ordinary(), &y);
     assert_eq!([Allowed, Rejected].map(|verdict| judgement.count(verdict)), [8, 1]);
     assert!(
-        judgement.outputs[0]
-            .to_string()
-            .starts_with("rejected: element 8 (byte 32), which no invocation stores")
+        judgement.outputs[0].to_string().starts_with("rejected: y[8] (byte 32), which no invocation stores")
     );
 }
 

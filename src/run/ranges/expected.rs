@@ -8,10 +8,11 @@ use crate::allowed::range::{Loss, Range};
 use crate::ir::Module;
 use crate::number::{Scalar, environment};
 use crate::passes::Source;
+use crate::run::interface::Interface;
 use crate::run::machine::{Cells, Content};
 use crate::run::program::Program;
 use crate::run::schedule::{coordinates, global_id};
-use crate::run::{Error, Instruction};
+use crate::run::{Binding, Error, Instruction};
 
 /// The bytes that are first looked at together.
 const BLOCK: usize = 1024;
@@ -21,10 +22,11 @@ const BLOCK: usize = 1024;
 /// [`Kernel::expect`]: crate::run::Kernel::expect
 pub struct Expected<'a> {
     pub(in crate::run) module: &'a Module,
+    pub(in crate::run) interface: &'a Interface,
     pub(in crate::run) program: Program,
     /// The size of a workgroup, and their number.
     pub(in crate::run) sizes: [[u32; 3]; 2],
-    pub(in crate::run) buffers: Vec<(Cells, &'a [u8])>,
+    pub(in crate::run) buffers: Vec<(Cells, &'a [u8], &'a [Binding])>,
     /// Whether a branch or an address depends on a value that a driver may compute in more ways than its range covers.
     pub(in crate::run) is_rearranged: bool,
 }
@@ -54,7 +56,7 @@ impl Expected<'_> {
         ty: Option<Scalar>,
         examples: usize,
     ) -> Result<Judgement, Error> {
-        let (cells, reference) =
+        let (cells, reference, bindings) =
             self.buffers.get(buffer).ok_or_else(|| Error::Input(format!("there is no buffer {buffer}")))?;
         if result.len() != reference.len() {
             return Err(Error::Input(format!(
@@ -102,7 +104,8 @@ impl Expected<'_> {
                 collector.add(Case { at: offset, ty, range, result: own, reference: wanted });
             }
         });
-        Ok(collector.finish(|loss| self.blame(loss), |case, output| self.place(cells, case, output)))
+        Ok(collector
+            .finish(|loss| self.blame(loss), |case, output| self.place(cells, bindings, case, output)))
     }
 
     fn blame(&self, loss: Loss) -> Blame {
@@ -113,7 +116,7 @@ impl Expected<'_> {
         )
     }
 
-    fn place(&self, cells: &Cells, case: &Case, output: Output) -> Output {
+    fn place(&self, cells: &Cells, bindings: &[Binding], case: &Case, output: Output) -> Output {
         let ([size, groups], writer) = (self.sizes, cells.writer(case.at));
         let each = size.iter().map(|&length| u64::from(length)).product::<u64>();
         let invocation =
@@ -123,6 +126,9 @@ impl Expected<'_> {
         Output {
             element: (case.at / case.ty.size()) as u64,
             offset: Some(case.at as u64),
+            member: bindings
+                .iter()
+                .find_map(|&binding| self.interface.name_at(binding, case.at as u64, case.ty)),
             invocation: writer.map(|(_, index)| invocation(index)),
             source: source.map(|source| source.to_string()),
             ..output

@@ -114,6 +114,8 @@ pub struct Output {
     pub component: Option<usize>,
     /// In a buffer, its offset in bytes.
     pub offset: Option<u64>,
+    /// In a buffer, what the source calls it, if the module has debug names: `particles[45].position.y`.
+    pub member: Option<String>,
     /// The `GlobalInvocationId` that stores it, if one does.
     pub invocation: Option<[u32; 3]>,
     /// The file and the line of that store, or of the function, if the module says.
@@ -134,7 +136,10 @@ pub struct Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: element {}", self.verdict, self.element)?;
+        match &self.member {
+            Some(member) => write!(f, "{}: {member}", self.verdict)?,
+            None => write!(f, "{}: element {}", self.verdict, self.element)?,
+        }
         self.component.iter().try_for_each(|component| write!(f, ", component {component}"))?;
         self.offset.iter().try_for_each(|offset| write!(f, " (byte {offset})"))?;
         match self.invocation {
@@ -210,6 +215,7 @@ impl Case {
             element: self.at as u64,
             component: None,
             offset: None,
+            member: None,
             invocation: None,
             source: None,
             operands: Vec::new(),

@@ -24,7 +24,8 @@ pub(super) fn name_at(variable: &Variable, member: &Member, buffer: u32, offset:
     let (mut rest, mut indices) = (offset.checked_sub(member.offset)?, Vec::new());
     for array in &member.arrays {
         let index = rest.checked_div(array.stride.into())?;
-        indices.push(Some(index).filter(|&index| array.length.is_none_or(|length| index < length.into()))?);
+        indices
+            .push(Some(index).filter(|&index| array.length.is_none_or(|length| index < u64::from(length)))?);
         rest %= u64::from(array.stride);
     }
     let component = component_offsets(member).position(|own| own as u64 == rest)?;

@@ -12,8 +12,6 @@ const BATCH_BYTES: usize = 3 << 20;
 /// The most bytes in the registers and the Workgroup memory of a batch.
 const MAX_BYTES: usize = 1 << 30;
 
-/// The lanes of a batch with ranges, unless one workgroup has more. Their columns should stay in the fastest cache.
-pub(super) const RANGED_LANES: usize = 512;
 /// The most bytes that the range of a scalar takes, as a part of a sum.
 const RANGE_BYTES: usize = 72;
 
@@ -88,7 +86,7 @@ impl<'a> Job<'a> {
             batch: 1,
         };
         let scalars = program.types.iter().chain(program.arrays.iter().flatten());
-        let (lanes, range) = if program.has_ranges { (RANGED_LANES, RANGE_BYTES) } else { (MAX_LANES, 0) };
+        let range = if program.has_ranges { RANGE_BYTES } else { 0 };
         let size_of = |ty: &Scalar| ty.size() + if ty.is_float() { range } else { 0 };
         let (each, shared) = (scalars.map(size_of).sum::<usize>(), job.shared_bytes());
         if each * stride + shared > MAX_BYTES {
@@ -97,7 +95,7 @@ impl<'a> Job<'a> {
             )));
         }
         if !program.is_ordered {
-            let most = (lanes / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
+            let most = (MAX_LANES / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
             job.batch = job.group_count().min(most as u64).max(1) as usize;
         }
         Ok(job)

@@ -154,6 +154,7 @@ fn precise_forbids_fusing_regrouping_and_reciprocals() {
         ("v * x[1] - x[2]", "float(double(v) * x[1] - x[2])"),
         ("(v + 4096) + x[1] - 4096", "v + x[1]"),
         ("(v - x[1]) + x[2] * 4096 - x[2] * 4096", "v - x[1]"),
+        ("v / 64 - step(3.0, v)", "(v / 64 - 1) + float(v < 3)"),
         ("(v + x[1]) + x[2]", "(v + x[2]) + x[1]"),
         ("v * x[1] * x[2] * x[3]", "(v * x[3]) * (x[1] * x[2])"),
         ("dot(vec2(v, 1), vec2(x[1], 4096)) - 4096", "v * x[1]"),
@@ -294,6 +295,33 @@ fn a_preserved_nan_may_be_cancelled_unless_it_is_precise() {
         let module = shader("", &format!("{qualifier} float r = v - v; y[i] = r;"));
         let judgement = judge_assuming(Specials::Preserve, &module, &[f32::INFINITY; COUNT], &[0.0; COUNT]);
         assert_eq!(verdicts(&judgement), [verdict]);
+    }
+}
+
+#[test]
+fn a_preserved_zero_may_change_its_sign_unless_it_is_precise() {
+    for (qualifier, verdict) in [("", Allowed), ("precise", Rejected)] {
+        // As written it is -0. With the factor multiplied out, it is 4 - 4.
+        let module = shader(RTE_32, &format!("{qualifier} float r = v * (x[0] - x[1]); y[i] = r;"));
+        let judgement = judge_assuming(Specials::Preserve, &module, &[-2.0; COUNT], &[0.0; COUNT]);
+        assert_eq!(verdicts(&judgement), [verdict]);
+    }
+}
+
+#[test]
+fn a_range_does_not_depend_on_how_many_invocations_are_active() {
+    let body = "float s = 0; for (int k = 0; k < 5; k++) s += exp(v) * x[k]; y[i] = s / v;";
+    let x = ordinary();
+    let allowed = |condition: &str| {
+        let module = shader("", &format!("if ({condition}) {{ {body} }}"));
+        let mut y = reference(&module, &x);
+        y[37] = -1.0;
+        let judgement = judge(&module, &x, &y);
+        assert_eq!((judgement.count(Suspect), judgement.outputs[0].element), (1, 37), "{condition}");
+        judgement.outputs[0].allowed.clone()
+    };
+    for condition in ["i == 37", "i % 4 == 1", "i >= 30"] {
+        assert_eq!(allowed(condition), allowed("true"), "{condition}");
     }
 }
 

@@ -101,10 +101,8 @@ impl AnyOrder {
     pub fn bound(&self, [exact, weight]: [&Ranges; 2], result: &mut Ranges, tag: u32) {
         result.clone_from(exact);
         self.widen(result, weight);
-        let (grid, floats) = (self.floats.grid, self.floats);
-        let outward = lane!(|x: Range, []: [Range; 0]| x.with_ends(grid.outward(x.ends())));
-        if !result.update_testing([], outward, lane!(|x| floats.is_ordinary(x))) {
-            floats.settle(result, false);
+        if !self.floats.round_outward(result) {
+            self.floats.settle(result, false);
         }
         result.stamp(tag, self.marks);
     }

@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::value::{Range, stamped};
-use crate::number::cpu::{on_level, portable};
-use crate::number::{Level, Scalar, Widen, f16};
+use crate::number::cpu::on_level;
+use crate::number::{Level, Scalar};
 
 /// A closure that is always inlined and owns what it captures, as a function of one lane must be.
 macro_rules! lane {
@@ -32,12 +32,12 @@ pub struct Ranges {
 
 impl Clone for Ranges {
     fn clone(&self) -> Self {
-        Self { lines: self.lines.clone(), lanes: self.lanes }
+        Self { lines: self.lines[..self.used()].to_vec(), lanes: self.lanes }
     }
 
     fn clone_from(&mut self, other: &Self) {
-        self.lines.clone_from(&other.lines);
-        self.lanes = other.lanes;
+        self.resize(other.lanes);
+        self.lines[..other.used()].copy_from_slice(&other.lines[..other.used()]);
     }
 }
 
@@ -99,7 +99,24 @@ impl Ranges {
     /// Sets the number of lanes. If that changes, what they hold means nothing.
     pub fn resize(&mut self, lanes: usize) {
         self.lanes = lanes;
-        self.lines.resize(3 * lanes.div_ceil(LINE), Line::zeroed());
+        // Spare lines stay, since columns of several lengths take turns in one allocation.
+        if self.lines.len() < self.used() {
+            self.lines.resize(self.used(), Line::zeroed());
+        }
+    }
+
+    /// The number of lines in use.
+    #[inline(always)]
+    fn used(&self) -> usize {
+        3 * self.lanes.div_ceil(LINE)
+    }
+
+    /// The places of a lane's three words.
+    #[inline(always)]
+    fn places(&self, lane: usize) -> [usize; 3] {
+        assert!(lane < self.lanes);
+        let stride = self.lanes.div_ceil(LINE) * LINE;
+        [lane, lane + stride, lane + 2 * stride]
     }
 
     #[inline(always)]
@@ -126,16 +143,16 @@ impl Ranges {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, lane: usize) -> Range {
-        let (low, high, notes) = self.parts();
-        Range { low: low[lane], high: high[lane], notes: notes[lane] }
+        let ([low, high, notes], words) = (self.places(lane), cast_slice::<_, u64>(&self.lines));
+        Range { notes: words[notes], high: f64::from_bits(words[high]), low: f64::from_bits(words[low]) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, lane: usize, range: Range) {
-        let (low, high, notes) = self.parts_mut();
-        (low[lane], high[lane], notes[lane]) = (range.low, range.high, range.notes);
+        let ([low, high, notes], words) = (self.places(lane), cast_slice_mut::<_, u64>(&mut self.lines));
+        (words[notes], words[high], words[low]) = (range.notes, range.high.to_bits(), range.low.to_bits());
     }
 
     /// Makes it the values in `bytes`, which are aligned for their type.
@@ -147,9 +164,12 @@ impl Ranges {
         };
         match ty.signless() {
             Scalar::F64 => self.load_with(bytes, Range::point),
-            Scalar::F32 => self.load_with(bytes, |value: f32| Range::point(value.into())),
-            Scalar::F16 => self
-                .load_with(bytes, |bits: u16| Range::point(portable::widen(f16::FORMAT, bits.into()).into())),
+            Scalar::F32 => {
+                self.load_with(bytes, |bits: u32| Range::of_bits_on_host(Scalar::F32, bits.into()))
+            }
+            Scalar::F16 => {
+                self.load_with(bytes, |bits: u16| Range::of_bits_on_host(Scalar::F16, bits.into()))
+            }
             Scalar::Bool => self.load_with(bytes, |bits: u8| Range::truth(bits != 0, bits == 0)),
             Scalar::U64 => self.load_with(bytes, Range::integer),
             Scalar::U32 => self.load_with(bytes, short),

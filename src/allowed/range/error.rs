@@ -55,6 +55,13 @@ impl Floats {
         Ranges::all([column], lane!(|[x]| self.is_ordinary(x)))
     }
 
+    /// Whether it is lost, or ordinary but for ends that are zero. Real data has many of those.
+    #[inline(always)]
+    fn is_plain(self, x: Range) -> bool {
+        let [low, high] = [pick(x.low == 0.0, 1.0, x.low), pick(x.high == 0.0, 1.0, x.high)];
+        self.is_ordinary(x.with_ends([low, high])) | x.is_lost()
+    }
+
     /// The same without a rounding mode, and right only where a result turns out to be ordinary.
     #[inline(always)]
     fn on_normals(mut self) -> Self {
@@ -100,12 +107,8 @@ impl Floats {
 
     /// Rounds a column, and says whether all of it is then ordinary. If it `keeps_exact`, the next step may be fused.
     pub fn round(self, column: &mut Ranges, keeps_exact: bool) -> bool {
-        let is_ordinary = lane!(|x| self.is_ordinary(x));
         if self.rounding.is_none() {
-            // Rounding outward to more floats first changes nothing.
-            let outward = lane!(|floats: Self, x: Range| x.with_ends(floats.grid.outward(x.ends())));
-            return column.update_testing([], lane!(|x, []| outward(self.on_normals(), x)), is_ordinary)
-                || column.update_testing([], lane!(|x, []| outward(self.on_all(), x)), is_ordinary);
+            return self.round_outward(column);
         }
         let rounded = lane!(|x: Range, []: [Range; 0]| {
             // A result may count as subnormal before it is rounded.
@@ -114,7 +117,17 @@ impl Floats {
             let others = Range::select(keeps_exact, x, zeros);
             self.rounded(Range { low: pick(may_cancel, -0.0, x.low), ..x }).hull(others)
         });
-        column.update_testing([], rounded, is_ordinary)
+        column.update_testing([], rounded, lane!(|x| self.is_ordinary(x)))
+    }
+
+    /// The same in both directions, whatever is declared.
+    pub fn round_outward(self, column: &mut Ranges) -> bool {
+        let is_ordinary = lane!(|x| self.is_ordinary(x));
+        // Rounding outward to more floats first changes nothing.
+        let outward = lane!(|floats: Self, x: Range| x.with_ends(floats.grid.outward(x.ends())));
+        column.update_testing([], lane!(|x, []| outward(self.on_normals(), x)), is_ordinary)
+            || !Ranges::all([column], lane!(|[x]| self.is_plain(x)))
+                && column.update_testing([], lane!(|x, []| outward(self.on_all(), x)), is_ordinary)
     }
 
     /// The zeros that its subnormals flush to.
@@ -196,7 +209,20 @@ impl Floats {
     }
 
     pub fn settle(self, column: &mut Ranges, is_result: bool) {
-        column.update([], lane!(|x, []| self.settled(x, is_result)));
+        if self.is_relaxed {
+            return column.update([], lane!(|x, []| self.on_all().settled(x, is_result)));
+        }
+        // All that can happen to a plain range is that an end which is zero gets the other sign.
+        let with_zeros = lane!(|x: Range, []: [Range; 0]| {
+            let flips = self.ignores_zero_sign | self.may_flush & !self.keeps_flushed_sign & (x.low < x.high);
+            x.with_ends([
+                pick(flips & (x.low == 0.0), -0.0, x.low),
+                pick(flips & (x.high == 0.0), 0.0, x.high),
+            ])
+        });
+        if !column.update_testing([], with_zeros, lane!(|x| self.is_plain(x))) {
+            column.update([], lane!(|x, []| Self { is_relaxed: false, ..self }.settled(x, is_result)));
+        }
     }
 }
 

@@ -5,7 +5,8 @@ use std::hint::select_unpredictable as pick;
 use super::directed::{DOWN, UP, greater, lesser, max, sum};
 use crate::allowed::Freedom;
 use crate::allowed::format::{Ends, Format};
-use crate::number::{Rounding, Scalar, Undefined};
+use crate::number::cpu::portable;
+use crate::number::{Rounding, Scalar, Undefined, Widen, f16};
 
 /// The values that one scalar may have.
 ///
@@ -122,6 +123,16 @@ impl Range {
             Some(format) => Self::point(format.value(bits)),
             None if ty == Scalar::Bool => Self::truth(bits & 1 == 1, bits & 1 == 0),
             None => Self::integer((bits << spare) as i64 >> spare),
+        }
+    }
+
+    /// The same in less time. It needs the processor's default modes.
+    #[inline(always)]
+    pub fn of_bits_on_host(ty: Scalar, bits: u64) -> Self {
+        match ty {
+            Scalar::F32 => Self::point(f32::from_bits(bits as u32).into()),
+            Scalar::F16 => Self::point(portable::widen(f16::FORMAT, (bits as u16).into()).into()),
+            _ => Self::of_bits(ty, bits),
         }
     }
 

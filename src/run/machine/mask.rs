@@ -35,6 +35,11 @@ impl Mask {
     }
 
     #[inline]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    #[inline]
     pub fn has(&self, lane: usize) -> bool {
         self.0[lane / LANES] >> (lane % LANES) & 1 == 1
     }

@@ -96,7 +96,7 @@ impl Expected<'_> {
                     Content::Range(range) => range,
                     _ => Range::of_bits(ty, wanted),
                 };
-                if !range.is_lost() && range.contains(ty, own) {
+                if !range.is_lost() && range.covers(Range::of_bits_on_host(ty, own)) {
                     collector.allow(1);
                     continue;
                 }

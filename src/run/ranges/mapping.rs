@@ -15,9 +15,11 @@ use crate::run::compile::compile_formula;
 use crate::run::formula::element_count;
 use crate::run::machine::Tracker;
 use crate::run::program::{Input, Program, Reg, Step};
-use crate::run::schedule::{Job, Memory, RANGED_LANES};
+use crate::run::schedule::{Job, Memory};
 use crate::run::{Error, Instruction, Observer, Options, Parameter};
 
+/// The elements that run together. Their columns should stay in the fastest cache.
+const RANGED_LANES: usize = 512;
 /// The elements that a thread takes at once.
 const SHARE: usize = 64 * RANGED_LANES;
 

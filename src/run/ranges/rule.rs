@@ -134,7 +134,11 @@ pub(in crate::run) struct Rule {
     needs_range: bool,
     /// Whether a NaN is preserved, and yet may vanish with the terms that make it: `x - x` may become 0.
     pub may_cancel: bool,
+    /// Whether the sign of a zero is preserved, and yet may differ in another form: `x * 0` may become 0.
+    may_flip_zero: bool,
     regrouping: Option<Regrouping>,
+    /// For a `Step` in a longer sum. Drivers compute it as `1 - float(x < edge)`, and regroup those two terms.
+    expansion: Option<Order>,
 }
 
 impl fmt::Debug for Rule {
@@ -147,6 +151,14 @@ pub(in crate::run) type Shadows<'a> = SmallVec<[Shadow<'a>; 4]>;
 
 fn run(operation: &Operation, operands: &[&Ranges], tag: u32, scratch: &mut Scratch) -> Column {
     Column::make(|result| operation.run(operands, std::slice::from_mut(result), tag, scratch))
+}
+
+/// The result of a `Step` as the sum of 1 and the rest.
+fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32, scratch: &mut Scratch) -> Chain<'a> {
+    let one = Column::make(|one| one.fill(Range::point(1.0), step.len()));
+    let less_one = lane!(|[x]: [Range; 1]| Range { low: x.low - 1.0, high: x.high - 1.0, ..x });
+    let rest = Column::make(|rest| rest.zip([step], less_one));
+    Chain::start(order, tag, &one).join(&Chain::start(order, tag, &rest), (order, tag), scratch)
 }
 
 impl Rule {
@@ -164,21 +176,23 @@ impl Rule {
             true => Operation::real(op, types, Some(to))?,
             false => Operation::new(op, types, Some(to), latitude)?,
         };
+        let is_rearranged = is_core && description.regroups() && description.computes();
         let mut rule = Self {
             description: description.clone(),
             alone,
             needs_range: consumers.contains(Consumers::RANGE),
-            may_cancel: is_core
-                && description.regroups()
-                && description.computes()
-                && !mask.contains(FPFastMathMode::NOT_NAN),
+            may_cancel: is_rearranged && !mask.contains(FPFastMathMode::NOT_NAN),
+            may_flip_zero: is_rearranged && !mask.contains(FPFastMathMode::NSZ),
             regrouping: None,
+            expansion: None,
         };
+        let (ty, inner) = (to.scalar(), Latitude { unrounded: true, ..latitude });
+        let order = |op| Order { kind: (op, ty, rules.relaxed), any: AnyOrder::new(op, ty, inner) };
+        rule.expansion =
+            (op == Op::Step && ty.is_ieee() && consumers.contains(Consumers::SUM)).then(|| order(Op::FAdd));
         let Some((op, terms)) = description.terms().filter(|_| passed.is_none()) else { return Ok(rule) };
         let (joins, is_joined) = (description.regroups(), consumers.intersects(Consumers::of_chain(op)));
         if joins || is_joined {
-            let (ty, inner) = (to.scalar(), Latitude { unrounded: true, ..latitude });
-            let order = |op| Order { kind: (op, ty, rules.relaxed), any: AnyOrder::new(op, ty, inner) };
             let step = |op, latitude| Operation::new(op, &[Type::from(ty); 2], None, latitude);
             let plain = Latitude { fast_math: Some(mask - FPFastMathMode::ALLOW_RECIP), ..inner };
             let (multiply, divide) = (step(Op::FMul, inner)?, step(Op::FDiv, plain)?);
@@ -198,11 +212,14 @@ impl Rule {
     ) -> Shadows<'a> {
         let mut results = self.regrouped(operands, count, tag, scratch);
         let is_nan = lane!(|range: Range| range.may_be_nan() & !range.is_lost());
-        for result in results.iter_mut().filter(|_| self.may_cancel) {
-            let known = result.range.as_ref().or(result.chain.as_ref().map(|chain| &chain.columns[0]));
-            let lanes = known.expect("it has one of the two").lanes_where(is_nan);
-            if !lanes.is_empty() {
-                result.update(lanes, |_| Range::anything(Loss { cause: Some(Freedom::Open), tag }));
+        let zeros = Range::between(-0.0, 0.0);
+        let has_one_zero = lane!(|range: Range| range.has_zero() & !range.covers(zeros));
+        for result in &mut results {
+            if self.may_cancel {
+                result.update_where(is_nan, |_| Range::anything(Loss { cause: Some(Freedom::Open), tag }));
+            }
+            if self.may_flip_zero {
+                result.update_where(has_one_zero, |range| range.hull(zeros));
             }
         }
         results
@@ -217,7 +234,10 @@ impl Rule {
     ) -> Shadows<'a> {
         let Some(regrouping) = &self.regrouping else {
             let mut results = self.alone(operands, count, tag, scratch);
-            results[0].chain = self.passed_chain(operands);
+            results[0].chain = match &self.expansion {
+                Some(order) => Some(expanded_step(order, results[0].range(), tag, scratch)),
+                None => self.passed_chain(operands),
+            };
             return results;
         };
         let is_long = regrouping.joins

@@ -87,8 +87,11 @@ impl Column {
 
     /// The lanes whose range passes a test.
     #[inline(always)]
-    pub fn lanes_where(&self, test: impl Fn(Range) -> bool) -> Mask {
+    pub fn lanes_where(&self, test: impl Fn(Range) -> bool + Copy) -> Mask {
         let ((low, high, notes), mut mask) = (self.parts(), Mask::default());
+        if Ranges::all([self], lane!(|[range]| !test(range))) {
+            return mask;
+        }
         let chunks = low.chunks(LANES).zip(high.chunks(LANES)).zip(notes.chunks(LANES));
         on_level!(Level::default(), _ => for (word, ((low, high), notes)) in mask.0.iter_mut().zip(chunks) {
             for (bit, ((&low, &high), &notes)) in low.iter().zip(high).zip(notes).enumerate() {
@@ -161,6 +164,10 @@ impl<'a> Chain<'a> {
         self
     }
 
+    fn blend(&mut self, other: &Self, taken: &Mask, shared: &Mask) {
+        self.columns.iter_mut().zip(other.parts()).for_each(|(own, from)| own.blend(from, taken, shared));
+    }
+
     fn parts(&self) -> [&Ranges; 2] {
         [&self.columns[0], &self.columns[1]]
     }
@@ -214,20 +221,34 @@ impl<'a> From<Chain<'a>> for Shadow<'a> {
 
 impl<'a> Shadow<'a> {
     /// `lanes` long, with these cells and anything in the other lanes.
+    #[inline(always)]
     pub fn gather(lanes: usize, tag: u32, cells: impl Iterator<Item = (usize, Cell<'a>)>) -> Self {
-        let (mut ranges, mut chains) = (spare(), Vec::new());
+        let (mut ranges, mut chains, mut terms) = (spare(), None, Mask::default());
         ranges.fill(Range::point(1.0), lanes);
         for (lane, Cell { range, chain }) in cells {
             ranges.set(lane, range);
-            chains.extend(chain.map(|chain| (lane, chain)));
+            let Some((order, parts)) = chain else {
+                terms.set(lane, true);
+                continue;
+            };
+            let (first, columns) = chains.get_or_insert_with(|| {
+                let mut columns = [spare(), spare()];
+                columns.iter_mut().zip(parts).for_each(|(column, part)| column.fill(part, lanes));
+                (order, columns)
+            });
+            if first.kind == order.kind {
+                columns[0].set(lane, parts[0]);
+                columns[1].set(lane, parts[1]);
+            } else {
+                terms.set(lane, true);
+            }
         }
-        let chain = chains.first().map(|&(_, (order, _))| {
-            Chain::make(order, tag, |columns| {
-                order.any.start(&ranges, columns);
-                for &(lane, (_, parts)) in chains.iter().filter(|(_, other)| other.0.kind == order.kind) {
-                    columns.iter_mut().zip(parts).for_each(|(column, part)| column.set(lane, part));
-                }
-            })
+        let chain = chains.map(|(order, columns)| {
+            let mut chain = Chain { order, columns: columns.map(Column::from), tag };
+            if !terms.is_empty() {
+                chain.blend(&Chain::start(order, tag, &ranges), &terms, &Mask::default());
+            }
+            chain
         });
         Self { chain, ..Column::from(ranges).into() }
     }
@@ -244,8 +265,9 @@ impl<'a> Shadow<'a> {
     /// It has to have its range.
     #[inline(always)]
     pub fn cell(&self, lane: usize) -> Cell<'a> {
-        let chain =
-            self.chain.as_ref().map(|chain| (chain.order, chain.parts().map(|column| column.get(lane))));
+        let chain = self.chain.as_ref().map(lane!(|Chain { order, columns, .. }: &Chain<'a>| {
+            (*order, [columns[0].get(lane), columns[1].get(lane)])
+        }));
         Cell { range: self.range.as_ref().expect("it has its range").get(lane), chain }
     }
 
@@ -265,17 +287,30 @@ impl<'a> Shadow<'a> {
         Chain { tag, ..term }
     }
 
-    /// `lanes` long, with one of its own lanes in each.
-    pub fn pick(&mut self, lanes: usize, source: impl Fn(usize) -> usize) -> Self {
-        let pick = |from: &Column| {
-            Column::make(|to| {
-                to.resize(lanes);
-                (0..lanes).for_each(|lane| to.set(lane, from.get(source(lane))));
-            })
-        };
-        let chain =
-            self.chain.as_ref().map(|chain| Chain { columns: chain.columns.each_ref().map(pick), ..*chain });
-        Self { chain, ..pick(self.range()).into() }
+    /// Makes a column from each of those that it has.
+    fn convert(&self, fill: impl Fn(&Ranges, &mut Ranges)) -> Self {
+        let convert = |from: &Column| Column::make(|to| fill(from, to));
+        let chain = self
+            .chain
+            .as_ref()
+            .map(|chain| Chain { columns: chain.columns.each_ref().map(convert), ..*chain });
+        Self { is_inexact: true, range: self.range.as_ref().map(convert), chain, term: None }
+    }
+
+    /// `lanes` long, with one of its own lanes in each. It has to have its range or its chain.
+    pub fn pick(&self, lanes: usize, source: impl Fn(usize) -> usize) -> Self {
+        self.convert(|from, to| {
+            to.resize(lanes);
+            (0..lanes).for_each(|lane| to.set(lane, from.get(source(lane))));
+        })
+    }
+
+    /// `lanes` long, with each of its own lanes at its target, and the first in all others.
+    pub fn scatter(&self, lanes: usize, targets: &[usize]) -> Self {
+        self.convert(|from, to| {
+            to.fill(from.get(0), lanes);
+            targets.iter().enumerate().for_each(|(lane, &target)| to.set(target, from.get(lane)));
+        })
     }
 
     /// As [`Column::blend`].
@@ -285,7 +320,7 @@ impl<'a> Shadow<'a> {
             let (mut chain, from) = (self.terms(order, tag), other.terms(order, tag));
             self.range();
             (self.chain, self.term) = (None, None);
-            chain.columns.iter_mut().zip(from.parts()).for_each(|(own, from)| own.blend(from, taken, shared));
+            chain.blend(&from, taken, shared);
             chain
         });
         self.range().blend(other.range(), taken, shared);
@@ -305,6 +340,16 @@ impl<'a> Shadow<'a> {
     pub fn update(&mut self, lanes: Mask, change: impl Fn(Range) -> Range) {
         for ranges in self.values() {
             lanes.lanes().for_each(|lane| ranges.set(lane, change(ranges.get(lane))));
+        }
+    }
+
+    /// Changes the lanes whose range passes a test, or whose chain's exact value does if it has no range yet.
+    #[inline(always)]
+    pub fn update_where(&mut self, test: impl Fn(Range) -> bool + Copy, change: impl Fn(Range) -> Range) {
+        let known = self.range.as_ref().or(self.chain.as_ref().map(|chain| &chain.columns[0]));
+        let lanes = known.expect("it has one of the two").lanes_where(test);
+        if !lanes.is_empty() {
+            self.update(lanes, change);
         }
     }
 

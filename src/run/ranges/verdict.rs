@@ -316,8 +316,9 @@ impl Collector {
 /// The little-endian scalar that some bytes are.
 #[inline(always)]
 pub(in crate::run) fn bits_of(bytes: &[u8]) -> u64 {
-    match bytes.try_into() {
-        Ok(word) => u32::from_le_bytes(word).into(),
-        Err(_) => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+    match *bytes {
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
     }
 }

@@ -7,7 +7,12 @@ use crate::allowed::range::{Range, Ranges};
 use crate::number::Scalar;
 use crate::primitive::Primitive;
 use crate::run::program::{Bound, Reg, Step};
-use crate::run::ranges::{Shadow, Shadows};
+use crate::run::ranges::{Rule, Shadow, Shadows};
+
+/// Packing the active lanes pays if at most one in this many is active.
+const SPARSE: usize = 3;
+/// The most ranges that the processor works on together.
+const VECTOR: usize = 8;
 
 impl<'a> Tracker<'a> {
     /// Carries out a step that has one result for the lanes that follow the reference.
@@ -28,10 +33,7 @@ impl<'a> Tracker<'a> {
         if (self.is_reference_only || rule.description.only_reinterprets()) && operands.iter().all(is_exact) {
             return results.iter().for_each(|&reg| self.shadows[reg as usize] = Shadow::default());
         }
-        let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
-        let ranges = rule.apply(&mut shadows, results.len(), self.tag(), &mut self.scratch);
-        // They may have got their ranges meanwhile.
-        operands.iter().zip(shadows).for_each(|(&reg, shadow)| self.shadows[reg as usize] = shadow);
+        let ranges = self.apply(rule, operands, results.len());
         for (&reg, mut shadow) in results.iter().zip(ranges) {
             if !self.first_specials.is_empty() {
                 let (tag, ranges) = (self.tag(), shadow.clone().range().clone());
@@ -50,6 +52,35 @@ impl<'a> Tracker<'a> {
             }
             self.set(reg, shadow);
         }
+    }
+
+    /// The `count` components of an instruction's results. If few lanes are active, it works on those alone, and if
+    /// all have the same operands, on one.
+    fn apply(&mut self, rule: &'a Rule, operands: &[Reg], count: usize) -> Shadows<'a> {
+        let (active, tag) = (self.machine.active, self.tag());
+        let is_uniform = operands.iter().all(|&reg| {
+            !self.shadows[reg as usize].is_inexact && self.machine.registers[reg as usize].is_uniform()
+        });
+        let active = if is_uniform { Mask::of(0..1) } else { active };
+        if !(1..=self.lanes / SPARSE).contains(&active.count()) {
+            let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
+            let results = rule.apply(&mut shadows, count, tag, &mut self.scratch);
+            // They may have got their ranges meanwhile.
+            operands.iter().zip(shadows).for_each(|(&reg, shadow)| self.shadows[reg as usize] = shadow);
+            return results;
+        }
+        let mut lanes = Vec::with_capacity(self.lanes / SPARSE);
+        active.lanes().for_each(|lane| lanes.push(lane));
+        // A partial vector costs more than a whole one.
+        lanes.resize(lanes.len().next_multiple_of(VECTOR), lanes[0]);
+        let pick = |&reg: &Reg| self.shadow(reg).pick(lanes.len(), |lane| lanes[lane]);
+        let mut shadows = Shadows::from_iter(operands.iter().map(pick));
+        let mut results = rule.apply(&mut shadows, count, tag, &mut self.scratch);
+        for result in &mut results {
+            result.range();
+            *result = result.scatter(self.lanes, &lanes);
+        }
+        results
     }
 
     /// Integers and booleans that have one value in every lane need no ranges.

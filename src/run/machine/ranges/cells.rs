@@ -219,15 +219,18 @@ impl<'a> Memory<'a> {
     }
 
     /// Stores some scalars of a type, one after another, whose ranges hold the driver's results.
+    #[inline(always)]
     pub fn pass(&mut self, offset: usize, ty: Scalar, count: usize) {
         let (granule, parts) = (offset >> self.cells.shift, ty.size() >> self.cells.shift);
-        let stored = &mut self.cells.stored[granule..][..count * parts];
-        stored.fill((ty as u8 + 1) | PASSED | if parts > 1 { TAIL } else { 0 });
-        stored
-            .iter_mut()
-            .step_by(parts)
-            .take(if parts > 1 { count } else { 0 })
-            .for_each(|first| *first &= !TAIL);
+        let first = (ty as u8 + 1) | PASSED;
+        match &mut self.cells.stored[granule..][..count * parts] {
+            [only] => *only = first,
+            stored if parts == 1 => stored.fill(first),
+            stored => {
+                stored.fill(first | TAIL);
+                stored.iter_mut().step_by(parts).for_each(|own| *own = first);
+            }
+        }
         self.cells.is_written = true;
     }
 
@@ -236,14 +239,10 @@ impl<'a> Memory<'a> {
     pub fn passes(&self, offset: usize, ty: Scalar, value: Result<Range, u64>) -> bool {
         self.result.is_some_and(|result| {
             let own = bits_of(&result[offset..offset + ty.size()]);
-            let point = || {
-                if ty == Scalar::F32 {
-                    Range::point(f32::from_bits(own as u32).into())
-                } else {
-                    Range::of_bits(ty, own)
-                }
-            };
-            value.map_or_else(|bits| bits == own, |range| !range.is_lost() && range.covers(point()))
+            match value {
+                Ok(range) => !range.is_lost() && range.covers(Range::of_bits_on_host(ty, own)),
+                Err(bits) => bits == own,
+            }
         })
     }
 

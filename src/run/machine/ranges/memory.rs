@@ -117,10 +117,13 @@ impl<'a> Tracker<'a> {
             let (spots, loss) = (self.spots(access, lanes, false)?, self.undecided());
             for &(reg, within) in &access.parts {
                 let register = &self.machine.registers[reg as usize];
-                let cell = |&(lane, (region, offset)): &(usize, Spot)| {
-                    let stored = self.memories[region].read(offset + within as usize, register.ty, loss);
-                    (lane, stored.unwrap_or_else(|| Range::of_bits(register.ty, register.raw(lane)).into()))
-                };
+                let memories = &self.memories;
+                let cell = lane!(|&(lane, (region, offset)): &(usize, Spot)| {
+                    match memories[region].read(offset + within as usize, register.ty, loss) {
+                        Some(stored) => (lane, stored),
+                        None => (lane, Range::of_bits_on_host(register.ty, register.raw(lane)).into()),
+                    }
+                });
                 self.shadows[reg as usize] = Shadow::gather(self.lanes, loss.tag, spots.iter().map(cell));
             }
         }

@@ -228,8 +228,10 @@ impl<'a> Tracker<'a> {
             return Mask::default();
         }
         let ranges = shadow.range();
-        self.rearranged =
-            self.rearranged | (active & ranges.lanes_where(lane!(|range: Range| range.marks() != 0)));
+        if !(active - self.rearranged).is_empty() {
+            let marked = ranges.lanes_where(lane!(|range: Range| range.marks() != 0));
+            self.rearranged = self.rearranged | (active & marked);
+        }
         active & ranges.unsure()
     }
 

@@ -31,7 +31,7 @@ impl<'a> Tracker<'a> {
 
     /// Takes one lane of every cluster at a time.
     fn scan_floats(&mut self, rule: &'a Rule, (extent, cluster): (Extent, usize), value: Reg, result: Reg) {
-        let (mut values, tag, active) = (self.stored(value), self.tag(), self.machine.active);
+        let (values, tag, active) = (self.stored(value), self.tag(), self.machine.active);
         let (count, none) = (self.lanes.div_ceil(cluster), Mask::default());
         let (mut total, mut started) = (Shadow::gather(count, tag, std::iter::empty()), none);
         let mut cells = Vec::<(usize, Cell<'a>)>::new();
@@ -66,7 +66,10 @@ impl<'a> Tracker<'a> {
         }
         self.machine.registers[result as usize].undefined.clear();
         self.shadows[result as usize] = match extent {
-            Extent::All => total.pick(self.lanes, |lane| lane >> cluster.ilog2()),
+            Extent::All => {
+                total.range();
+                total.pick(self.lanes, |lane| lane >> cluster.ilog2())
+            }
             _ => Shadow::gather(self.lanes, tag, cells.into_iter()),
         };
     }
@@ -75,7 +78,7 @@ impl<'a> Tracker<'a> {
         let (size, active, unsure) =
             (self.machine.job.options.subgroup_size as usize, self.machine.active, self.unsure(sources));
         if self.shadows[value as usize].is_inexact {
-            let (mut values, sources) = (self.stored(value), &self.machine.registers[sources as usize]);
+            let (values, sources) = (self.stored(value), &self.machine.registers[sources as usize]);
             let from = |lane| source(lane, sources.raw(lane), size).min(self.lanes - 1);
             self.shadows[result as usize] = values.pick(self.lanes, from);
         }

@@ -56,7 +56,7 @@ pub struct Prove {
     /// Compare only floatfold's own values, and not what a driver may give
     #[arg(long)]
     reference: bool,
-    /// The SMT solver, which reads standard input, or none [default: bitwuzla, cvc5 or z3 on the PATH]
+    /// The SMT solver, which reads standard input, or none [default: bitwuzla, z3 or cvc5 on the PATH]
     #[arg(long, value_name = "COMMAND")]
     solver: Option<String>,
     /// Ask the solver in place of trying inputs, however few they are

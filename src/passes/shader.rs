@@ -58,6 +58,8 @@ struct Prepared<'a> {
 
 /// Reads and checks a module, and folds it as far as that is possible without its specialization constants.
 ///
+/// The shader keeps the words: it copies a slice, and takes over a `Vec`.
+///
 /// ```
 /// use floatfold::passes::{Options, Spec, prepare};
 ///
@@ -71,7 +73,12 @@ struct Prepared<'a> {
 ///
 /// # Errors
 /// If the module is malformed or past a [limit](crate::spirv::Limit), or if an option does not fit it.
-pub fn prepare(words: &[u32], options: &Options) -> Result<Shader, Error> {
+pub fn prepare<'a>(words: impl Into<Cow<'a, [u32]>>, options: &Options) -> Result<Shader, Error> {
+    prepare_words(words.into(), options)
+}
+
+/// Not generic, so that it is compiled once, in this crate.
+fn prepare_words(words: Cow<'_, [u32]>, options: &Options) -> Result<Shader, Error> {
     environment::with_defaults(|| {
         let mut binary = Binary::read(words)?;
         let requirements = declare_modes(&mut binary, &options.declare)?;

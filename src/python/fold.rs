@@ -69,7 +69,7 @@ pub fn fold<'py>(
 #[pyo3(signature = (module, /, **options))]
 pub fn prepare(module: &Object<'_>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Shader> {
     let (words, options) = (words(module)?, self::options(options)?);
-    let prepared = module.py().detach(|| passes::prepare(&words, &options)).map_err(error)?;
+    let prepared = module.py().detach(|| passes::prepare(words, &options)).map_err(error)?;
     Ok(Shader { prepared, explains: options.explain })
 }
 

@@ -1,5 +1,6 @@
 //! A module's words, split into sections, with the place where each id is defined.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -65,14 +66,14 @@ pub(crate) struct Binary {
 
 impl Binary {
     /// Reads a module of either byte order, and checks its layout.
-    pub fn read(input: &[u32]) -> Result<Self, Error> {
-        Limit::Size.check(size_of_val(input))?;
+    pub fn read(input: Cow<'_, [u32]>) -> Result<Self, Error> {
+        Limit::Size.check(size_of_val(&*input))?;
         let mut words = match input.first() {
-            Some(&MAGIC_NUMBER) => input.to_vec(),
+            Some(&MAGIC_NUMBER) => input.into_owned(),
             Some(first) if first.swap_bytes() == MAGIC_NUMBER => {
                 input.iter().map(|word| word.swap_bytes()).collect()
             }
-            _ => return Err(Error::NotSpirv(describe(bytemuck::cast_slice(input)))),
+            _ => return Err(Error::NotSpirv(describe(bytemuck::cast_slice(&input)))),
         };
         if words.len() < HEADER_WORDS {
             return Err(Error::Truncated("it ends within its header".to_owned()));

@@ -37,7 +37,7 @@ fn threads_get_the_words_and_notes_of_fold() {
 
 #[test]
 fn a_value_overrides_that_of_the_options_for_one_call() {
-    let shader = prepare(&binary(), &options("freeze spec:STEP=0.5")).unwrap();
+    let shader = prepare(binary(), &options("freeze spec:STEP=0.5")).unwrap();
     let frames = |specs: &[Spec]| stored(&shader.specialize(specs).unwrap().words)[0];
     assert_eq!([frames(&[]), frames(&[Spec::new(0, 0.25f32)]), frames(&[])], [2, 4, 2]);
     let keys = [SpecKey::Id(1), SpecKey::Name("STEP".into()), SpecKey::Id(2), SpecKey::Name("step".into())];

@@ -100,7 +100,7 @@ fn a_vector_or_matrix_that_is_fixed_piece_by_piece_is_known_whole() {
 
 #[test]
 fn an_index_must_fit_the_length_that_specialization_gives() {
-    let shader = prepare(&scene(&[]), &options("scene.weights[3]=1")).unwrap();
+    let shader = prepare(scene(&[]), &options("scene.weights[3]=1")).unwrap();
     let message = shader.specialize(&[Spec::new(5, 3)]).unwrap_err().to_string();
     assert!(message.ends_with("with this specialization its array ends at [2]"), "{message}");
     assert!(shader.specialize(&[Spec::new(5, 4)]).is_ok() && shader.specialize(&[]).is_ok());

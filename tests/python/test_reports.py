@@ -87,6 +87,14 @@ def test_an_audit_of_a_function_and_bad_options():
         floatfold.audit("Exp", type="f16", domain=(20, 30))
 
 
+def test_an_audit_of_one_result(glsl):
+    source = """layout(binding = 0) buffer B { float b; };
+        float halve(float x, out float root) { root = sqrt(x); return x * 0.5; } void main() { b = halve(b, b); }"""
+    function = floatfold.Function(glsl(source), "halve")
+    assert floatfold.audit(function, domain=0, result=["result"])
+    assert not floatfold.audit(function, domain=0, result=["root"])
+
+
 def test_a_proof_is_true_and_a_refutation_is_false():
     assert floatfold.prove("FMul(x, 2) == FAdd(x, x)", round="rte", reference=True)
     report = floatfold.prove("FAdd(x, 0) == x", round="rte", denorm="preserve")

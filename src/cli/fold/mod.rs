@@ -202,5 +202,5 @@ impl Fold {
 
 fn prepare_file(input: &Path, options: &Options) -> Result<Shader> {
     let words = module::read(input).with_context(|| name(input))?;
-    prepare(&words, options).with_context(|| name(input))
+    prepare(words, options).with_context(|| name(input))
 }

@@ -31,7 +31,7 @@ const MAX_TYPE_DEPTH: u32 = 8;
 /// If the module is malformed or past a [limit](Limit).
 pub fn reflect(words: &[u32]) -> Result<Reflection, Error> {
     environment::with_defaults(|| {
-        let (mut module, _) = ir::read(Binary::read(words)?)?;
+        let (mut module, _) = ir::read(Binary::read(words.into())?)?;
         let constants = SpecConstants::new(&module);
         let mut sizes = evaluate_globals(&mut module, None)?;
         // The defaults need not make a valid pipeline, since the application may never use them.
@@ -48,7 +48,7 @@ pub(crate) fn specialized(
     modes: impl Fn(Controls) -> Controls,
 ) -> Result<(ir::Module, ir::Code, Reflection), Error> {
     environment::with_defaults(|| {
-        let (mut module, code) = ir::read(Binary::read(words)?)?;
+        let (mut module, code) = ir::read(Binary::read(words.into())?)?;
         let input = std::sync::Arc::get_mut(&mut module.input).expect("nothing else holds it yet");
         input.controls.iter_mut().for_each(|controls| *controls = modes(*controls));
         let constants = SpecConstants::new(&module);

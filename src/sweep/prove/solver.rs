@@ -16,12 +16,12 @@ use crate::number::Scalar;
 /// The solvers that are looked for, the fastest on floats first, each with the arguments that make it read
 /// standard input.
 const KNOWN: [(&str, &[&str]); 3] =
-    [("bitwuzla", &[]), ("cvc5", &["--lang=smt2", "--fp-exp"]), ("z3", &["-in", "-memory:4096"])];
+    [("bitwuzla", &[]), ("z3", &["-in", "-memory:4096"]), ("cvc5", &["--lang=smt2", "--fp-exp"])];
 
 /// The most bytes that a solver may print.
 const MAX_OUTPUT: u64 = 1 << 20;
 
-/// Which SMT solver to run, and how. The default is the first of Bitwuzla, cvc5 and Z3 on the `PATH`.
+/// Which SMT solver to run, and how. The default is the first of Bitwuzla, Z3 and cvc5 on the `PATH`.
 #[derive(Clone, Debug)]
 pub struct Solver {
     /// The program and its arguments, or nothing to do without a solver. It reads SMT-LIB on standard input.

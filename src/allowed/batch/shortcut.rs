@@ -13,7 +13,7 @@ use crate::allowed::instruction::Instruction;
 use crate::allowed::permissions::Permissions;
 use crate::allowed::range::{Bounds, Floats, Operation, Points, Range, Ranges, Rule, Scratch, in_simd, lane};
 use crate::eval::Column;
-use crate::number::Int;
+use crate::number::{Int, Rounding};
 
 #[derive(Clone)]
 pub struct Shortcut {
@@ -109,8 +109,12 @@ impl Shortcut {
             let is_nan = lane!(|[exact, result]: [Range; 2]| !exact.has_numbers() & !result.has_numbers());
             return Ranges::all([exact, results], is_nan).then_some(Verdict::Unconstrained);
         }
-        // Without a bound, a result may at least be rounded, and without a mode either way.
-        let ulps = if floats.rounding.is_none() { 1.0 } else { 0.0 };
+        // Without a bound, a result may at least be the true value rounded.
+        let ulps = match floats.rounding {
+            None => 1.0,
+            Some(Rounding::Rte) => 0.5,
+            Some(_) => 0.0,
+        };
         let is_near = lane!(|[exact, result]: [Range; 2]| {
             let magnitude = exact.least_magnitude();
             // Just above a power of two, more than one float below is less than an ULP away.

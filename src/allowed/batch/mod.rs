@@ -4,6 +4,7 @@
 //! other row allows only the evaluators' own values, so its results are compared with those, and the few lanes that
 //! differ from all of them are left to be judged alone.
 
+mod classes;
 mod logic;
 mod ranges;
 mod reference;

@@ -1,7 +1,9 @@
 //! Tests columns of results against ranges, where one case is tested against sets made from the same ranges.
 
 use std::hint::select_unpredictable as pick;
+use std::ops;
 
+use super::classes::{CLASSES, classify};
 use super::component;
 use super::selection::Selection;
 use super::shortcut::Shortcut;
@@ -15,7 +17,7 @@ use crate::eval::Column;
 /// The lanes that are judged at a time, so that the columns in use stay in the nearest cache.
 const BLOCK: usize = 256;
 
-/// The lanes whose doubtful cases are tested again together.
+/// The lanes that are sorted into classes together, and whose doubtful cases are tested again together.
 const SPAN: usize = 16 * BLOCK;
 
 /// What is known of a lane, as bits that each component, and each way to read the operands, may add to.
@@ -39,6 +41,8 @@ pub struct OnRanges {
     shortcut: Option<Shortcut>,
     /// The lanes that seem to be deviations, and those that seem to be rejected.
     doubts: [Doubts; 2],
+    /// The lanes of each class, from the blocks that have several.
+    sorted: [Vec<usize>; CLASSES],
     gathered: Vec<u64>,
 }
 
@@ -79,6 +83,7 @@ impl OnRanges {
             values: Vec::new(),
             components: vec![[0; BLOCK]; outputs],
             doubts: Default::default(),
+            sorted: Default::default(),
             gathered: Vec::new(),
         })
     }
@@ -107,10 +112,16 @@ impl OnRanges {
                     && let Some(verdict) = shortcut.verdict(rule, points, permissions, columns, lanes.clone())
                 {
                     codes[lanes].fill(verdict as u8);
-                } else {
-                    self.judge_block(&groups, permissions, start, &mut codes[lanes]);
+                } else if !self.sort(&groups, lanes.clone()) {
+                    self.judge_block(&groups, Selection::Run(start, lanes.len()), permissions, codes);
                 }
             }
+            let mut sorted = std::mem::take(&mut self.sorted);
+            for lanes in sorted.iter().flat_map(|class| class.chunks(BLOCK)) {
+                self.judge_block(&groups, Selection::of(lanes), permissions, codes);
+            }
+            sorted.iter_mut().for_each(Vec::clear);
+            self.sorted = sorted;
             let mut doubts = std::mem::take(&mut self.doubts);
             for (doubts, permissions) in doubts.iter_mut().zip([&strict, &lenient]) {
                 if instruction.is_open(permissions) {
@@ -128,43 +139,61 @@ impl OnRanges {
         }
     }
 
-    /// Gives each lane from `start` its verdict under the declared modes, and notes those that are in doubt.
+    /// Sorts the lanes of a block into their classes, and says so, unless it has only one.
+    fn sort(&mut self, groups: &[Vec<Column>], lanes: ops::Range<usize>) -> bool {
+        if !matches!(&self.source, Source::Rule(rule, _) if rule.is_componentwise()) {
+            return false;
+        }
+        let classes = &mut [0; BLOCK][..lanes.len()];
+        groups.iter().for_each(|columns| classify(&columns[..columns.len() - 1], lanes.start, classes));
+        let is_mixed = classes.iter().fold(false, |is_mixed, &class| is_mixed | (class != classes[0]));
+        if is_mixed {
+            lanes.zip(classes).for_each(|(lane, class)| self.sorted[usize::from(*class)].push(lane));
+        }
+        is_mixed
+    }
+
+    /// Gives some lanes their verdicts under the declared modes, and notes those that are in doubt.
     fn judge_block(
         &mut self,
         groups: &[Vec<Column>],
+        lanes: Selection,
         permissions: &Permissions,
-        start: usize,
         codes: &mut [u8],
     ) {
-        let cases = &self.test(groups, Selection::Run(start, codes.len()), permissions);
+        let (cases, own) = (&self.test(groups, lanes, permissions, false), &mut [0; BLOCK][..lanes.len()]);
         let evidence = lane!(|case: u64| Evidence {
             fits: case & MISSES == 0,
             is_free: case & BOUND == 0,
             is_voided: case & VOIDED != 0,
             is_ordinary: case & UNUSUAL == 0,
         });
-        let (preserves_specials, verdicts) = (permissions.preserves_specials, &mut *codes);
+        let (preserves_specials, verdicts) = (permissions.preserves_specials, &mut *own);
         in_simd(lane!(|| {
             for (code, &case) in verdicts.iter_mut().zip(cases) {
                 *code = evidence(case).verdict(preserves_specials) as u8;
             }
         }));
+        match lanes {
+            Selection::Run(start, count) => codes[start..][..count].copy_from_slice(own),
+            Selection::Scattered(lanes) => {
+                lanes.iter().zip(&*own).for_each(|(&lane, &code)| codes[lane] = code)
+            }
+        }
         for (doubts, doubt) in self.doubts.iter_mut().zip([Verdict::Deviation, Verdict::Rejected]) {
-            let first = doubts.lanes.len();
-            if codes.contains(&(doubt as u8)) {
-                // Writing every lane and counting only some takes no branch.
-                doubts.lanes.resize(first + codes.len(), 0);
-                let mut count = first;
-                for (lane, &code) in (start..).zip(&*codes) {
-                    doubts.lanes[count] = lane;
+            if own.contains(&(doubt as u8)) {
+                // Writing every index and counting only some takes no branch.
+                let (mut indices, mut count) = ([0; BLOCK], 0);
+                for (index, &code) in own.iter().enumerate() {
+                    indices[count] = index;
                     count += usize::from(code == doubt as u8);
                 }
-                doubts.lanes.truncate(count);
+                doubts.lanes.extend(indices[..count].iter().map(|&index| lanes.lane(index)));
+                doubts.excused.extend(indices[..count].iter().map(|&index| match doubt {
+                    Verdict::Rejected => Verdict::Undecided,
+                    _ => evidence(cases[index]).if_legal(),
+                }));
             }
-            doubts.excused.extend(doubts.lanes[first..].iter().map(|lane| match doubt {
-                Verdict::Rejected => Verdict::Undecided,
-                _ => evidence(cases[lane - start]).if_legal(),
-            }));
         }
     }
 
@@ -178,14 +207,21 @@ impl OnRanges {
     ) {
         let mut fits = Vec::with_capacity(doubts.lanes.len());
         for lanes in doubts.lanes.chunks(BLOCK) {
-            let cases = self.test(groups, Selection::of(lanes), permissions);
+            let cases = self.test(groups, Selection::of(lanes), permissions, true);
             fits.extend(cases[..lanes.len()].iter().map(|case| case & MISSES == 0));
         }
         doubts.excuse(codes, |index| fits[index]);
     }
 
     /// What is known of each case in a block. Each group has the columns of operands, and then of their results.
-    fn test(&mut self, groups: &[Vec<Column>], lanes: Selection, permissions: &Permissions) -> [u64; BLOCK] {
+    /// With `only_fit`, it may stop once it knows whether each case fits.
+    fn test(
+        &mut self,
+        groups: &[Vec<Column>],
+        lanes: Selection,
+        permissions: &Permissions,
+        only_fit: bool,
+    ) -> [u64; BLOCK] {
         let (mut cases, outputs) = ([0; BLOCK], self.components.len() / groups.len());
         for columns in groups {
             self.values.resize_with(columns.len(), Ranges::default);
@@ -204,6 +240,10 @@ impl OnRanges {
                         for ((range, value), known) in ranges.iter().zip(results).zip(&mut *components) {
                             test_reading(result, [range, value], known);
                         }
+                        let fits = |known: &[u64; BLOCK]| {
+                            known[..lanes.len()].iter().fold(FITS, |all, known| all & known) != 0
+                        };
+                        !(only_fit && components.iter().all(fits))
                     });
                     for (index, (values, column)) in self.values.iter().zip(columns).enumerate() {
                         let Some(floats) = floats(column) else { continue };

@@ -13,10 +13,26 @@ pub enum Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// One or more lanes in rising order.
+    /// One or more lanes.
     pub fn of(lanes: &'a [usize]) -> Self {
-        let is_run = lanes[lanes.len() - 1] - lanes[0] < lanes.len();
+        let is_run = (lanes[0]..).zip(lanes).fold(true, |is_run, (next, &lane)| is_run & (next == lane));
         if is_run { Self::Run(lanes[0], lanes.len()) } else { Self::Scattered(lanes) }
+    }
+
+    pub fn len(self) -> usize {
+        match self {
+            Self::Run(_, count) => count,
+            Self::Scattered(lanes) => lanes.len(),
+        }
+    }
+
+    /// The lane with this index among them.
+    #[inline]
+    pub fn lane(self, index: usize) -> usize {
+        match self {
+            Self::Run(start, _) => start + index,
+            Self::Scattered(lanes) => lanes[index],
+        }
     }
 
     /// Their bytes, which are copied to `room` if they are scattered.

@@ -55,7 +55,8 @@ impl Rule {
     ) {
         let operands = Vec::from_iter(operands.map(|range| Ranges::filled(range, 1)));
         let visit = |results: &[Ranges]| {
-            results.iter().enumerate().for_each(|(index, result)| visit(index, result.get(0)))
+            results.iter().enumerate().for_each(|(index, result)| visit(index, result.get(0)));
+            true
         };
         POINTS.with_borrow_mut(|points| {
             points.each_reading(self, &Vec::from_iter(&operands), permissions, visit)
@@ -89,13 +90,14 @@ impl Points {
     }
 
     /// Visits the results, before they are flushed or lose their special values, for each way to read the operands:
-    /// a subnormal may be flushed, and a zero may lose its sign. The first takes them as they are.
+    /// a subnormal may be flushed, and a zero may lose its sign. The first takes them as they are. `visit` says
+    /// whether to go on.
     pub fn each_reading(
         &mut self,
         rule: &Rule,
         operands: &[&Ranges],
         permissions: &Permissions,
-        mut visit: impl FnMut(&[Ranges]),
+        mut visit: impl FnMut(&[Ranges]) -> bool,
     ) {
         let Self { columns, sharpener, readings, results } = self;
         results.resize_with(rule.outputs(), Ranges::default);
@@ -140,7 +142,9 @@ impl Points {
                         .lost_if(floats.is_poison(operand), Cause::SPECIALS));
                 results.iter_mut().for_each(|result| result.update([operands[index]], poisoned));
             }
-            visit(results);
+            if !visit(results) {
+                break;
+            }
         }
     }
 }

@@ -96,6 +96,8 @@ impl<'a> Job<'a> {
         }
         if !program.is_ordered {
             let most = (MAX_LANES / stride).min(BATCH_BYTES / (each * stride + shared).max(1));
+            // The lanes that pad a column hold leftovers, which would take the slow paths of range arithmetic.
+            let most = if program.has_ranges { 1 << most.max(1).ilog2() } else { most };
             job.batch = job.group_count().min(most as u64).max(1) as usize;
         }
         Ok(job)

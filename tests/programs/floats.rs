@@ -130,7 +130,8 @@ impl Writer {
                     _ => self.chain(vec![format!("dot({u}, {v})"), a], '+'),
                 }
             }
-            22 => format!("T(whole({a}){})", self.rng.choice(["", " + 1", " & 3"]).unwrap()),
+            // The call makes it mediump, so that a quotient and its rearranged form have one precision.
+            22 => format!("constant(T(whole({a}){}))", self.rng.choice(["", " + 1", " & 3"]).unwrap()),
             _ => format!("T(unpackHalf2x16(packHalf2x16(vec2({a}, 1))).x)"),
         }
     }

@@ -95,6 +95,16 @@ fn a_formula_is_judged_with_its_operands() {
 }
 
 #[test]
+fn a_minus_sign_may_cross_a_directed_rounding_unless_it_is_precise() {
+    let folder = square();
+    folder.output(0, "--op FMul(FMul(x,1.3),-1) --operand ./x.npy --round rtp -o ./late.npy");
+    let (folder, line) =
+        (folder.with_command("check"), "./late.npy --op FMul(FMul(x,-1),1.3) --operand ./x.npy");
+    folder.output(0, &format!("{line} --round rtp"));
+    folder.output(1, &format!("{line} --round rtp --precise"));
+}
+
+#[test]
 fn a_function_has_its_results_judged_and_its_undefined_behaviour_left_open() {
     let source = "float part(vec2 p, out int whole) {\nfloat table[2] = float[](0.5, p.y); whole = int(p.x);\n\
                   return table[whole] * 3; }\nvoid main() { int whole; part(vec2(1), whole); }";

@@ -155,16 +155,18 @@ fn precise_forbids_fusing_regrouping_and_reciprocals() {
         ("(v + 4096) + x[1] - 4096", "v + x[1]"),
         ("(v - x[1]) + x[2] * 4096 - x[2] * 4096", "v - x[1]"),
         ("v / 64 - step(3.0, v)", "(v / 64 - 1) + float(v < 3)"),
+        ("(third() - third()) + v", "(v + third()) - third()"),
         ("(v + x[1]) + x[2]", "(v + x[2]) + x[1]"),
         ("v * x[1] * x[2] * x[3]", "(v * x[3]) * (x[1] * x[2])"),
         ("dot(vec2(v, 1), vec2(x[1], 4096)) - 4096", "v * x[1]"),
     ];
+    let head = &format!("{RTE_32} float third() {{ return 0.3333; }}");
     for (written, rearranged) in rearrangements {
         let driver = format!("y[i] = {rearranged};");
-        assert_eq!(worst(RTE_32, &format!("y[i] = {written};"), &driver), Allowed, "{written}");
+        assert_eq!(worst(head, &format!("y[i] = {written};"), &driver), Allowed, "{written}");
         if !written.starts_with("dot") {
             assert_eq!(
-                worst(RTE_32, &format!("precise float r = {written}; y[i] = r;"), &driver),
+                worst(head, &format!("precise float r = {written}; y[i] = r;"), &driver),
                 Rejected,
                 "{written}"
             );
@@ -323,6 +325,18 @@ fn a_range_does_not_depend_on_how_many_invocations_are_active() {
     for condition in ["i == 37", "i % 4 == 1", "i >= 30"] {
         assert_eq!(allowed(condition), allowed("true"), "{condition}");
     }
+}
+
+#[test]
+fn a_regrouped_product_keeps_its_sign_and_may_overflow() {
+    let module = shader("", "y[i] = x[0] * x[1] * x[2];");
+    let judged = |factors: [f32; 3], result| {
+        let x = Vec::from_iter(factors.into_iter().cycle().take(COUNT));
+        judge(&module, &x, &[result; COUNT])
+    };
+    assert_eq!(verdicts(&judged([1e-30, 1e20, 1e-20], 0.0)), [Allowed]);
+    assert_eq!(verdicts(&judged([1e-30, 1e20, 1e-20], -1e-30)), [Suspect]);
+    assert!(blame(&judged([1e-30, 1e20, 1e20], 1e10)).ends_with("may overflow in some order of the terms"));
 }
 
 #[test]

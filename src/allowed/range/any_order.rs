@@ -101,6 +101,14 @@ impl AnyOrder {
     pub fn bound(&self, [exact, weight]: [&Ranges; 2], result: &mut Ranges, tag: u32) {
         result.clone_from(exact);
         self.widen(result, weight);
+        if !self.is_sum() {
+            // No order changes the sign of a product.
+            let signed = lane!(|x: Range, [exact]: [Range; 1]| {
+                let low = pick((exact.low > 0.0) & !x.is_lost(), max(x.low, 0.0), x.low);
+                x.with_ends([low, pick((exact.high < 0.0) & !x.is_lost(), min(x.high, -0.0), x.high)])
+            });
+            result.update([exact], signed);
+        }
         if !self.floats.round_outward(result) {
             self.floats.settle(result, false);
         }

@@ -83,7 +83,11 @@ impl Builder {
         values: Vec<Reg>,
         results: Vec<Reg>,
     ) {
-        let constant = |&reg: &Reg| Some(Range::of_bits(self.ty(reg), self.bits(self.reference(reg))?).low);
+        let constant = |&reg: &Reg| {
+            let value = Range::of_bits(self.ty(reg), self.bits(self.reference(reg))?).low;
+            // A computed zero may be a sum, whose terms a driver can regroup with the others.
+            (value != 0.0 || self.reference(reg) == reg).then_some(value)
+        };
         description.passed = description.passed_operand(&Vec::from_iter(operands.iter().map(constant)));
         let constants = Vec::from_iter(
             results

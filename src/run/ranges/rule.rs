@@ -12,7 +12,7 @@ use crate::allowed::Freedom;
 use crate::allowed::range::{AnyOrder, Latitude, Loss, Operation, Range, Ranges, Scratch, lane};
 use crate::eval::{Op, TypeError};
 use crate::formula::precision::Precision;
-use crate::number::Type;
+use crate::number::{Rounding, Type};
 
 /// The mark of a value that a driver may compute in more ways than its range covers.
 pub(in crate::run) const REARRANGED: u8 = 1;
@@ -163,20 +163,24 @@ fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32, scratch: &mut Sc
 
 impl Rule {
     pub fn new(description: &Description, consumers: Consumers) -> Result<Self, TypeError> {
-        let Description { op, ref types, to, rules, mask, is_fixed, is_unordered, passed, is_real } =
+        let Description { op, ref types, to, mut rules, mask, is_fixed, is_unordered, passed, is_real } =
             *description;
         let consumers = if is_fixed || is_real { Consumers::RANGE } else { consumers };
         // `precise` reaches only the core arithmetic. Any other instruction needs a partner to be rewritten with.
         let is_core = matches!(op.encoding(), crate::eval::Encoding::Core(_)) && !is_unordered;
         let is_rewritten = is_core && description.regroups() || consumers.contains(Consumers::REWRITE);
         let marks = if is_rewritten && description.computes() { REARRANGED } else { 0 };
+        let is_rearranged = is_core && description.regroups() && description.computes();
+        if let Some(declared) = rules.declared_mut(to.scalar()).filter(|_| is_rearranged) {
+            // A minus sign may move across the rounding, which turns up into down.
+            declared.rounding.take_if(|rounding| matches!(rounding, Rounding::Rtp | Rounding::Rtn));
+        }
         let latitude =
             Latitude { rules, fast_math: Some(mask), unrounded: consumers.contains(Consumers::FUSE), marks };
         let alone = match is_real {
             true => Operation::real(op, types, Some(to))?,
             false => Operation::new(op, types, Some(to), latitude)?,
         };
-        let is_rearranged = is_core && description.regroups() && description.computes();
         let mut rule = Self {
             description: description.clone(),
             alone,

@@ -6,6 +6,7 @@ use super::REARRANGED;
 use crate::allowed::Freedom;
 use crate::allowed::format::Format;
 use crate::allowed::range::{Loss, Range};
+use crate::eval::Op;
 use crate::ir::Kind;
 use crate::number::{Rounding, Scalar, Undefined, Value};
 use crate::run::program::{Program, Step};
@@ -75,6 +76,11 @@ impl Blame {
                 if bound.rule.as_ref().is_some_and(|rule| rule.may_cancel) =>
             {
                 &"it may give NaN, and a rearranged form may give any other value"
+            }
+            (Some(Freedom::UnboundedStep), Step::Bound(bound))
+                if matches!(bound.description.op, Op::FAdd | Op::FSub | Op::FMul) =>
+            {
+                &"its sum or product may overflow in some order of the terms"
             }
             (Some(freedom), _) => freedom,
             (None, Step::Repeat { .. }) => {

@@ -2,7 +2,7 @@
 
 use floatfold::run::{Buffer, Function, Kernel, Options};
 
-use crate::shader::{compute, optimized};
+use crate::shader::{assemble, compute, optimized};
 
 const DECLARATIONS: &str = "layout(buffer_reference) buffer Far { float x; };
     layout(push_constant) uniform P { Far far; uint list[2]; } p; shared u16vec2 near[4]; const uint table[3] = { 4, 5, 6 };
@@ -54,4 +54,16 @@ fn no_damage_causes_a_panic() {
         ran += u64::from(outcome.unwrap_or_else(|_| panic!("seed {seed}")).is_ok());
     }
     assert!(ran > count / 20, "only {ran} of {count} ran to their end");
+}
+
+#[test]
+fn a_function_that_returns_another_type_is_refused() {
+    let module = assemble(
+        "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 OpName %pair \"pair\"
+        %float = OpTypeFloat 32 %vec2 = OpTypeVector %float 2 %type = OpTypeFunction %vec2 %float
+        %pair = OpFunction %vec2 None %type %x = OpFunctionParameter %float %start = OpLabel
+        OpReturnValue %x OpFunctionEnd",
+    );
+    let function = Function::new(&module, "pair", &Options::default()).unwrap();
+    assert!(function.ranges(Default::default()).unwrap_err().to_string().contains("not of its type"));
 }

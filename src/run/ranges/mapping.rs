@@ -83,6 +83,10 @@ impl Mapping {
             }
         }
         let (outputs, mut rest) = (kept.unwrap_or_default(), &columns[..]);
+        let sizes = results.iter().flat_map(|ty| std::iter::repeat_n(ty.scalar().size(), ty.components()));
+        if !outputs.iter().map(|&reg| program.types[reg as usize].size()).eq(sizes) {
+            return Err(Error::Input("the function returns a value that is not of its type".to_owned()));
+        }
         let (operands, indices, inputs) = Default::default();
         let mut mapping =
             Self { subject, program, options, operands, parameters: indices, inputs, outputs, results };

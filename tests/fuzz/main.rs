@@ -86,7 +86,7 @@ fn arguments() {
         "spec COUNT=3\n1=-0x1.8p-3",
         "uniform scene.lights[1].colour=1,0.5,nan\nScene.lights[0].on=true",
         "uniform 0:0+32=1,2;3,4\npush+0=1\npush.offsets[1]=0x3f800000,2",
-        "buffer scene\n1:2[0],outputs[1]",
+        "buffer scene,@nodes\n1:2[0],outputs[1]",
         "push at=1\npush.scale=1e-3\noffsets[1]=1,-inf",
         "domain v=-1..1\nv.y=0.25\nk=1..",
         "domain ..=0x1p-20\n-3..3",

@@ -57,7 +57,9 @@ fn read(input: &[u8]) -> Result<(), Box<dyn Error>> {
         })?,
         "buffer" => {
             let names = BufferNames::new(&KERNEL, texts.clone())?;
-            assert!((0..texts.count()).all(|index| !names.bindings(index).is_empty()));
+            assert!(
+                texts.zip(0..).all(|(text, index)| text.contains('@') || !names.bindings(index).is_empty())
+            );
         }
         "push" => {
             let values = texts.map(|text| text.split_once('=')).collect::<Option<Vec<_>>>();

@@ -94,6 +94,15 @@ fn blame(judgement: &Judgement) -> &str {
 }
 
 #[test]
+fn a_dot_with_a_common_factor_may_overflow_in_the_sum_of_the_others() {
+    let judged =
+        |body: &str, x: f32| verdicts(&judge(&shader("", body), &[x; COUNT], &[f32::INFINITY; COUNT]));
+    assert_eq!(judged("y[i] = dot(vec2(v, x[0]), vec2(0.125));", 3e38), [Unconstrained]);
+    assert_eq!(judged("y[i] = dot(vec2(v, x[0]), vec2(0.125));", 1e38), [Suspect]);
+    assert_eq!(judged("y[i] = dot(vec2(v, 1), vec2(0.125, 0.25));", 3e38), [Suspect]);
+}
+
+#[test]
 fn planted_bugs_are_suspect_by_default_and_rejected_if_precise() {
     let sum = |count, factor| {
         format!("float s = 0; for (int k = 0; k < {count}; k++) s += {factor} * x[k]; r = s;")

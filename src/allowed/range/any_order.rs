@@ -10,7 +10,7 @@ use std::hint::select_unpredictable as pick;
 use super::column::{Ranges, lane};
 use super::directed::{max, min};
 use super::error::Floats;
-use super::operation::{Latitude, Scratch};
+use super::operation::Latitude;
 use super::real::Function;
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
@@ -82,7 +82,7 @@ impl AnyOrder {
     }
 
     /// The chain with the terms of two others.
-    pub fn join(&self, a: [&Ranges; 2], b: [&Ranges; 2], [exact, weight]: &mut [Ranges; 2], _: &mut Scratch) {
+    pub fn join(&self, a: [&Ranges; 2], b: [&Ranges; 2], [exact, weight]: &mut [Ranges; 2]) {
         self.function.apply(&[a[0], b[0]], exact);
         self.join_weights([a[1], b[1]], weight);
     }

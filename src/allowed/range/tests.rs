@@ -145,7 +145,7 @@ fn chain_bound(order: &AnyOrder, terms: impl IntoIterator<Item = Range>) -> Rang
     };
     let join = |a: [Ranges; 2], b: [Ranges; 2]| {
         let mut chain = Default::default();
-        order.join(a.each_ref(), b.each_ref(), &mut chain, &mut Scratch::default());
+        order.join(a.each_ref(), b.each_ref(), &mut chain);
         chain
     };
     let mut bound = Ranges::default();

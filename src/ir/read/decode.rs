@@ -148,6 +148,9 @@ impl Reader<'_> {
         let Some((mark, is_end)) = mark_of(self.binary, words) else { return Ok(None) };
         self.decode(at, words, first_operand(words), |reader, id| match reader.binary.class(id) {
             Class::Local | Class::Function => Err("is not a declaration"),
+            _ if mark == Mark::Line && reader.binary.definition(id).opcode() != Opcode::String => {
+                Err("is not an OpString")
+            }
             _ => Ok(reader.module.resolve(id)),
         })?;
         let record = Inst::new(Kind::Other(words.number(), Effect::Debug), words.ty(), 0);

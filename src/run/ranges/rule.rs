@@ -12,7 +12,7 @@ use crate::allowed::Freedom;
 use crate::allowed::range::{AnyOrder, Latitude, Loss, Operation, Range, Ranges, Scratch, lane};
 use crate::eval::{Op, TypeError};
 use crate::formula::precision::Precision;
-use crate::number::{Rounding, Type};
+use crate::number::{Rounding, Scalar, Type};
 
 /// The mark of a value that a driver may compute in more ways than its range covers.
 pub(in crate::run) const REARRANGED: u8 = 1;
@@ -154,11 +154,11 @@ fn run(operation: &Operation, operands: &[&Ranges], tag: u32, scratch: &mut Scra
 }
 
 /// The result of a `Step` as the sum of 1 and the rest.
-fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32, scratch: &mut Scratch) -> Chain<'a> {
+fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32) -> Chain<'a> {
     let one = Column::make(|one| one.fill(Range::point(1.0), step.len()));
     let less_one = lane!(|[x]: [Range; 1]| Range { low: x.low - 1.0, high: x.high - 1.0, ..x });
     let rest = Column::make(|rest| rest.zip([step], less_one));
-    Chain::start(order, tag, &one).join(&Chain::start(order, tag, &rest), (order, tag), scratch)
+    Chain::start(order, tag, &one).join(&Chain::start(order, tag, &rest), (order, tag))
 }
 
 impl Rule {
@@ -215,6 +215,9 @@ impl Rule {
         scratch: &mut Scratch,
     ) -> Shadows<'a> {
         let mut results = self.regrouped(operands, count, tag, scratch);
+        if let Some(regrouping) = self.regrouping.as_ref().filter(|regrouping| regrouping.joins) {
+            regrouping.factor(self.description.to.scalar(), operands, &mut results, tag);
+        }
         let is_nan = lane!(|range: Range| range.may_be_nan() & !range.is_lost());
         let zeros = Range::between(-0.0, 0.0);
         let has_one_zero = lane!(|range: Range| range.has_zero() & !range.covers(zeros));
@@ -239,7 +242,7 @@ impl Rule {
         let Some(regrouping) = &self.regrouping else {
             let mut results = self.alone(operands, count, tag, scratch);
             results[0].chain = match &self.expansion {
-                Some(order) => Some(expanded_step(order, results[0].range(), tag, scratch)),
+                Some(order) => Some(expanded_step(order, results[0].range(), tag)),
                 None => self.passed_chain(operands),
             };
             return results;
@@ -257,7 +260,7 @@ impl Rule {
             let mut chain = regrouping.term(terms[0], operands, tag, scratch);
             for &term in &terms[1..] {
                 let next = regrouping.term(term, operands, tag, scratch);
-                chain = chain.join(&next, (&regrouping.order, tag), scratch);
+                chain = chain.join(&next, (&regrouping.order, tag));
             }
             result.chain = Some(chain);
             if !regrouping.is_joined {
@@ -295,6 +298,37 @@ impl Rule {
 }
 
 impl Regrouping {
+    /// Takes the bound from a `Dot` or a matrix product where `a * c + b * c` may become `(a + b) * c`, and overflow.
+    fn factor(&self, ty: Scalar, operands: &mut [Shadow<'_>], results: &mut [Shadow<'_>], tag: u32) {
+        let ([Term::Product(..), Term::Product(..), ..], Some(format)) = (&self.terms[0][..], ty.format())
+        else {
+            return;
+        };
+        // The slack is for the roundings of the sum.
+        let (limit, count) = (0.99 * format.value(format.greatest_bits()), self.terms[0].len() as f64);
+        let is_large = lane!(|range: Range| range.magnitude() * count > limit);
+        let large = operands.iter_mut().map(|operand| operand.range().lanes_where(is_large));
+        let Some(large) = large.reduce(|a, b| a | b).filter(|large| !large.is_empty()) else { return };
+        let columns = Vec::from_iter(operands.iter_mut().map(|operand| operand.range().clone()));
+        for (result, terms) in results.iter_mut().zip(&self.terms) {
+            let overflows = |lane| {
+                let factors = terms.iter().filter_map(|&term| match term {
+                    Term::Product(a, b) => Some([a, b].map(|at| columns[at].get(lane))),
+                    _ => None,
+                });
+                let factors = factors.flat_map(|[a, b]| [(a, b), (b, a)]);
+                factors.clone().any(|(common, _)| {
+                    let rest = factors.clone().filter(|pair| pair.0.ends() == common.ends());
+                    let (count, sum) =
+                        rest.fold((0, 0.0), |(count, sum), pair| (count + 1, sum + pair.1.magnitude()));
+                    count > 1 && sum > limit
+                })
+            };
+            let lost = Range::anything(Loss { cause: Some(Freedom::UnboundedStep), tag });
+            result.update(large.filter(overflows), |own| if own.is_lost() { own } else { lost });
+        }
+    }
+
     fn is_chain(&self, term: Term, operands: &[Shadow<'_>]) -> bool {
         match term {
             Term::Plain(at) | Term::Negated(at) => operands[at].chain_of(&self.order).is_some(),
@@ -323,7 +357,7 @@ impl Regrouping {
             }
             Term::Product(a, b) if is_chain => {
                 let [a, b] = [a, b].map(|at| operands[at].terms(&self.factors, tag));
-                Shadow::from(a.join(&b, (&self.factors, tag), scratch)).range().clone()
+                Shadow::from(a.join(&b, (&self.factors, tag))).range().clone()
             }
             Term::Product(a, b) => {
                 let [a, b] = [a, b].map(|at| operands[at].range().clone());

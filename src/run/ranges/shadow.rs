@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use crate::allowed::range::{AnyOrder, Range, Ranges, Scratch, lane};
+use crate::allowed::range::{AnyOrder, Range, Ranges, lane};
 use crate::eval::Op;
 use crate::number::cpu::{LANES, on_level};
 use crate::number::{Level, Scalar};
@@ -155,8 +155,8 @@ impl<'a> Chain<'a> {
         Self::make(order, tag, |columns| order.any.start(term, columns))
     }
 
-    pub fn join(&self, other: &Self, (order, tag): (&'a Order, u32), scratch: &mut Scratch) -> Self {
-        Self::make(order, tag, |columns| order.any.join(self.parts(), other.parts(), columns, scratch))
+    pub fn join(&self, other: &Self, (order, tag): (&'a Order, u32)) -> Self {
+        Self::make(order, tag, |columns| order.any.join(self.parts(), other.parts(), columns))
     }
 
     pub fn negated(mut self) -> Self {

@@ -55,7 +55,7 @@ def test_check_shader():
     x, before = X.copy(), np.zeros_like(X)
     assert floatfold.check_shader({"y": gelu(X)}, GELU, {0: x, 1: before}, groups=2)
     report = floatfold.check_shader({1: spoiled(gelu(X))}, GELU, {0: x, 1: 64}, groups=2)
-    assert not report and "element 13" in str(report)
+    assert not report and "y[13]" in str(report)
     assert (x == X).all() and not before.any()
     with pytest.raises(floatfold.Error, match="holds i32, and its buffer f32"):
         floatfold.check_shader({1: np.zeros(16, np.int32)}, GELU, {0: x, 1: 64}, groups=2)
@@ -89,7 +89,8 @@ def test_an_audit_of_a_function_and_bad_options():
 
 def test_an_audit_of_one_result(glsl):
     source = """layout(binding = 0) buffer B { float b; };
-        float halve(float x, out float root) { root = sqrt(x); return x * 0.5; } void main() { b = halve(b, b); }"""
+        float halve(float x, out float root) { root = sqrt(x); return x * 0.5; }
+        void main() { b = halve(b, b); }"""
     function = floatfold.Function(glsl(source), "halve")
     assert floatfold.audit(function, domain=0, result=["result"])
     assert not floatfold.audit(function, domain=0, result=["root"])

@@ -298,7 +298,8 @@ impl Rule {
 }
 
 impl Regrouping {
-    /// Takes the bound from a `Dot` or a matrix product where `a * c + b * c` may become `(a + b) * c`, and overflow.
+    /// In a `Dot` or a matrix product, `a * c + b * c` may become `(a + b) * c`. Where that sum may overflow, the result
+    /// loses its bound.
     fn factor(&self, ty: Scalar, operands: &mut [Shadow<'_>], results: &mut [Shadow<'_>], tag: u32) {
         let ([Term::Product(..), Term::Product(..), ..], Some(format)) = (&self.terms[0][..], ty.format())
         else {
@@ -321,7 +322,7 @@ impl Regrouping {
                     let rest = factors.clone().filter(|pair| pair.0.ends() == common.ends());
                     let (count, sum) =
                         rest.fold((0, 0.0), |(count, sum), pair| (count + 1, sum + pair.1.magnitude()));
-                    count > 1 && sum > limit
+                    count > 1 && (limit..f64::INFINITY).contains(&sum)
                 })
             };
             let lost = Range::anything(Loss { cause: Some(Freedom::UnboundedStep), tag });

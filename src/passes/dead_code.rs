@@ -116,7 +116,7 @@ impl<'a> Sweep<'a> {
         })
     }
 
-    /// The variable that a pointer leads into, if only this module's loads can read it.
+    /// The variable that a pointer leads into, if only this module's loads and side effects can read it.
     #[inline]
     fn variable(&self, pointer: Operand) -> Option<u32> {
         let base = self.code.base(pointer);
@@ -124,7 +124,8 @@ impl<'a> Sweep<'a> {
             Some(position) => self.code[position].kind == Kind::Variable,
             None => {
                 let global = &self.globals.all[self.globals.number(base) as usize];
-                matches!(global.sharing, Sharing::Private | Sharing::Workgroup) && !global.is_watched
+                (global.is_output || matches!(global.sharing, Sharing::Private | Sharing::Workgroup))
+                    && !global.is_watched
             }
         };
         is_internal.then(|| self.node(base))
@@ -166,6 +167,9 @@ impl<'a> Sweep<'a> {
     fn find_roots(&mut self, keeps_all: bool) -> Vec<Position> {
         let (code, mut open, mut closed, mut fence) = (self.code, Vec::new(), NONE, 0);
         let (mut parent, mut pinned) = (NONE, Vec::new());
+        for (node, _) in (code.end()..).zip(&self.globals.all).filter(|(_, global)| global.is_output) {
+            self.mark(node, Need::All);
+        }
         for (position, inst) in (0..).zip(&code.insts) {
             self.nodes[position as usize].parent = parent;
             let mut is_root =
@@ -183,6 +187,8 @@ impl<'a> Sweep<'a> {
                         self.nodes[variable as usize].read_at =
                             position.max(self.nodes[variable as usize].read_at)
                     }
+                    // Another global cannot share its memory with one of those.
+                    None if self.globals.number(code.base(code.operands(inst)[0])) != 0 => {}
                     None => fence = position,
                 },
                 Kind::Store => {

@@ -30,6 +30,7 @@ pub(super) struct Global {
     pub sharing: Sharing,
     /// Whether a debug record names it, so that its stores stay.
     pub is_watched: bool,
+    pub is_output: bool,
 }
 
 #[derive(Debug)]
@@ -49,7 +50,8 @@ impl Globals {
             input.binary.decorated(Decoration::BuiltIn).filter(|found| changing.contains(&found.1)),
         );
         let unknown = if input.has_volatile { Sharing::Volatile } else { Sharing::Shared };
-        let mut all = vec![Global { id: 0, position: 0, sharing: unknown, is_watched: false }];
+        let mut all =
+            vec![Global { id: 0, position: 0, sharing: unknown, is_watched: false, is_output: false }];
         let mut numbers = vec![0; input.binary.bound() as usize];
         for (position, inst) in (0..).zip(&globals.insts).filter(|(_, inst)| inst.kind == Kind::Variable) {
             let (class, mut ty) = module.types.pointer(inst.ty).unwrap_or((u32::MAX, 0));
@@ -74,7 +76,8 @@ impl Globals {
                 _ => Sharing::Shared,
             };
             numbers[inst.origin as usize] = all.len() as Variable;
-            all.push(Global { id: inst.origin, position, sharing, is_watched: false });
+            let is_output = class == StorageClass::Output as u32 && !is_volatile;
+            all.push(Global { id: inst.origin, position, sharing, is_watched: false, is_output });
         }
         let mut globals_found = Self { all, numbers, named_functions: Vec::new() };
         let modes = input.roots.iter().map(|&id| (Operand::global(id), false));

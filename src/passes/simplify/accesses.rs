@@ -8,13 +8,15 @@ use super::contents::Content;
 use super::frames::Values;
 use super::memory::Region;
 use crate::eval::Op;
-use crate::ir::{Constant, Effect, Flags, Inst, Kind, Operand, Position};
+use crate::ir::{Constant, Effect, Flags, Inst, Kind, Operand, Position, Shape};
 use crate::passes::evaluate::evaluate;
 use crate::passes::variables::{Sharing, Variable};
-use crate::spirv::Opcode;
+use crate::spirv::{Id, Opcode};
 
 /// The most operands of two access chains that are made one.
 const MAX_JOINED: usize = 10;
+/// The most elements of a table whose stores are made one.
+const MAX_TABLE: usize = 256;
 
 impl Simplifier<'_> {
     pub(super) fn chain(&mut self, inst: Inst, operands: &[Operand]) -> Operand {
@@ -141,6 +143,16 @@ impl Simplifier<'_> {
                 };
                 self.overwrite(variable, &path, content, Some(inst.location));
                 self.free += 1;
+                // A store of the whole table makes those of its elements dead, and may become an initializer.
+                let whole = self.memory.variables[variable as usize].pointer;
+                if value.is_constant()
+                    && operands.len() == 2
+                    && self.settings.cleans_up
+                    && self.ends_fill(variable, &path)
+                    && let Some(table) = self.constant_behind(whole)
+                {
+                    return self.emit(inst, &[whole, table.into()]);
+                }
             }
             Sharing::Volatile => {
                 return self
@@ -156,6 +168,26 @@ impl Simplifier<'_> {
             }
         }
         self.emit(inst, operands)
+    }
+
+    /// Whether a path leads to the last element of an array, and a store for each of the others has just been written.
+    fn ends_fill(&self, variable: Variable, path: &[u32]) -> bool {
+        let (types, whole) = (&self.module.types, self.memory.variables[variable as usize].ty);
+        let last = |(ty, elements): (Id, usize), &index| match types.get(ty).shape {
+            Shape::Repeated(member, count) if count == index + 1 => {
+                Some((member, elements.checked_mul(count as usize)?))
+            }
+            _ => None,
+        };
+        let Some((_, elements @ 2..=MAX_TABLE)) = path.iter().try_fold((whole, 1), last) else {
+            return false;
+        };
+        // Each store has an access chain.
+        let latest = self.out.insts.iter().rev().take(2 * elements);
+        let stores = latest.take_while(|inst| matches!(inst.kind, Kind::Store | Kind::Chain(_)));
+        let is_own =
+            |inst: &&Inst| inst.kind == Kind::Store && self.root(self.out.operands(inst)[0]) == variable;
+        types.get(whole).is_value && stores.filter(is_own).count() + 1 >= elements
     }
 
     fn overwrite(&mut self, variable: Variable, path: &[u32], content: Content, location: Option<u32>) {

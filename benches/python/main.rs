@@ -1,4 +1,5 @@
-//! Times `floatfold.evaluate` beside the Rust calls and NumPy, in CPU time. `python3` must have the package.
+//! Times `floatfold.evaluate` beside the Rust calls and NumPy, in CPU time: with a new result beside
+//! `map_formula`, and with `out=` beside `Batch::run`. `python3` must have the package.
 
 #[path = "../common/clock.rs"]
 mod clock;
@@ -24,7 +25,7 @@ fn least(count: usize, mut call: impl FnMut()) -> f64 {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!(
-        "f16, microseconds a call\nopcode  elements  Batch::run  map_formula     Python      NumPy  over Rust  NumPy over"
+        "f16, microseconds a call\nopcode  elements  result       Rust     Python      NumPy  over Rust NumPy over"
     );
     for (op, ufunc) in [("FAdd", "add"), ("FMul", "multiply"), ("FDiv", "divide")] {
         let formula = op.parse::<ParsedFormula>()?.check(&[Scalar::F16.into(); 2], Scalar::F16, None)?;
@@ -37,15 +38,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 batch.run(&[a[..].into(), b[..].into()], &mut [results.as_mut_slice().into()]).unwrap();
             });
             let bytes = [&a, &b].map(|values| bytemuck::cast_slice(values));
-            let rust =
+            let new =
                 least(count, || drop(black_box(map_formula(&formula, Controls::default(), &bytes).unwrap())));
             let mut python = Command::new("python3");
             let output =
                 python.args(["-c", include_str!("timing.py"), op, ufunc, &count.to_string()]).output()?;
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            let [ours, numpy]: [f64; 2] = serde_json::from_slice(&output.stdout)?;
-            let times = [kept, rust, ours, numpy].map(|seconds| format!("{:11.1}", 1e6 * seconds)).concat();
-            println!("{op:6}{count:10}  {times}{:10.2}x{:10.1}x", ours / rust, numpy / ours);
+            let pairs: [[f64; 2]; 2] = serde_json::from_slice(&output.stdout)?;
+            for ((result, rust), [ours, numpy]) in [("new", new), ("out=", kept)].into_iter().zip(pairs) {
+                let times = [rust, ours, numpy].map(|seconds| format!("{:11.1}", 1e6 * seconds)).concat();
+                println!("{op:6}{count:10}{result:>8}{times}{:10.2}x{:10.1}x", ours / rust, numpy / ours);
+            }
         }
     }
     Ok(())

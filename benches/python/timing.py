@@ -1,4 +1,4 @@
-"""Prints the CPU seconds of `floatfold.evaluate` and of a ufunc, measured as `main.rs` does."""
+"""Prints the CPU seconds of `floatfold.evaluate` and of a ufunc, without `out` and then with it."""
 
 import sys
 import time
@@ -19,4 +19,8 @@ def least(call: Callable[[], object]) -> float:
     return min(timeit.repeat(call, timer=time.process_time, number=calls, repeat=9)) / calls
 
 
-print([least(lambda: floatfold.evaluate(op, a, b)), least(lambda: ufunc(a, b))])
+def both(out: np.ndarray | None) -> list[float]:
+    return [least(lambda: floatfold.evaluate(op, a, b, out=out)), least(lambda: ufunc(a, b, out=out))]
+
+
+print([both(None), both(a.copy())])

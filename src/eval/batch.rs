@@ -110,6 +110,12 @@ impl UndefinedLanes {
         Some(&self.codes[(*self.columns.get(column)?)?])
     }
 
+    /// Whether some operands may leave a lane undefined.
+    #[cfg(feature = "python")]
+    pub(crate) fn is_possible(&self) -> bool {
+        !self.codes.is_empty()
+    }
+
     /// Whether every lane of every result is defined.
     pub fn is_empty(&self) -> bool {
         self.codes.iter().flatten().fold(0, |any, code| any | code) == 0

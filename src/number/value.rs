@@ -106,6 +106,15 @@ impl Value {
         let first = self.undefined.trailing_zeros() as usize / 8 % Type::MAX_COMPONENTS;
         self.reason(first).map_or(Ok(self.words()), Err)
     }
+
+    /// Every component as an array holds it: little-endian, and without padding.
+    ///
+    /// # Errors
+    /// As for [`bits`](Self::bits).
+    pub fn to_le_bytes(&self) -> Result<Vec<u8>, Undefined> {
+        let size = self.ty.scalar().size();
+        Ok(self.bits()?.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect())
+    }
 }
 
 impl PartialEq for Value {

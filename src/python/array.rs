@@ -47,7 +47,7 @@ pub fn scalar_of(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Scalar> {
 }
 
 /// `mxint8` has no dtype, and goes as its bits.
-fn dtype_of(py: Python<'_>, scalar: Scalar) -> PyResult<&Bound<'_, PyArrayDescr>> {
+pub fn dtype_of(py: Python<'_>, scalar: Scalar) -> PyResult<&Bound<'_, PyArrayDescr>> {
     static DTYPES: [PyOnceLock<Py<PyArrayDescr>>; Scalar::ALL.len()] = [const { PyOnceLock::new() }; _];
     let new = || match ML_DTYPES.into_iter().find(|name| name.parse() == Ok(scalar)) {
         Some(name) => PyArrayDescr::new(py, py.import("ml_dtypes")?.getattr(name)?),
@@ -73,7 +73,7 @@ impl<'py> Array<'py> {
     pub fn new(value: &Object<'py>) -> PyResult<Self> {
         let mut inner = match value.cast_exact::<PyUntypedArray>() {
             Ok(array) => array.clone(),
-            Err(_) if value.hasattr("filled")? => {
+            Err(_) if Self::is_masked(value)? => {
                 return Err(error("it is a masked array; fill or compress it first"));
             }
             Err(_) => numpy(value.py(), "asarray", (value,))?.cast_into()?,
@@ -83,6 +83,11 @@ impl<'py> Array<'py> {
             inner = inner.call_method1("astype", (dtype_of(value.py(), scalar)?,))?.cast_into()?;
         }
         Ok(Self { inner, scalar })
+    }
+
+    /// Asks without importing `numpy.ma`.
+    pub fn is_masked(value: &Object<'_>) -> PyResult<bool> {
+        Ok(!value.is_exact_instance_of::<PyUntypedArray>() && value.hasattr("filled")?)
     }
 
     /// A structured array, which stands for its bytes.
@@ -148,6 +153,12 @@ impl<'py> Array<'py> {
         let (bytes, start) = self.extent();
         // SAFETY: an array's elements lie within one allocation, which lives as long as it does.
         (unsafe { &*bytes }, start)
+    }
+
+    /// Whether the two stretches of memory meet, as `numpy.may_share_memory` says.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|array| array.memory().0.as_ptr_range());
+        own.start < other.end && other.start < own.end
     }
 
     /// The elements of an array in C order.

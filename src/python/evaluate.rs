@@ -7,25 +7,27 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::keywords::Keywords;
 use super::operands::{Arguments, Broadcast, one_or_tuple, read_results};
+use super::outputs::{Pending, read_out};
 use super::threads::interruptible_unless;
 use super::{Object, error, run_error};
 use crate::allowed::Judge;
 use crate::eval::{Column, Op};
-use crate::number::{Scalar, Type};
+use crate::number::Scalar;
 use crate::run::Observer;
-use crate::run::formula::{Mapping, Output, SHARE};
+use crate::run::formula::{Mapping, SHARE};
 use crate::run::strided::{BLOCK, Reader, Strided};
 
 /// Evaluates an opcode or a formula, bit for bit, on operands that broadcast as in NumPy.
 ///
 /// Operands go to the variables in order, or by keyword. The options are `type`, `to`, `round`, `denorm`,
 /// `saturate`, `no_signed_wrap` and `no_unsigned_wrap`. An undefined element raises `UndefinedBehaviour`, unless
-/// `masked` asks for a masked array.
+/// `masked` asks for a masked array. As in NumPy, `out` is an array that takes the result, or a tuple of them.
 #[pyfunction]
-#[pyo3(signature = (function, /, *operands, masked = false, **options))]
+#[pyo3(signature = (function, /, *operands, out = None, masked = false, **options))]
 pub fn evaluate<'py>(
     function: &str,
     operands: &Bound<'py, PyTuple>,
+    out: Option<&Object<'py>>,
     masked: bool,
     options: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Object<'py>> {
@@ -33,24 +35,16 @@ pub fn evaluate<'py>(
     let (types, controls) = ([options.ty("type")?, options.ty("to")?], options.controls()?);
     let (formula, given) = Arguments::new(operands, options).for_formula(function, types)?;
     let signature = formula.signature();
-    let operands = Broadcast::new(py, given.into_iter().zip(signature.operands.iter().copied()))?;
-    let allocate = |&ty: &Type| {
-        let mask = masked.then(|| Array::allocate(py, "zeros", &operands.shape_of(ty), Scalar::Bool));
-        Ok((Array::allocate(py, "empty", &operands.shape_of(ty), ty.scalar())?, mask.transpose()?))
-    };
-    let mut results = signature.results.iter().map(allocate).collect::<PyResult<Vec<_>>>()?;
-    // SAFETY: the arrays are new.
-    let outputs = Vec::from_iter(results.iter_mut().map(|(values, mask)| unsafe {
-        Output { bytes: values.bytes_mut(), undefined: mask.as_mut().map(|mask| mask.bytes_mut()) }
-    }));
+    let mut operands = Broadcast::new(py, given.into_iter().zip(signature.operands.iter().copied()))?;
+    let may_fail = out.is_some() && !masked && formula.batch(controls).undefined().is_possible();
+    let results = signature.results.iter().copied().zip(read_out(out, &signature.results, &mut operands)?);
+    let results = results.map(|result| Pending::new(py, result, &operands, masked, may_fail));
+    let mut results = results.collect::<PyResult<Vec<_>>>()?;
+    let outputs = Vec::from_iter(results.iter_mut().map(Pending::output));
     let mapping = Mapping { formula: &formula, controls, operands: &operands.columns() };
     interruptible_unless(py, operands.count() <= SHARE, |observer| mapping.run(outputs, observer))?
         .map_err(run_error)?;
-    let finish = |(values, mask): (Array<'py>, Option<Array<'py>>)| match mask {
-        Some(mask) => py.import("numpy.ma")?.call_method1("MaskedArray", (values.inner, mask.inner)),
-        None => values.into_result(),
-    };
-    one_or_tuple(py, results.into_iter().map(finish).collect::<PyResult<_>>()?)
+    one_or_tuple(py, results.into_iter().map(Pending::finish).collect::<PyResult<_>>()?)
 }
 
 /// Gives the `Verdict` of Vulkan on each result of one opcode, as an array of `uint8`.

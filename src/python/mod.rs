@@ -8,6 +8,7 @@ mod evaluate;
 mod fold;
 mod keywords;
 mod operands;
+mod outputs;
 mod prove;
 mod report;
 mod run;

@@ -70,9 +70,8 @@ impl<'py> Given<'py> {
             }
             Contents::Value(py, text) => {
                 let value = Value::parse(&text, ty).map_err(|cause| refusal(&cause))?;
-                let words = value.bits().map_err(|cause| refusal(&cause))?.iter();
-                let bytes = words.flat_map(|bits| bits.to_le_bytes().into_iter().take(ty.scalar().size()));
-                Array::from_bytes(py, bytes.collect(), &axes(ty), ty.scalar())
+                let bytes = value.to_le_bytes().map_err(|cause| refusal(&cause))?;
+                Array::from_bytes(py, bytes, &axes(ty), ty.scalar())
             }
         }
     }
@@ -170,16 +169,37 @@ impl<'py> Broadcast<'py> {
         [&self.shape[..], &axes(ty)].concat()
     }
 
+    /// Takes on the shape of an array for results, if the operands broadcast to that.
+    pub fn stretch_to(&mut self, result: &Array<'py>, ty: Type) -> PyResult<()> {
+        let fits = |shape: &&[usize]| {
+            let mut lengths = shape.iter().rev();
+            self.shape
+                .iter()
+                .rev()
+                .all(|&own| lengths.next().is_some_and(|&length| own == length || own == 1))
+        };
+        if let Some(shape) = result.inner.shape().strip_suffix(&axes(ty)[..]).filter(fits) {
+            self.shape = shape.to_vec();
+        }
+        check_count(self.count()).map_err(error)
+    }
+
+    /// Checks that an array has a value for each case.
+    pub fn check_result(&self, name: &str, array: &Array<'py>, ty: Type) -> PyResult<()> {
+        let (found, expected) = (array.inner.shape(), self.shape_of(ty));
+        match found == expected {
+            true => Ok(()),
+            false => {
+                Err(error(format!("{name} has the shape {found:?}, and the operands give {expected:?}")))
+            }
+        }
+    }
+
     /// A result in C order, which must have a value for each case.
     pub fn result(&self, given: Given<'py>, ty: Type) -> PyResult<Array<'py>> {
-        let (name, expected) = (given.name.clone(), self.shape_of(ty));
-        match given.into_array(ty)? {
-            array if array.inner.shape() == expected => array.contiguous(),
-            array => Err(error(format!(
-                "{name} has the shape {:?}, and the operands give {expected:?}",
-                array.shape()
-            ))),
-        }
+        let (name, array) = (given.name.clone(), given.into_array(ty)?);
+        self.check_result(&name, &array, ty)?;
+        array.contiguous()
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = &Array<'py>> {

@@ -1,6 +1,7 @@
 """NumPy and ml_dtypes round to nearest as IEEE 754 says, which makes them a reference for that mode."""
 
 import tracemalloc
+from functools import partial
 
 import ml_dtypes
 import numpy as np
@@ -53,13 +54,117 @@ def test_empty_and_long_arrays(shapes):
     assert_same(evaluate("FMul", a, b), a * b)
 
 
-def test_operands_are_not_copied():
-    a, b = numbers(1000, 1), numbers(2000)[::2]
+def allocated_by(call):
     tracemalloc.start()
-    size = evaluate("FAdd", a, b).nbytes
+    call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert size <= peak < 1.05 * size
+    return peak
+
+
+def test_operands_are_not_copied_and_out_needs_no_new_array():
+    a, b, out = numbers(1000, 1), numbers(2000)[::2], numbers(1000, 1000)
+    assert out.nbytes <= allocated_by(lambda: evaluate("FAdd", a, b)) < 1.05 * out.nbytes
+    for op in ["FAdd", "FMul", "FDiv"]:
+        assert allocated_by(partial(evaluate, op, a, b, out=out)) < 0.05 * out.nbytes
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda memory: memory[:1200].view(np.float32).reshape(10, 30),
+        lambda memory: memory[1:1201].view(np.float32).reshape(10, 30),
+        lambda memory: memory[:1200].view(np.float32).reshape(30, 10).T,
+        lambda memory: memory.view(np.float32).reshape(10, 60)[::-1, ::2],
+        lambda memory: memory.view(np.float32).reshape(2, 10, 30),
+        lambda memory: memory[:1200].view(np.float32).reshape(10, 30).view(np.recarray),
+    ],
+)
+def test_out_of_any_layout_is_filled_and_returned(view):
+    a, b, (found, expected) = numbers(10, 1), numbers(30), np.full((2, 2400), 7, np.uint8)
+    out = view(found)
+    assert evaluate("FDiv", a, b, out=out) is out
+    np.divide(a, b, out=view(expected))
+    assert_same(found, expected)
+
+
+@pytest.mark.parametrize("count", [100, 300_001])
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: (x, x, x),
+        lambda x: (x[:-1], x[1:], x[1:]),
+        lambda x: (x[1:], x[:-1], x[:-1]),
+        lambda x: (x[::-1], x[:1], x),
+        lambda x: (x[:50], x[49:50], x[49:99]),
+        lambda x: (x[:50], x[:50], x[50:100]),
+    ],
+)
+def test_out_may_overlap_the_operands(views, count):
+    found = numbers(count)
+    expected = found.copy()
+    (a, b, out), (c, d, same) = views(found), views(expected)
+    evaluate("FAdd(FMul(a, b), a)", a, b, out=out)
+    same[:] = c * d + c
+    assert_same(found, expected)
+
+
+def test_out_of_other_shapes_and_types():
+    single, empty, x = np.zeros((), np.float32), np.zeros((0, 2), np.float32), numbers(6, 2)
+    assert evaluate("FAdd", 1, 2, out=(single,)) is single and single == 3
+    assert evaluate("FAdd", x[0], 2, out=empty) is empty
+    assert_same(evaluate("VectorTimesScalar", x[0], 2, out=np.zeros_like(x)), np.tile(2 * x[0], (6, 1)))
+    assert_same(evaluate("FOrdLessThan", x, 5, out=np.zeros(x.shape, bool)), x < 5)
+    # The copy to a strided array keeps signalling NaNs.
+    for dtype in (np.float16, ml_dtypes.bfloat16):
+        every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
+        assert_same(evaluate("CopyObject", every, out=np.zeros(1 << 17, dtype)[::2]), every)
+
+
+def test_out_for_two_results():
+    x, pairs, whole = numbers(9), np.zeros((9, 2), np.float32), np.zeros((3, 9), np.float32)
+    evaluate("ModfStruct", x, out=tuple(pairs.T))
+    assert_same(pairs.T, np.array(np.modf(x)))
+    fraction, second = evaluate("ModfStruct", x, out=(None, whole))
+    assert second is whole
+    assert_same(np.array([fraction, whole]), np.array(np.modf(np.tile(x, (3, 1)))))
+
+
+def test_an_undefined_element_leaves_out_as_it_was_or_is_masked():
+    x, out = np.ones(200_000, np.int32), np.full(200_000, 7, np.int32)
+    x[150_000] = 0
+    with pytest.raises(floatfold.UndefinedBehaviour, match="element 150000"):
+        evaluate("IAdd(SDiv(6, x), 1)", x, out=out)
+    with pytest.raises(floatfold.UndefinedBehaviour, match="element 0"):
+        evaluate("IAdd", x, 2**31 - 1, no_signed_wrap=True, out=out)
+    assert (out == 7).all()
+    found = evaluate("SDiv", 6, x, masked=True, out=out)
+    assert_same(found.mask, x == 0)
+    assert np.shares_memory(found, out) and (out[x == 1] == 6).all()
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [
+        (lambda good: good, "2 result.*has 1"),
+        (lambda good: (good, None, None), "2 result.*has 3"),
+        (lambda good: (good, [0.0] * 4), r"`out\[1\]` is not a NumPy array"),
+        (lambda good: (good, np.ma.zeros(4, np.float32)), "masked"),
+        (lambda good: (good, np.zeros(4)), "dtype float64, and the result has float32"),
+        (lambda good: (good, np.zeros(4, np.int32)), "dtype int32"),
+        (lambda good: (good, np.zeros(4, good.dtype.newbyteorder())), "dtype >f4"),
+        (lambda good: (good, np.frombuffer(bytes(16), np.float32)), "read-only"),
+        (lambda good: (good, numbers(2, 4)), r"shape \[2, 4\], and the operands give \[4\]"),
+        (lambda good: (good[:1], None), r"shape \[1\]"),
+        (lambda good: (good[0, ...], None), r"shape \[\]"),
+        (lambda good: (good, good[::-1]), "overlaps"),
+    ],
+)
+def test_a_bad_out_names_its_cause_and_is_not_written(out, message):
+    good = np.zeros(4, np.float32)
+    with pytest.raises(floatfold.Error, match=message):
+        evaluate("ModfStruct", numbers(4), out=out(good))
+    assert not good.any()
 
 
 def test_modes():

@@ -134,6 +134,7 @@ def evaluate(
     function: str,
     /,
     *operands: ArrayLike,
+    out: NDArray[Any] | tuple[NDArray[Any] | None, ...] | None = None,
     masked: bool = False,
     type: _Type = None,
     to: _Type = None,

@@ -7,7 +7,7 @@ pub(crate) use generated::{MAX_NODES, Shape};
 
 use super::Signature;
 use super::record::Recorder;
-use crate::formula::check::{Literal, Node, Source};
+use crate::formula::check::{Literal, Source};
 use crate::formula::form::{ControlPolicy, Form};
 use crate::formula::precision::Accuracy;
 use crate::number::{Scalar, Undefined, UnknownName};
@@ -165,10 +165,23 @@ impl Op {
         self.row().forms[0].conditions.iter().map(|condition| condition.0)
     }
 
+    /// Whether it converts a number to a float of the result's type. These are the rows that read the saturation decoration.
+    pub(crate) fn converts_to_float(self) -> bool {
+        self.row().forms[0].nodes.iter().any(|node| node.source == Source::Constant(Literal::Saturates))
+    }
+
+    /// Whether it rounds f32 operands to f16 on the way to a result of another type.
+    #[cfg(feature = "sweep")]
+    pub(crate) fn rounds_through_f16(self) -> bool {
+        use crate::formula::pattern::ScalarKind::Exactly;
+        let Form { operands, nodes, .. } = self.row().forms[0];
+        operands[0].kind == Exactly(Scalar::F32)
+            && nodes.iter().any(|node| node.ty.kind == Exactly(Scalar::F16))
+    }
+
     /// Whether it may be decorated to saturate when it gives this type: whether it is a conversion to a float8.
     pub fn can_saturate(self, result: Scalar) -> bool {
-        let reads_decoration = |node: &Node| node.source == Source::Constant(Literal::Saturates);
-        result.can_saturate() && self.row().forms[0].nodes.iter().any(reads_decoration)
+        result.can_saturate() && self.converts_to_float()
     }
 
     /// Which float controls can change its result on some types.
@@ -217,4 +230,12 @@ impl FromStr for Op {
             UnknownName { name: name.to_owned(), expected }
         })
     }
+}
+
+#[cfg(all(test, feature = "sweep"))]
+#[test]
+fn the_rows_say_which_opcodes_convert() {
+    let those = |is: fn(Op) -> bool| Vec::from_iter(Op::ALL.iter().copied().filter(|&op| is(op)));
+    assert_eq!(those(Op::converts_to_float), [Op::FConvert, Op::ConvertSToF, Op::ConvertUToF]);
+    assert_eq!(those(Op::rounds_through_f16), [Op::QuantizeToF16, Op::PackHalf2x16]);
 }

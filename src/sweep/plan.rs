@@ -43,7 +43,7 @@ pub fn plan() -> Vec<Sweep> {
             else {
                 continue;
             };
-            let to_f16 = (operands.len() == 1 && results == [Scalar::F16]) || op == Op::QuantizeToF16;
+            let to_f16 = (operands.len() == 1 && results == [Scalar::F16]) || op.rounds_through_f16();
             let is_planned = match operands.iter().chain(&results).any(|ty| ty.is_narrow()) {
                 true => operands.len() == 1 && operands[0].width() <= 32,
                 false => to_f16 || operands.iter().all(|ty| ty.width() == 16),

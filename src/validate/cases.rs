@@ -9,7 +9,7 @@ use super::{
     values::{self, Distribution},
 };
 use crate::check::lanes::{Lanes, components};
-use crate::eval::{Batch, Op, TypeError};
+use crate::eval::{Batch, TypeError};
 use crate::number::{Controls, Scalar, Undefined};
 
 /// The number of units in an exhaustive test.
@@ -245,10 +245,7 @@ impl Sampler {
     /// Adds, for a conversion of more than 16 bits to bfloat16 or a float8, operands at that format's ties.
     fn narrow_ties(&mut self, test: &Test) {
         let [from, to] = [test.operands[0], test.results[0]].map(|ty| ty.scalar());
-        if from.width() > 16
-            && to.is_narrow()
-            && matches!(test.op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF)
-        {
+        if from.width() > 16 && to.is_narrow() && test.op.converts_to_float() {
             let count = self.cases.len() / 2;
             for column in &mut self.cases.columns {
                 column.extend((0..count).filter_map(|_| values::tie(from, to, &mut self.rng)));

@@ -90,9 +90,8 @@ impl Rule {
             let Origin::Call(call) = &term.origin else { continue };
             let (from, ty) = (call.operands[0].1.scalar(), term.ty.scalar());
             let to = match call.instance.op {
-                Op::FConvert if ty.width() <= from.width() => ty,
-                Op::ConvertSToF | Op::ConvertUToF => ty,
-                Op::QuantizeToF16 | Op::PackHalf2x16 => Scalar::F16,
+                op if op.converts_to_float() && (from.is_integer() || ty.width() <= from.width()) => ty,
+                op if op.rounds_through_f16() => Scalar::F16,
                 op => {
                     rounds_to_whole |=
                         matches!(op, Op::ConvertFToS | Op::ConvertFToU | Op::Round | Op::RoundEven);

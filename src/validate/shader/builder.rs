@@ -1,4 +1,7 @@
 //! Declaring the types, constants and buffers of a generated compute module, and putting its sections in order.
+//!
+//! The IR's writer only rewrites a module that was read: it copies that one's capabilities, entry points and
+//! decorations. Nor should a bug in the folder's IR be able to change the shaders that test it.
 
 use std::collections::BTreeSet;
 

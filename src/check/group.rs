@@ -2,7 +2,8 @@
 
 use super::Cause;
 use super::threads::Findings;
-use crate::allowed::{Judge, Rules, Verdict};
+use crate::allowed::permissions::rounded_type;
+use crate::allowed::{Declared, Judge, Rules, Verdict};
 use crate::check::lanes::{Lanes, components};
 use crate::eval::{Column, Op, Signature};
 use crate::number::{Scalar, Value};
@@ -53,10 +54,17 @@ impl Findings for Group {
     }
 }
 
+/// The modes that a name shows, where the widths have different ones: those of the type that is rounded to, or
+/// else of the first float operand.
+fn named_modes(op: Op, signature: &Signature, rules: Rules) -> Declared {
+    let mut types = [rounded_type(op, signature)].into_iter().chain(components(&signature.operands));
+    rules.declared(types.find(|ty| ty.is_ieee()).unwrap_or(Scalar::F32))
+}
+
 impl Group {
     pub fn new(op: Op, signature: &Signature, rules: Rules, examples: usize) -> Result<Self, Cause> {
         let Signature { operands, results } = signature;
-        let mut name = name(op, operands, results, rules.f32);
+        let mut name = name(op, operands, results, named_modes(op, signature, rules));
         name.extend((rules.saturate && signature.results[0].scalar().can_saturate()).then_some(" saturate"));
         name.extend(rules.relaxed.then_some(" relaxed"));
         name.extend(rules.no_signed_wrap.then_some(" NoSignedWrap"));

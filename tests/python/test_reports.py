@@ -113,3 +113,12 @@ def test_a_wide_rule_goes_to_the_solver():
 def test_a_bad_rule_is_an_error():
     with pytest.raises(floatfold.Error, match="column 6"):
         floatfold.prove("x == FAd(x, 0)")
+
+
+def test_a_name_has_the_modes_of_its_own_type():
+    x = np.float16([1, 2])
+    for modes, name in [
+        ({"f16": "rtz"}, "FAdd f16 f16 -> f16 round=rtz"),
+        ({"f32": "rtz"}, "FAdd f16 f16 -> f16"),
+    ]:
+        assert floatfold.check(x + x, "FAdd", x, x, round=modes).data["entries"][0]["name"] == name

@@ -111,6 +111,7 @@ fn says_what_it_cannot_do() {
     validate("--op FAdd --round rtp").exits(2).says("`rte`, `rtz` or `none`");
     validate("--op Sin --type f64").exits(2).says("no test has these types");
     validate("--op FAdd --type f32 --exhaustive").exits(2).says("32 bits of input");
+    validate("--shader examples/gelu.spv --relaxed").exits(2).says("cannot be used with");
     validate("--device 99").exits(2).says("the devices are 0: ");
     validate("--report no/such/folder/page.html").exits(2).says("cannot write");
     validate("--test 'FAdd f32 f32 -> f32' --case 1").exits(2).says("FAdd takes 2");

@@ -51,8 +51,8 @@ pub struct Validate {
     command: Vec<String>,
     /// Run this compute shader of your own, and judge what it leaves in its buffers
     #[arg(long, value_name = "SHADER", conflicts_with_all = [
-        "command", "list_devices", "seed", "jobs", "op", "ty", "to", "round", "denorm", "source", "exhaustive", "test",
-        "shard", "journal", "merge",
+        "command", "list_devices", "seed", "jobs", "op", "ty", "to", "round", "denorm", "relaxed", "source", "exhaustive",
+        "test", "shard", "journal", "merge",
     ])]
     shader: Option<PathBuf>,
     /// Write what the device left in a buffer of that shader

@@ -7,7 +7,7 @@ use ndarray_npy::npy::header::{self as npy, ParseHeaderError, ReadHeaderError};
 use super::ArrayError;
 use crate::number::Scalar;
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 /// The most bytes in a header. NumPy itself refuses more than 10,000.
 pub(super) const MAX_SIZE: u64 = 1 << 14;
 
@@ -78,6 +78,12 @@ fn first_line(start: &[u8]) -> Result<&[u8], ArrayError> {
         return Err(ArrayError::Dtype("structured".to_owned()));
     }
     Ok(&start[..start.len().min(TEXT_START + text.len())])
+}
+
+/// A shape as NumPy prints it.
+pub(crate) fn tuple(shape: &[u64]) -> String {
+    let sizes = Vec::from_iter(shape.iter().map(u64::to_string)).join(", ");
+    format!("({sizes}{})", if shape.len() == 1 { "," } else { "" })
 }
 
 /// The type that NumPy calls `<f2` or the like.

@@ -3,7 +3,7 @@
 //! Nothing here knows an opcode. `docs/check.md` describes the formats and how shapes are paired.
 
 mod file;
-mod header;
+pub(crate) mod header;
 pub(crate) mod layout;
 pub(crate) mod reader;
 mod tensor;

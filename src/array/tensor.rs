@@ -63,12 +63,8 @@ impl Tensor {
             _ => 'u',
         };
         let order = if scalar.size() == 1 || kind == 'V' { '|' } else { '<' };
-        let axes = Vec::from_iter(shape.iter().map(u64::to_string)).join(", ")
-            + if shape.len() == 1 { "," } else { "" };
-        let text = format!(
-            "{{'descr': '{order}{kind}{}', 'fortran_order': False, 'shape': ({axes}), }}",
-            scalar.size()
-        );
+        let (size, shape) = (scalar.size(), header::tuple(&shape));
+        let text = format!("{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': {shape}, }}");
         // Version 1.0 has two bytes for the length, and the values start at a multiple of 64.
         let before = header::MAGIC.len() + 4;
         let length = (before + text.len() + 1).next_multiple_of(64) - before;

@@ -4,6 +4,7 @@ use std::io;
 
 use super::lines::{MAX_LINE, line_name};
 use crate::array::ArrayError;
+use crate::array::header::tuple;
 use crate::eval::{Op, OperandError, TypeError};
 use crate::number::{Scalar, Type, UnknownName, ValueError};
 
@@ -127,12 +128,6 @@ pub enum Cause {
 
 const BITS_REMEDY: &str = "write bits in hexadecimal with 0x, or add --numbers bits if all floats are written so, \
                            or --numbers decimal if they are values";
-
-/// A shape as NumPy prints it.
-fn tuple(shape: &[u64]) -> String {
-    let sizes = Vec::from_iter(shape.iter().map(u64::to_string)).join(", ");
-    format!("({sizes}{})", if shape.len() == 1 { "," } else { "" })
-}
 
 fn with_remedy(error: &TypeError) -> String {
     let remedy = if let TypeError::NeedsResultType(_) = error { ": add --to, or a `to` column" } else { "" };

@@ -1,6 +1,7 @@
 //! Files that people give by mistake, known by their first bytes.
 
 use super::Cause;
+use crate::array::header::MAGIC;
 
 const GZIP: &str = "it is compressed with gzip: unpack it, or pipe it from `gzip -dc` and give - as the file";
 const COMPRESSED: &str =
@@ -29,7 +30,7 @@ fn is_npz(start: &[u8]) -> bool {
 
 /// Why a file that starts like this is not text.
 pub fn instead_of_text(start: &[u8]) -> Option<Cause> {
-    let message = if start.starts_with(b"\x93NUMPY") {
+    let message = if start.starts_with(MAGIC) {
         "it is a NumPy array: add --op, and --operand for the array of each operand"
     } else if is_npz(start) {
         "it is an .npz archive: name its arrays, as in data.npz:result --op FAbs --operand data.npz:x"

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{ArgGroup, Args};
 use floatfold::report::Origin;
 use floatfold::sweep::audit::{Audit, Coverage, Domain, Error, Job, Options, Report};
 use floatfold::{Denorm, Rounding, Type, run};
 
-use crate::files::{check_outputs, check_writable, first_error, name, write};
+use crate::files::{check_outputs, check_writable, first_error, write};
 use crate::options::{ForType, Judging, declarations};
 use crate::output::{finding, point_at, print, say};
-use crate::run::{Relaxed, ShaderOptions};
+use crate::run::{Relaxed, ShaderOptions, read_module};
 use crate::sharding::{Sharding, attribution, producers, progress_bar};
 
 /// Try a function on every input: where may a driver break it, and how large is its error?
@@ -134,11 +134,7 @@ impl AuditCommand {
         };
         let text = self.op.as_deref().unwrap_or_default();
         let audit = match self.shader.as_ref().zip(self.function.as_ref()) {
-            Some((path, function)) => {
-                let words =
-                    crate::fold::module::read(path).with_context(|| format!("cannot read {}", name(path)))?;
-                Audit::function(&words, function, &options)
-            }
+            Some((path, function)) => Audit::function(&read_module(path)?, function, &options),
             None => Audit::formula(text, &options),
         };
         audit.map_err(|error| match error {

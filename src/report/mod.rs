@@ -24,7 +24,7 @@ pub use rejection::Rejection;
 pub use tally::Tally;
 pub use worst::WorstError;
 #[cfg(feature = "sweep")]
-pub(crate) use {text::count, worst::Ulp};
+pub(crate) use {text::count, text::counted, worst::Ulp};
 
 use crate::run::{Judgement, Output, Verdict};
 use junit::{Status, Suite, TestCase};

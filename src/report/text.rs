@@ -26,8 +26,13 @@ pub(super) fn verdicts(tally: Tally, has_suspect: bool) -> impl Iterator<Item = 
     all.into_iter().filter(move |verdict| has_suspect || verdict.0 != "suspect")
 }
 
+/// A number with its unit, in the singular or the plural.
+pub(crate) fn counted(number: u64, unit: &str) -> String {
+    format!("{} {unit}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 pub(super) fn tests(number: usize) -> String {
-    format!("{} test{}", count(number as u64), if number == 1 { "" } else { "s" })
+    counted(number as u64, "test")
 }
 
 impl fmt::Display for Skipped {

@@ -58,13 +58,8 @@ impl<'a> Operand<'a> {
         let (text, scalar) = (self.text, ty.scalar());
         let Some(tensor) = self.tensor else {
             let value = Value::parse(text, ty).with_context(|| format!("the operand `{text}`"))?;
-            let bytes =
-                value.bits()?.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(scalar.size()));
-            return Ok(Tensor {
-                scalar: Some(scalar),
-                shape: Some(run::Operand::axes(ty)),
-                bytes: bytes.collect(),
-            });
+            let (shape, bytes) = (Some(run::Operand::axes(ty)), value.to_le_bytes()?);
+            return Ok(Tensor { scalar: Some(scalar), shape, bytes });
         };
         ensure!(
             scalar != Scalar::Bool || tensor.bytes.iter().all(|&byte| byte < 2),

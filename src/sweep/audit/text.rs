@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use super::{Bounds, Case, Extent, Hazard, Inputs, Limit, LimitVerdict, Named, Report, Worst};
 use crate::job::Shard;
-use crate::report::{Ulp, count};
+use crate::report::{Ulp, count, counted};
 
 /// Lines, each with its label.
 pub(super) type Lines = Vec<(&'static str, String)>;
@@ -32,7 +32,7 @@ impl fmt::Display for Section {
 }
 
 fn inputs(number: u64) -> String {
-    format!("{} input{}", count(number), if number == 1 { "" } else { "s" })
+    counted(number, "input")
 }
 
 fn range(low: &str, high: &str) -> String {

@@ -101,7 +101,7 @@ impl Simplifier<'_> {
         });
         self.steps += steps;
         is_worth.then_some(())?;
-        let fingerprint = self.fingerprint(at);
+        let fingerprint = self.fingerprint(header, at);
         if self.hints.endless.contains(&(self.source[header].origin, fingerprint)) {
             self.rolled.insert(header);
             return None;
@@ -113,11 +113,13 @@ impl Simplifier<'_> {
         Some(UnrollPlan::UpTo(if is_forbidden { 0 } else { size.max(allowance) }, fingerprint))
     }
 
-    /// A hash of the constants in a loop of the output. An attempt that ran out of steps is not made again until
-    /// this has changed.
-    fn fingerprint(&self, header: Position) -> u32 {
-        let operands = (header..self.out.end()).flat_map(|position| self.out.operands_at(position));
-        operands.filter(|operand| operand.is_known()).fold(0, |hash, operand| mix(hash, operand.key()))
+    /// A hash of the constants in a loop of the output, and of the number of loops and calls in its source, which
+    /// may have taken the steps. An attempt that ran out of them is not made again until this has changed.
+    fn fingerprint(&self, header: Position, written: Position) -> u32 {
+        let is_nested = |&position: &Position| matches!(self.source[position].kind, Kind::Loop | Kind::Call);
+        let nested = (header..self.source.end_of(header)).filter(is_nested).count() as u32;
+        let operands = (written..self.out.end()).flat_map(|position| self.out.operands_at(position));
+        operands.filter(|operand| operand.is_known()).fold(nested, |hash, operand| mix(hash, operand.key()))
     }
 
     /// The number of instructions in a loop of the output that would stay once, and in each iteration.

@@ -26,8 +26,8 @@ struct Node {
     parent: Position,
     /// The first link to what is needed once this is: the stores to a variable, or the exits from a construct.
     dependents: u32,
-    /// For a variable: where it was last read.
-    read_at: Position,
+    /// For a variable: where the code starts that has not read it.
+    unread_from: Position,
 }
 
 struct Sweep<'a> {
@@ -60,7 +60,7 @@ pub(super) fn remove_dead_code(
     code: &mut Code,
     keeps_all: bool,
 ) {
-    let node = Node { need: Need::Nothing, parent: NONE, dependents: NONE, read_at: 0 };
+    let node = Node { need: Need::Nothing, parent: NONE, dependents: NONE, unread_from: 0 };
     let mut sweep = Sweep {
         module,
         globals,
@@ -144,12 +144,12 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Forgets the stores since `fence` that one through this pointer overwrites before anything reads them.
+    /// Forgets the stores from `fence` on that one through this pointer overwrites before anything reads them.
     fn overwrite(&mut self, pointer: Operand, fence: Position) {
         let Some(variable) = self.variable(pointer) else { return };
         let (is_whole, node) = (self.code.base(pointer) == pointer, &mut self.nodes[variable as usize]);
         while let Some(&(store, next)) = self.links.get(node.dependents as usize)
-            && store > fence.max(node.read_at)
+            && store >= fence.max(node.unread_from)
             && (is_whole || self.code.operands_at(store)[0] == pointer)
         {
             node.dependents = next;
@@ -184,12 +184,12 @@ impl<'a> Sweep<'a> {
                 Kind::Removed => continue,
                 Kind::Load => match self.variable(code.operands(inst)[0]) {
                     Some(variable) => {
-                        self.nodes[variable as usize].read_at =
-                            position.max(self.nodes[variable as usize].read_at)
+                        self.nodes[variable as usize].unread_from =
+                            (position + 1).max(self.nodes[variable as usize].unread_from)
                     }
                     // Another global cannot share its memory with one of those.
                     None if self.globals.number(code.base(code.operands(inst)[0])) != 0 => {}
-                    None => fence = position,
+                    None => fence = position + 1,
                 },
                 Kind::Store => {
                     self.overwrite(code.operands(inst)[0], fence);
@@ -199,7 +199,7 @@ impl<'a> Sweep<'a> {
                     if let Kind::ComputeAndStore(_) = kind {
                         self.overwrite(code.operands(inst)[1], fence);
                     }
-                    (fence, closed) = (position, NONE);
+                    (fence, closed) = (position + 1, NONE);
                     let operands = code.operands(inst);
                     match kind {
                         _ if kind.is_header() => open.push(std::mem::replace(&mut parent, position)),
@@ -230,7 +230,7 @@ impl<'a> Sweep<'a> {
                             for variable in
                                 Vec::from_iter(operands.iter().filter_map(|&operand| self.variable(operand)))
                             {
-                                self.nodes[variable as usize].read_at = Position::MAX;
+                                self.nodes[variable as usize].unread_from = Position::MAX;
                             }
                         }
                         Kind::Other(_, effect) => {

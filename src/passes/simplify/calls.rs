@@ -158,8 +158,10 @@ impl Simplifier<'_> {
             .first()
             .and_then(|value| value.as_local())
             .is_some_and(|at| at >= before && !closed.is_dissolved);
+        // A void call has an id, which a non-semantic instruction may name. No value can stand for it.
+        let is_used = || closed.values.is_some() && self.last_uses()[position as usize] != 0;
         if is_phi && !self.module.types.get(inst.ty).is_value
-            || inst.flags.contains(Flags::PINNED) && results == 0
+            || results == 0 && (inst.flags.contains(Flags::PINNED) || is_used())
         {
             return self.keep_call(position, call, None);
         }

@@ -59,7 +59,6 @@ struct Simplifier<'a> {
     next: Position,
     /// What each result of the source has become. For a header it is the depth of its frame, as a literal.
     values: Vec<Operand>,
-    /// For each result of the source, the position of its last use.
     last_uses: OnceCell<Vec<Position>>,
     out: Code,
     /// For each result of the output: the variable that it points into, or what is known of a condition.

@@ -25,10 +25,10 @@ pub(super) struct Unrolled {
 }
 
 impl Simplifier<'_> {
-    /// The results in a loop of the source that are used after it, other than by the phis at its end.
-    pub(super) fn escaping(&self, header: Position) -> Vec<Position> {
-        let (source, end) = (self.source, self.source.end_of(header));
-        let last_uses = self.last_uses.get_or_init(|| {
+    /// For each result of the source, the position of its last use, or zero.
+    pub(super) fn last_uses(&self) -> &[Position] {
+        let source = self.source;
+        self.last_uses.get_or_init(|| {
             let mut last_uses = vec![0; source.insts.len()];
             for (position, inst) in (0..).zip(&source.insts) {
                 let used = source.operands(inst).iter().filter_map(|operand| operand.as_local());
@@ -41,8 +41,13 @@ impl Simplifier<'_> {
                 }
             }
             last_uses
-        });
-        let after = source.phis(end).end;
+        })
+    }
+
+    /// The results in a loop of the source that are used after it, other than by the phis at its end.
+    pub(super) fn escaping(&self, header: Position) -> Vec<Position> {
+        let (last_uses, end) = (self.last_uses(), self.source.end_of(header));
+        let after = self.source.phis(end).end;
         (header + 1..end).filter(|&position| last_uses[position as usize] >= after).collect()
     }
 

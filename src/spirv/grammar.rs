@@ -248,7 +248,8 @@ impl<'a> Instruction<'a> {
             Tail::Ids => uses.start_at(at),
             Tail::LiteralThenIds => uses.start_at(at + 1),
             Tail::StringThenIds => {
-                uses.start_at((at..end).find(|&at| self[at] >> 24 == 0).unwrap_or(end) + 1)
+                // The validator lets any bytes follow the terminator in its word.
+                uses.start_at((at..end).find(|&at| self[at].to_le_bytes().contains(&0)).unwrap_or(end) + 1)
             }
             Tail::Opaque => uses.end_at(at),
             Tail::Memory | Tail::MemoryThenTensor => {

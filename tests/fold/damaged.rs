@@ -10,7 +10,7 @@ use floatfold::spirv::{Limit, words_from_bytes};
 
 use crate::example::{SOURCE, binary};
 use crate::shader::shader;
-use crate::tools::compile;
+use crate::tools::{checked_fold, compile, disassemble};
 
 fn seeds() -> Vec<Vec<u32>> {
     let files = [
@@ -85,6 +85,16 @@ fn a_function_that_only_a_declaration_names_keeps_what_it_uses() {
         OpStore %copy %copy\nend\n%other = OpFunction %void None %action\n%start = OpLabel\nout f32 f32(1)\nend",
     );
     assert_eq!(target::check(&crate::tools::bytes(&module)), Ok(()));
+}
+
+#[test]
+fn an_entry_point_name_ends_at_its_first_zero_byte() {
+    let source = "#version 450\nshared float unread;\nvoid main() { unread = 1.0; }";
+    let mut words = compile(source, &["--target-env", "vulkan1.2"]);
+    let name = words.iter().position(|word| word.to_le_bytes() == *b"main").unwrap();
+    words[name + 1] = 1 << 24;
+    let folded = checked_fold(&words, &Options::default()).unwrap().words;
+    assert!(!disassemble(&folded).contains("Workgroup\n"));
 }
 
 #[test]

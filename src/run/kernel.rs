@@ -3,7 +3,7 @@
 use super::compile::compile_kernel;
 use super::interface::{Interface, list};
 use super::layout::Layouts;
-use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region, Tracker};
+use super::machine::{ADDRESS_SHIFT, MAX_LANES, Region, Tracked};
 use super::program::{Program, Space};
 use super::push::PushConstants;
 use super::ranges::Ranging;
@@ -200,7 +200,7 @@ impl Kernel {
             compile_kernel(shader, (&self.options, self.controls, Some(ranging)), self.function, kernel)?.0;
         let (memory, sizes) = (self.bind(groups, push, buffers)?, [self.size, groups]);
         let job = Job::new((Some(&self.module), &program, &self.options), sizes, memory, observer)?;
-        let (cells, is_rearranged) = Tracker::dispatch(&job, results)?;
+        let Tracked { buffers: cells, is_rearranged } = job.track(results)?;
         let buffers = cells
             .into_iter()
             .zip(&*buffers)

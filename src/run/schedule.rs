@@ -1,6 +1,6 @@
 //! Divides a dispatch into batches of workgroups. The result is always that of running them one after another.
 
-use super::machine::{MAX_LANES, Machine, Region};
+use super::machine::{MAX_LANES, Machine, Region, Tracked, Tracker};
 use super::program::{Program, Space};
 use super::{Error, Observer, Options};
 use crate::ir::Module;
@@ -156,14 +156,17 @@ impl<'a> Job<'a> {
         self.program.shared.iter().map(|variable| variable.size as usize * self.batch).sum()
     }
 
+    pub fn batches(&self) -> u64 {
+        self.group_count().div_ceil(self.batch as u64)
+    }
+
     /// The number of workgroups in the first batches.
     pub fn groups_in(&self, batches: u64) -> u64 {
         (batches * self.batch as u64).min(self.group_count())
     }
 
     pub fn run(&self) -> Result<(), Error> {
-        let (batches, mut shared) =
-            (self.group_count().div_ceil(self.batch as u64), vec![0; self.shared_bytes()]);
+        let (batches, mut shared) = (self.batches(), vec![0; self.shared_bytes()]);
         let mut machine = Machine::new(self, &mut shared);
         #[cfg(feature = "threads")]
         let mut threads = super::threads::Threads::new(self);
@@ -178,6 +181,21 @@ impl<'a> Job<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Runs it and follows the ranges. The cells of a buffer that is among `results` can judge only those bytes.
+    pub fn track(&self, results: &[(usize, &[u8])]) -> Result<Tracked, Error> {
+        #[cfg(feature = "threads")]
+        if let Some(outcome) = super::threads::track(self, results) {
+            return Ok(outcome?);
+        }
+        let mut shared = vec![0; self.shared_bytes()];
+        let mut tracker = Tracker::for_dispatch(self, &mut shared, results, Vec::new());
+        for batch in 0..self.batches() {
+            tracker.run(batch)?;
+            self.observer.progress(self.groups_in(batch + 1), self.group_count());
+        }
+        Ok(tracker.finish())
     }
 }
 

@@ -1,17 +1,22 @@
 //! Runs batches on all cores. That gives the same bytes as running them in order unless one thread writes what
 //! another touches, so each claims what it touches. If two meet, their wave of batches is undone.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::Finding;
-use super::machine::{Footprint, Machine, Region};
+use super::machine::{Footprint, Machine, Region, Tracked, Tracker};
+use super::program::Step;
 use super::schedule::{Job, Usage};
 
 /// The steps that have to be left for threads to pay. They take about a millisecond.
 const MIN_STEPS: u64 = 20_000;
+/// About as many steps take as long as one with its ranges.
+const RANGE_STEPS: u64 = 8;
 /// The bytes that a wave should save for each thread.
 const WAVE_BYTES: u64 = 2 << 20;
 
@@ -24,7 +29,7 @@ pub(super) struct Threads<'a> {
 
 impl<'a> Threads<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, may_start: !job.program.is_ordered && job.options.trace.is_none() }
+        Self { job, may_start: may_start(job) }
     }
 
     /// Runs the batches that are left, if that pays when each takes as many steps as the latest. Gives the first that
@@ -41,13 +46,8 @@ impl<'a> Threads<'a> {
         let must_save = usage.iter().any(|usage| usage.reads && usage.writes);
         let mut length = if must_save { 2 * threads } else { count };
         while threads > 1 && !left.is_empty() {
-            let blank = |(usage, region): (&Usage, &Region<'_>)| {
-                usage.writes.then(|| Footprint::new(region.size(), usage.smallest, must_save))
-            };
-            let (blank, wave) = (
-                Vec::from_iter(usage.iter().zip(&self.job.regions).map(blank)),
-                left.start..left.end.min(left.start + length),
-            );
+            let (blank, wave) =
+                (footprints(self.job, usage, must_save), left.start..left.end.min(left.start + length));
             if !self.run_wave(wave.clone(), threads, &blank)? {
                 break;
             }
@@ -58,32 +58,114 @@ impl<'a> Threads<'a> {
         Ok(left.start)
     }
 
-    /// Says whether the threads kept out of each other's way. `blank` has a footprint for each region that is written.
-    fn run_wave(&self, wave: Range<u64>, threads: u64, blank: &[Option<Footprint>]) -> Outcome<bool> {
-        let (job, count) = (self.job, wave.end - wave.start);
-        let share = (count / (8 * threads)).max(1);
-        let [next, done] = [wave.start; 2].map(AtomicU64::new);
-        let end = AtomicU64::new(wave.end);
-        let work = |_| {
+    /// Says whether the threads kept out of each other's way.
+    fn run_wave(&self, batches: Range<u64>, threads: u64, blank: &[Option<Footprint>]) -> Outcome<bool> {
+        let (job, wave) = (self.job, Wave::new(self.job, batches, threads));
+        wave.on_each_thread(|| {
             let mut shared = vec![0; job.shared_bytes()];
             let mut machine = Machine::new(job, &mut shared);
             machine.footprints = blank.to_vec();
-            let shares = std::iter::repeat_with(|| next.fetch_add(share, Relaxed));
-            let mut batches =
-                shares.flat_map(|first| first..first + share).take_while(|&batch| batch < end.load(Relaxed));
-            batches.find_map(|batch| {
-                let finding = machine.run(batch).err();
-                job.observer.progress(job.groups_in(done.fetch_add(1, Relaxed) + 1), job.group_count());
-                finding.map(|finding| (batch, finding)).inspect(|_| _ = end.fetch_min(batch, Relaxed))
-            })
-        };
-        let findings: Vec<_> = (0..threads as usize).into_par_iter().with_max_len(1).map(work).collect();
-        let written =
-            || blank.iter().enumerate().filter_map(|(region, blank)| Some((region, blank.as_ref()?)));
-        if written().any(|(_, blank)| blank.have_met()) {
-            written().for_each(|(region, blank)| blank.restore(job.regions[region]));
+            wave.take_part(|batch| machine.run(batch).map(drop));
+        });
+        if have_met(blank) {
+            restore(job, blank);
             return Ok(false);
         }
-        findings.into_iter().flatten().min_by_key(|found| found.0).map_or(Ok(true), |found| Err(found.1))
+        wave.outcome().map(|()| true)
+    }
+}
+
+/// Follows the ranges of a whole dispatch on all cores. Gives nothing, and leaves the buffers fit to be run again, if
+/// that would not pay or would not give the result of running the batches in order.
+pub(super) fn track(job: &Job<'_>, results: &[(usize, &[u8])]) -> Option<Outcome<Tracked>> {
+    let (count, steps) = (job.batches(), &job.program.steps);
+    let has_loop = steps.iter().any(|step| matches!(step, Step::Repeat { .. }));
+    let pays =
+        count > 1 && (has_loop || (RANGE_STEPS * steps.len() as u64).saturating_mul(count) >= MIN_STEPS);
+    let threads = (pays && may_start(job)).then(rayon::current_num_threads).filter(|&threads| threads > 1)?;
+    let usage = &job.usage()[..job.push];
+    // A store that a driver may skip leaves the old value legal, so it reads too.
+    let may_fork = steps.iter().any(|step| matches!(step, Step::Exit { when: Some(_), .. }));
+    let blank = footprints(job, usage, may_fork || usage.iter().any(|usage| usage.reads && usage.writes));
+    let wave = Wave::new(job, 0..count, count.min(threads as u64));
+    let parts = wave.on_each_thread(|| {
+        let mut shared = vec![0; job.shared_bytes()];
+        let mut tracker = Tracker::for_dispatch(job, &mut shared, results, blank.clone());
+        wave.take_part(|batch| tracker.run(batch));
+        tracker.finish()
+    });
+    // A store to an address that is in doubt concerns every later batch.
+    if have_met(&blank) || parts.iter().flat_map(|part| &part.buffers).any(|cells| cells.doubt.is_some()) {
+        restore(job, &blank);
+        return None;
+    }
+    Some(wave.outcome().map(|()| parts.into_iter().reduce(Tracked::joined).expect("there is a thread")))
+}
+
+fn may_start(job: &Job<'_>) -> bool {
+    !job.program.is_ordered && job.options.trace.is_none()
+}
+
+/// A footprint for each region that is written.
+fn footprints(job: &Job<'_>, usage: &[Usage], must_save: bool) -> Vec<Option<Footprint>> {
+    let blank = |(usage, region): (&Usage, &Region<'_>)| {
+        usage.writes.then(|| Footprint::new(region.size(), usage.smallest, must_save))
+    };
+    usage.iter().zip(&job.regions).map(blank).collect()
+}
+
+fn have_met(footprints: &[Option<Footprint>]) -> bool {
+    footprints.iter().flatten().any(Footprint::have_met)
+}
+
+fn restore(job: &Job<'_>, footprints: &[Option<Footprint>]) {
+    for (footprint, &region) in footprints.iter().zip(&job.regions) {
+        footprint.iter().for_each(|footprint| footprint.restore(region));
+    }
+}
+
+/// Batches that several threads share out. Each runs its own in order.
+struct Wave<'a> {
+    job: &'a Job<'a>,
+    threads: u64,
+    /// The batches that a thread takes at a time.
+    share: u64,
+    next: AtomicU64,
+    done: AtomicU64,
+    /// No batch after one with a finding is started.
+    end: AtomicU64,
+    findings: Mutex<BTreeMap<u64, Box<Finding>>>,
+}
+
+impl<'a> Wave<'a> {
+    fn new(job: &'a Job<'a>, batches: Range<u64>, threads: u64) -> Self {
+        let [next, done, end] = [batches.start, batches.start, batches.end].map(AtomicU64::new);
+        let share = ((batches.end - batches.start) / (8 * threads)).max(1);
+        Self { job, threads, share, next, done, end, findings: Mutex::default() }
+    }
+
+    fn on_each_thread<T: Send>(&self, work: impl Fn() -> T + Sync) -> Vec<T> {
+        (0..self.threads as usize).into_par_iter().with_max_len(1).map(|_| work()).collect()
+    }
+
+    /// Runs batches until none is left, or one has a finding.
+    fn take_part(&self, mut run: impl FnMut(u64) -> Outcome<()>) {
+        let (job, shares) = (self.job, std::iter::repeat_with(|| self.next.fetch_add(self.share, Relaxed)));
+        let batches = shares.flat_map(|first| first..first + self.share);
+        for batch in batches.take_while(|&batch| batch < self.end.load(Relaxed)) {
+            let outcome = run(batch);
+            job.observer.progress(job.groups_in(self.done.fetch_add(1, Relaxed) + 1), job.group_count());
+            if let Err(finding) = outcome {
+                self.end.fetch_min(batch, Relaxed);
+                self.findings.lock().unwrap_or_else(PoisonError::into_inner).insert(batch, finding);
+                return;
+            }
+        }
+    }
+
+    /// The first finding.
+    fn outcome(self) -> Outcome<()> {
+        let mut findings = self.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        findings.pop_first().map_or(Ok(()), |found| Err(found.1))
     }
 }

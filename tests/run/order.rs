@@ -1,6 +1,7 @@
 //! The documented order of invocations, atomics and races, with any number of threads.
 
-use floatfold::run::Options;
+use floatfold::check::{Dispatch, check_dispatch};
+use floatfold::run::{Assumptions, Buffer, Judgement, Kernel, Options, Verdict};
 
 use crate::shader::{compute, run, try_run, words};
 
@@ -67,4 +68,73 @@ fn the_finding_is_the_first_in_order() {
     let module = compute(1024, WORK, "data[i] = work() + 1 / (i % 9000 == 0 ? uint(i == 0) : 1);");
     let error = on_any_threads(|| try_run(&module, &Options::default(), 40, &[&[0; 40 * 1024]])).unwrap_err();
     assert!(error.to_string().ends_with("in invocation 9000,0,0 of workgroup 8,0,0"), "{error}");
+}
+
+/// Judges a driver's `y` after 40 workgroups of 1,024, both when all is stored and at each store.
+fn judged(body: &str, y: &[f32]) -> Judgement {
+    let module = compute(1024, &format!("{WORK} layout(binding = 0) buffer Y {{ float y[]; }};"), body);
+    let (kernel, result) = (Kernel::new(&module, &Options::default()).unwrap(), bytemuck::cast_slice(y));
+    let (groups, assumptions, start) =
+        ([40, 1, 1], Assumptions::default(), 1f32.to_le_bytes().repeat(y.len()));
+    on_any_threads(|| {
+        let [mut first, mut second] = [start.clone(), start.clone()];
+        let buffers = &mut [Buffer::new(0, &mut first)];
+        let expected = kernel.expect((groups, &[]), buffers, assumptions, &()).unwrap();
+        let judgement = expected.judge(0, result, None, 3).unwrap();
+        let buffers = &mut [Buffer::new(0, &mut second)];
+        let dispatch =
+            Dispatch { name: "", kernel: &kernel, groups, push: &[], buffers, assumptions, examples: 3 };
+        let tally = check_dispatch(dispatch, &[(0, result)], &()).unwrap()[0].outcome.tally;
+        assert_eq!(tally.allowed, judgement.count(Verdict::Allowed));
+        judgement
+    })
+}
+
+#[test]
+fn threads_share_the_work_of_judging() {
+    // Neighbouring scalars come from different workgroups.
+    for store in [
+        "y[i] = float(i + work()) / 3;",
+        "y[i] *= float(i + work()) / 3;",
+        "y[i % 1024 * 40 + i / 1024] = float(i % 1024 * 40 + i / 1024 + work()) / 3;",
+    ] {
+        let mut y = Vec::from_iter((0..40 * 1024).map(|i| i as f32 / 3.0));
+        let wrong = [40 * 5, 40 * 500, 40 * 1000];
+        wrong.iter().for_each(|&at| y[at] += 1.0);
+        let judgement = judged(store, &y);
+        assert_eq!(judgement.count(Verdict::Allowed), 40 * 1024 - 3, "{store}");
+        let writers = wrong.map(|at| Some([if store.contains('%') { at / 40 } else { at } as u32, 0, 0]));
+        assert_eq!(Vec::from_iter(judgement.outputs.iter().map(|output| output.invocation)), writers);
+    }
+}
+
+#[test]
+fn a_range_grows_from_one_workgroup_to_the_next() {
+    // This driver's quotients are all one float below the nearest.
+    let quotients = std::iter::successors(Some(1f32), |x| Some((x / 1.1).next_down()));
+    let y = Vec::from_iter(quotients.take(41).flat_map(|quotient| [quotient; 1024]));
+    assert_eq!(judged("y[i + 1024] = y[i + work()] / 1.1;", &y).count(Verdict::Allowed), 40 * 1024);
+}
+
+#[test]
+fn a_store_that_a_driver_may_skip_leaves_that_of_an_earlier_workgroup() {
+    let body = |comparison| {
+        format!(
+            "float third = 1 / float(3 + work());
+            if (i < 1024) y[i] = 4; else if (i >= 39 * 1024 && third {comparison} 0.33333334) y[i % 1024] = 5;
+            if (i >= 20 * 1024 && third == 0.33333334) y[i] = 3;"
+        )
+    };
+    // The reference skips it, or makes it.
+    for comparison in [">", ">="] {
+        let driver = |first| [vec![first; 1024], vec![1.0; 39 * 1024]].concat();
+        let failed = [1.0, 4.0, 5.0].map(|first| judged(&body(comparison), &driver(first)).failed());
+        assert_eq!(failed, [true, false, false], "{comparison}");
+    }
+}
+
+#[test]
+fn an_index_in_doubt_concerns_the_workgroups_after_it() {
+    let body = "if (i == 30 * 1024) y[uint(3 / float(3 + work()))] = 1; if (i > 1) y[i] = y[i] + work();";
+    assert_eq!(judged(body, &[1.0; 40 * 1024]).count(Verdict::Undecided), 10 * 1024);
 }

@@ -240,10 +240,11 @@ impl OnRanges {
                         for ((range, value), known) in ranges.iter().zip(results).zip(&mut *components) {
                             test_reading(result, [range, value], known);
                         }
-                        let fits = |known: &[u64; BLOCK]| {
-                            known[..lanes.len()].iter().fold(FITS, |all, known| all & known) != 0
+                        let all = if only_fit { FITS } else { FITS | FREE | UNBOUNDED };
+                        let is_known = |known: &[u64; BLOCK]| {
+                            known[..lanes.len()].iter().fold(all, |all, known| all & known) == all
                         };
-                        !(only_fit && components.iter().all(fits))
+                        !components.iter().all(is_known)
                     });
                     for (index, (values, column)) in self.values.iter().zip(columns).enumerate() {
                         let Some(floats) = floats(column) else { continue };

@@ -23,7 +23,7 @@ pub struct Shortcut {
     over_ranges: Operation,
     scratch: Scratch,
     /// For each operand, a lane for each block and choice of the operands' signs. It has the hull of the magnitudes
-    /// with that sign, or NaN unless all are normal.
+    /// with that sign, or NaN if one is zero or not finite.
     hulls: Vec<Ranges>,
     /// What the row allows over those.
     allowed: [Ranges; 1],
@@ -68,8 +68,7 @@ impl Shortcut {
                     4 => extremes::<u32>(bytes),
                     _ => extremes::<u64>(bytes),
                 };
-                let is_normal = format.is_normal(least) && format.is_normal(greatest);
-                let hull = if is_normal {
+                let hull = if least > 0 && format.is_finite(greatest) {
                     Range::between(format.value(least), format.value(greatest))
                 } else {
                     Range::NAN
@@ -94,10 +93,12 @@ impl Shortcut {
     ) -> Option<Verdict> {
         let (choices, floats, bounds) = (1 << self.hulls.len(), self.floats, self.bounds);
         let index = lanes.start / self.block * choices;
-        let is_bounded = (index..index + choices).all(|index| self.allowed[0].get(index).is_finite());
-        let first = columns[columns.len() - 1].word(lanes.start);
-        let may_be_poison = !permissions.preserves_specials && self.format.is_nan(first);
-        if !(is_bounded || may_be_poison) || !self.hulls.iter().all(|hulls| hulls.get(index).is_finite()) {
+        let is_bounded = self.hulls.iter().all(|hulls| hulls.get(index).is_finite())
+            && (index..index + choices).all(|index| self.allowed[0].get(index).is_finite());
+        let is_special = |lane| !self.format.is_finite(columns[columns.len() - 1].word(lane));
+        let may_be_poison =
+            !permissions.preserves_specials && is_special(lanes.start) && is_special(lanes.end - 1);
+        if !(is_bounded || may_be_poison) {
             return None;
         }
         for (values, column) in self.values.iter_mut().zip(columns) {
@@ -106,8 +107,13 @@ impl Shortcut {
         let (results, operands) = self.values.split_last()?;
         let exact = points.true_values(rule, &Vec::from_iter(operands), permissions);
         if !is_bounded {
-            let is_nan = lane!(|[exact, result]: [Range; 2]| !exact.has_numbers() & !result.has_numbers());
-            return Ranges::all([exact, results], is_nan).then_some(Verdict::Unconstrained);
+            let is_poison = lane!(|[exact, result]: [Range; 2]| {
+                let (greatest, is_nan) = (floats.grid.greatest, !exact.has_numbers() & !result.has_numbers());
+                let overflows = (exact.low > 2.0 * greatest) & (result.high == f64::INFINITY)
+                    | (exact.high < -2.0 * greatest) & (result.low == f64::NEG_INFINITY);
+                is_nan | overflows & exact.is_finite() & exact.has_numbers()
+            });
+            return Ranges::all([exact, results], is_poison).then_some(Verdict::Unconstrained);
         }
         // Without a bound, a result may at least be the true value rounded.
         let ulps = match floats.rounding {
@@ -121,7 +127,9 @@ impl Shortcut {
             let rounding = ulps * floats.grid.ulp(pick(result.low.abs() < magnitude, result.low, magnitude));
             let error = bounds.map_or(rounding, lane!(|bounds| bounds.least_error(magnitude)));
             let is_within = (result.low - exact.low < error) & (exact.high - result.low < error);
-            floats.is_ordinary(result) & is_within & !exact.has_zero()
+            (floats.is_ordinary(result) | !floats.must_flush & result.is_finite())
+                & is_within
+                & !exact.has_zero()
         });
         Ranges::all([exact, results], is_near).then_some(Verdict::Allowed)
     }

@@ -1,9 +1,12 @@
 //! A column of ranges, and the loop that runs a function of one lane over columns in SIMD.
 
+use std::hint::select_unpredictable;
+
+use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::value::{Range, stamped};
-use crate::number::cpu::on_level;
+use crate::number::cpu::{Chunk, LANES, on_level};
 use crate::number::{Level, Scalar};
 
 /// A closure that is always inlined and owns what it captures, as a function of one lane must be.
@@ -45,6 +48,27 @@ impl Clone for Ranges {
 #[inline(always)]
 pub fn in_simd<T>(work: impl FnOnce() -> T) -> T {
     on_level!(Level::default(), _ => work())
+}
+
+/// The bit of each lane in a chunk. Loading it takes less work than shifting.
+static BITS: Chunk<u64> = {
+    let (mut bits, mut bit) = ([0; LANES], 0);
+    while bit < LANES {
+        (bits[bit], bit) = (1 << bit, bit + 1);
+    }
+    bits
+};
+
+/// Starts `to` with a chunk that has `idle` in the lanes that are not in `active`.
+#[inline(always)]
+fn copy_active<T: Copy>(to: &mut [T], from: &Chunk<T>, active: u64, idle: T) {
+    let to = to.first_chunk_mut().expect("it has whole chunks");
+    if active == u64::MAX {
+        return *to = *from;
+    }
+    for bit in 0..LANES {
+        to[bit] = select_unpredictable(active & BITS[bit] != 0, from[bit], idle);
+    }
 }
 
 /// A column as three slices of one length.
@@ -255,6 +279,71 @@ impl Ranges {
         )
     }
 
+    /// Like [`zip`](Self::zip) with several results, for a function that also says whether it has served its lane.
+    /// The lanes that it has not are added to `left`. Says whether that has worked: they must fit, and the columns
+    /// must be whole chunks.
+    ///
+    /// `active` has a bit for each lane whose results are needed, or is empty if all are. The other lanes get a value
+    /// that slows no later instruction down.
+    pub(super) fn try_zip<const K: usize, const N: usize, const LEFT: usize>(
+        mut results: [&mut Self; N],
+        (operands, active): ([&Self; K], &[u64]),
+        lane: impl Fn([Range; K]) -> ([Range; N], bool),
+        left: &mut ArrayVec<usize, LEFT>,
+    ) -> bool {
+        let lanes = operands[0].lanes;
+        results.iter_mut().for_each(|result| result.resize(lanes));
+        lanes.is_multiple_of(LANES)
+            && in_simd(lane!(|| {
+                let (views, mut results) = (View::of(operands, lanes), results.map(Self::parts_mut));
+                // These cannot overlap an operand, so the compiler does not check each pair of columns for that.
+                let mut chunks = [([0.0; LANES], [0.0; LANES], [0; LANES]); N];
+                for start in (0..lanes).step_by(LANES) {
+                    let (word, mut unserved) = (active.get(start / LANES).copied().unwrap_or(u64::MAX), 0);
+                    if word != 0 {
+                        for bit in 0..LANES {
+                            // SAFETY: the views have `lanes` lanes, which are whole chunks.
+                            let (ranges, is_served) = lane(unsafe { View::at(&views, start + bit) });
+                            for (index, (low, high, notes)) in chunks.iter_mut().enumerate() {
+                                Range { low: low[bit], high: high[bit], notes: notes[bit] } = ranges[index];
+                            }
+                            unserved |= BITS[bit] & u64::from(is_served).wrapping_sub(1);
+                        }
+                    }
+                    unserved &= word;
+                    while unserved != 0 {
+                        if left.try_push(start + unserved.trailing_zeros() as usize).is_err() {
+                            return false;
+                        }
+                        unserved &= unserved - 1;
+                    }
+                    for ((low, high, notes), chunk) in results.iter_mut().zip(&chunks) {
+                        copy_active(&mut low[start..], &chunk.0, word, 1.0);
+                        copy_active(&mut high[start..], &chunk.1, word, 1.0);
+                        copy_active(&mut notes[start..], &chunk.2, word, 0);
+                    }
+                }
+                true
+            }))
+    }
+
+    /// Makes it these lanes of another.
+    pub fn pick(&mut self, from: &Self, lanes: &[usize]) {
+        self.resize(lanes.len());
+        let ((low, high, notes), from) = (self.parts_mut(), from.parts());
+        for (((low, high), notes), &lane) in low.iter_mut().zip(high).zip(notes).zip(lanes) {
+            (*low, *high, *notes) = (from.0[lane], from.1[lane], from.2[lane]);
+        }
+    }
+
+    /// Gives these lanes the first ranges of another.
+    pub fn place(&mut self, from: &Self, lanes: &[usize]) {
+        let (to, (low, high, notes)) = (self.parts_mut(), from.parts());
+        for (((&low, &high), &notes), &lane) in low.iter().zip(high).zip(notes).zip(lanes) {
+            (to.0[lane], to.1[lane], to.2[lane]) = (low, high, notes);
+        }
+    }
+
     /// Sets more bits in the word of each lane.
     pub fn note<const K: usize>(operands: [&Self; K], words: &mut [u64], bits: impl Fn([Range; K]) -> u64) {
         in_simd(lane!(|| {
@@ -262,6 +351,22 @@ impl Ranges {
             for (index, word) in words[..operands[0].lanes].iter_mut().enumerate() {
                 // SAFETY: the views have this many lanes.
                 *word |= bits(unsafe { View::at(&views, index) });
+            }
+        }));
+    }
+
+    /// Sets the bit of each lane in which a test holds.
+    pub fn find<const K: usize>(operands: [&Self; K], words: &mut [u64], test: impl Fn([Range; K]) -> bool) {
+        in_simd(lane!(|| {
+            let (lanes, views) = (operands[0].lanes, View::of(operands, operands[0].lanes));
+            for (start, word) in (0..lanes).step_by(LANES).zip(words) {
+                let mut found = 0;
+                for bit in 0..LANES.min(lanes - start) {
+                    // SAFETY: the views have this many lanes.
+                    found |=
+                        BITS[bit] & u64::from(test(unsafe { View::at(&views, start + bit) })).wrapping_neg();
+                }
+                *word |= found;
             }
         }));
     }

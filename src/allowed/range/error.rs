@@ -21,10 +21,10 @@ pub struct Floats {
     pub may_flush: bool,
     pub must_flush: bool,
     keeps_flushed_sign: bool,
-    is_relaxed: bool,
+    pub is_relaxed: bool,
     assumes_no_nan: bool,
     assumes_no_infinity: bool,
-    ignores_zero_sign: bool,
+    pub ignores_zero_sign: bool,
 }
 
 impl Floats {
@@ -64,7 +64,7 @@ impl Floats {
 
     /// The same without a rounding mode, and right only where a result turns out to be ordinary.
     #[inline(always)]
-    fn on_normals(mut self) -> Self {
+    pub fn on_normals(mut self) -> Self {
         (self.grid.assumes_normal, self.rounding) = (true, None);
         self
     }
@@ -77,14 +77,24 @@ impl Floats {
         out: &mut Ranges,
         function: impl Fn(Self, [Range; K]) -> Range + Copy,
     ) -> bool {
+        self.write_testing(operands, out, function, lane!(|x| self.is_ordinary(x)))
+    }
+
+    /// The same with another test, which must fail wherever the first try may be wrong.
+    pub fn write_testing<const K: usize>(
+        self,
+        operands: [&Ranges; K],
+        out: &mut Ranges,
+        function: impl Fn(Self, [Range; K]) -> Range + Copy,
+        test: impl Fn(Range) -> bool + Copy,
+    ) -> bool {
         out.resize(operands[0].len());
-        let is_ordinary = lane!(|x| self.is_ordinary(x));
         let quick = lane!(|_, ranges| function(self.on_normals(), ranges));
         let is_promising =
             self.rounding.is_none() && operands.iter().all(|operand| self.is_ordinary(operand.get(0)));
-        is_promising && out.update_testing(operands, quick, is_ordinary) || {
+        is_promising && out.update_testing(operands, quick, test) || {
             let general = lane!(|_, ranges| function(self.on_all(), ranges));
-            out.update_testing(operands, general, is_ordinary)
+            out.update_testing(operands, general, test)
         }
     }
 
@@ -303,6 +313,16 @@ impl Bounds {
     #[inline(always)]
     pub fn cover(self, limited: Range) -> bool {
         self.lines[0].covers(limited).1 | self.lines[1].covers(limited).1
+    }
+
+    /// Whether no bound covers some finite number of that operand, other than zero.
+    #[inline(always)]
+    pub fn exclude(self, limited: Range) -> bool {
+        !self.cover(limited) & !limited.is_one_special() & (limited.magnitude() > 0.0) & !limited.is_lost()
+    }
+
+    pub fn exclude_all(self, limited: &Ranges) -> bool {
+        self.exclude(limited.get(0)) && Ranges::all([limited], lane!(|[x]| self.exclude(x)))
     }
 
     /// The greatest error for any values of the first operand and of the one with a domain, as a function of the

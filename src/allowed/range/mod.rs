@@ -9,6 +9,7 @@
 //! | `directed`, `elementary` | Arithmetic in `f64` that encloses the true value |
 //! | `real`, `members` | The primitives over ranges without error, and the rows that work on bits |
 //! | `error` | Rounding, error bounds, flushing and special values |
+//! | `simple` | Sums and products of ranges to which only rounding happens |
 //! | `any_order` | Sums and products that may be rearranged |
 //! | `graph`, `pass` | A row's formulas as nodes, and their evaluation |
 //! | `rule` | What one row allows |
@@ -27,11 +28,12 @@ mod pass;
 mod points;
 mod real;
 mod rule;
+mod simple;
 #[cfg(test)]
 mod tests;
 mod value;
 
-pub use any_order::AnyOrder;
+pub use any_order::{AnyOrder, Terms};
 pub use column::Ranges;
 pub(crate) use column::lane;
 pub use operation::{Latitude, Operation, Scratch};

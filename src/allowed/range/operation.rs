@@ -9,6 +9,7 @@ use super::column::{Ranges, lane};
 use super::error::Floats;
 use super::pass::Columns;
 use super::rule::Rule;
+use super::simple::{Arithmetic, Simple};
 use super::value::{Cause, Range};
 use crate::allowed::formula::{components, run_formula};
 use crate::allowed::permissions::Permissions;
@@ -50,6 +51,10 @@ impl Latitude {
 pub struct Scratch {
     registers: Vec<Ranges>,
     columns: Columns,
+    /// For the terms that are joined to a chain.
+    pub(super) started: [[Ranges; 2]; 2],
+    /// A bit for each lane whose results are needed, or no words if all are. Other lanes may get any range.
+    pub active: Vec<u64>,
 }
 
 /// Where a component's column is.
@@ -176,6 +181,8 @@ pub struct Operation {
     mixes: bool,
     /// The integers of 32 bits that survive RelaxedPrecision.
     relaxed_integers: Option<Range>,
+    /// If each result is that of two operands, and may be worked out in one pass.
+    simple: Option<(Arithmetic, Simple)>,
     marks: u8,
 }
 
@@ -230,7 +237,15 @@ impl Operation {
         // A negative value keeps its bits only if it is extended by its sign.
         let least = if operands.iter().chain(&types).any(|&ty| ty == Scalar::U32) { 0.0 } else { -32768.0 };
         let is_plain = instance.form.componentwise || instance.op.is_move();
+        let simple = || {
+            let ([rule], true) = (&steps.rules[..], steps.steps.len() == types.len() && !is_real) else {
+                return None;
+            };
+            let floats = Floats::new(permissions.format(rule.input_type(0))?, &permissions);
+            rule.arithmetic().zip(Simple::of(floats)).filter(|_| floats.rounding.is_none())
+        };
         Self {
+            simple: simple(),
             steps,
             operands,
             results,
@@ -265,7 +280,8 @@ impl Operation {
     }
 
     /// Says whether it is known that no result may be flushed or lose a special value.
-    fn run_steps(&self, operands: &[&Ranges], Scratch { registers, columns }: &mut Scratch) -> bool {
+    fn run_steps(&self, operands: &[&Ranges], scratch: &mut Scratch) -> bool {
+        let Scratch { registers, columns, active, .. } = scratch;
         if registers.len() < self.steps.registers {
             registers.resize_with(self.steps.registers, Ranges::default);
         }
@@ -292,7 +308,15 @@ impl Operation {
                         (&self.steps.rules[rule], SmallVec::<[_; 8]>::from_iter(sources.iter().map(column)));
                     let results = &mut later[..rule.outputs()];
                     next += results.len() - 1;
-                    if self.permissions.in_shader {
+                    if let Some((arithmetic, simple)) = self.simple {
+                        let operands = ([inputs[0], inputs[1]], &active[..]);
+                        simple.apply(arithmetic, operands, &mut results[0], &mut |inputs, [out]| {
+                            let results = std::slice::from_mut(out);
+                            if !rule.allowed(&inputs, &self.permissions, &mut |_| {}, columns, results) {
+                                self.settle(rule.input_type(0), out);
+                            }
+                        });
+                    } else if self.permissions.in_shader {
                         is_settled &= rule.allowed(&inputs, &self.permissions, &mut |_| {}, columns, results);
                     } else {
                         rule.real(&inputs, &self.permissions, columns, results);
@@ -303,12 +327,19 @@ impl Operation {
         is_settled
     }
 
-    fn finish(&self, operands: &[&Ranges], ty: Scalar, is_settled: bool, result: &mut Ranges) {
-        let floats = |ty| Some(Floats::new(self.permissions.format(ty)?, &self.permissions));
-        if let Some(floats) =
-            (!is_settled).then(|| floats(ty)).flatten().filter(|floats| !floats.are_settled(result))
-        {
+    fn floats(&self, ty: Scalar) -> Option<Floats> {
+        Some(Floats::new(self.permissions.format(ty)?, &self.permissions))
+    }
+
+    fn settle(&self, ty: Scalar, result: &mut Ranges) {
+        if let Some(floats) = self.floats(ty).filter(|floats| !floats.are_settled(result)) {
             floats.settle(result, true);
+        }
+    }
+
+    fn finish(&self, operands: &[&Ranges], ty: Scalar, is_settled: bool, result: &mut Ranges) {
+        if !is_settled {
+            self.settle(ty, result);
         }
         if let Some(survivors) = self.relaxed_integers {
             let is_relaxed = |ty: Scalar| ty.signless() == Scalar::U32;
@@ -323,7 +354,9 @@ impl Operation {
             }
         }
         for (&operand, &ty) in operands.iter().zip(&self.operands).filter(|_| self.mixes) {
-            if let Some(floats) = floats(ty).filter(|_| !Ranges::all([operand], lane!(|[x]| x.is_finite()))) {
+            if let Some(floats) =
+                self.floats(ty).filter(|_| !Ranges::all([operand], lane!(|[x]| x.is_finite())))
+            {
                 let poisoned = lane!(|x: Range, [operand]: [Range; 1]| {
                     x.lost_if(floats.is_poison(operand), Cause::SPECIALS).depending_on(operand)
                 });

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::{AnyOrder, Latitude, Operation, Range, Ranges, Scratch};
+use super::{AnyOrder, Latitude, Loss, Operation, Range, Ranges, Scratch, Terms};
 use crate::allowed::format::Format;
 use crate::allowed::{Declared, Judge, Rules, Specials, Standard};
 use crate::eval::{Op, Signature, evaluate};
 use crate::number::{Controls, Denorm, Rounding, Scalar, Type, Value};
 
-/// Enough for a vector loop and its remainder.
-const LANES: usize = 69;
+/// Enough for a vector loop and its remainder, and the whole chunks that simple arithmetic takes.
+const LANES: [usize; 2] = [69, 192];
 
 fn rounds() -> usize {
     std::env::var("FLOATFOLD_CASES")
@@ -77,7 +77,9 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
     for &op in Op::ALL {
         let (mut rng, signatures) = (Rng::with_seed(op as u64), op.signatures());
         let is_small = |signature: &&Signature| signature.operands[0].components() <= 9;
-        for round in 0..rounds() {
+        let may_be_simple = matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::VectorTimesScalar);
+        for round in 0..rounds() * if may_be_simple { 12 } else { 1 } {
+            let count = LANES[usize::from(may_be_simple && round % 3 > 0)];
             let signature = rng.choice(Vec::from_iter(signatures.iter().filter(is_small))).unwrap();
             let (rules, to) = (rules(&mut rng), Some(signature.results[0]));
             let judge = Judge::new(op, &signature.operands, to, rules).unwrap();
@@ -88,7 +90,7 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
                 Vec::from_iter(types.iter().flat_map(|ty| vec![ty.scalar(); ty.components()]))
             };
             let (types, results) = (scalars(&signature.operands), scalars(&signature.results));
-            let lanes = Vec::from_iter((0..LANES).map(|lane| {
+            let lanes = Vec::from_iter((0..count).map(|lane| {
                 Vec::from_iter(types.iter().map(|&ty| members(&mut rng, ty, round % 2 == 1 && lane % 4 > 0)))
             }));
             // Columns of points take paths of their own.
@@ -137,32 +139,33 @@ fn a_range_holds_all_that_is_allowed_at_any_point_of_the_operands() {
     assert!(rounds() < 8 || unbounded.is_empty(), "{unbounded:?}");
 }
 
-fn chain_bound(order: &AnyOrder, terms: impl IntoIterator<Item = Range>) -> Range {
-    let start = |term| {
-        let mut chain = Default::default();
-        order.start(&Ranges::filled(term, 1), &mut chain);
-        chain
-    };
-    let join = |a: [Ranges; 2], b: [Ranges; 2]| {
-        let mut chain = Default::default();
-        order.join(a.each_ref(), b.each_ref(), &mut chain);
-        chain
-    };
-    let mut bound = Ranges::default();
-    order.bound(terms.into_iter().map(start).reduce(join).unwrap().each_ref(), &mut bound, 0);
+/// With 64 lanes, the terms may be simple.
+fn chain_bound(order: &AnyOrder, terms: impl IntoIterator<Item = Range>, lanes: usize) -> Range {
+    let (mut chain, mut bound) = (<[Ranges; 2]>::default(), Ranges::default());
+    let terms = Vec::from_iter(terms.into_iter().map(|term| Ranges::filled(term, lanes)));
+    order.start(&terms[0], &mut chain);
+    for (index, term) in terms.iter().enumerate().skip(1) {
+        let (before, mut started) = (chain.clone(), Default::default());
+        order.start(term, &mut started);
+        let first = if index == 1 { Terms::One(&terms[0]) } else { Terms::Chain(before.each_ref()) };
+        let second = if index % 3 == 0 { Terms::Chain(started.each_ref()) } else { Terms::One(term) };
+        order.join(first, second, &mut chain, &mut Scratch::default());
+    }
+    order.bound(chain.each_ref(), &mut bound, 0);
     bound.get(0)
 }
 
 #[test]
 fn every_order_of_a_chain_is_within_its_bound() {
     let mut rng = Rng::with_seed(3);
-    for round in 0..40 * rounds() {
+    for round in 0..80 * rounds() {
         let (op, ty) =
             (rng.choice([Op::FAdd, Op::FMul]).unwrap(), rng.choice([Scalar::F16, Scalar::F32]).unwrap());
         let (rules, count) = (rules(&mut rng), rng.usize(1..7));
         let order = AnyOrder::new(op, ty, Latitude { rules, ..Latitude::default() });
         let terms = Vec::from_iter((0..count).map(|_| members(&mut rng, ty, round % 4 == 0)[0]));
-        let bound = chain_bound(&order, terms.iter().map(|&bits| Range::of_bits(ty, bits)));
+        let bound =
+            chain_bound(&order, terms.iter().map(|&bits| Range::of_bits(ty, bits)), [1, 64][round / 4 % 2]);
         for _ in 0..20 {
             let mut values = Vec::from_iter(terms.iter().map(|&bits| Value::from_bits(ty, bits)));
             while values.len() > 1 {
@@ -185,7 +188,31 @@ fn every_order_of_a_chain_is_within_its_bound() {
 /// The bound on a sum whose terms a driver need not round.
 fn sum_of(ty: Scalar, rules: Rules, terms: impl IntoIterator<Item = Range>) -> Range {
     let order = AnyOrder::new(Op::FAdd, ty, Latitude { rules, unrounded: true, ..Latitude::default() });
-    chain_bound(&order, terms)
+    chain_bound(&order, terms, 1)
+}
+
+#[test]
+fn a_product_that_only_seems_exact_in_f64_has_its_error() {
+    // These make 2^60 - 1.
+    let factors = [225_225.0, 1_678_991.0, 3_048_841.0];
+    let order = AnyOrder::new(Op::FMul, Scalar::F32, Latitude::default());
+    let bound = chain_bound(&order, factors.map(Range::point), 64);
+    assert!(bound.low < 2f64.powi(60) && bound.high > 2f64.powi(60), "{bound:?}");
+    assert_eq!(chain_bound(&order, [3.0, 0.5, -7.0].map(Range::point), 64), Range::point(-10.5));
+}
+
+#[test]
+fn a_lost_operand_stays_whole_beside_any_other() {
+    let rules = Declared { specials: Specials::Strict, ..Declared::default() }.into();
+    let lost = Range::anything(Loss { cause: None, tag: 3 });
+    for op in [Op::FAdd, Op::FSub, Op::FMul] {
+        let latitude = Latitude { rules, ..Latitude::default() };
+        let operation = Operation::new(op, &[Scalar::F32.into(); 2], None, latitude).unwrap();
+        for other in [0.0, 2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN].map(Range::point) {
+            let operands = [lost, other].map(|range| Ranges::filled(range, 64));
+            assert_eq!(run(&operation, &operands, 1)[0].get(0), lost, "{op} {other:?}");
+        }
+    }
 }
 
 #[test]

@@ -159,6 +159,12 @@ impl Range {
         self.notes >> CAUSE_SHIFT != 0
     }
 
+    /// Whether its [`loss`](Self::loss) is that of another.
+    #[inline(always)]
+    pub fn has_loss_of(self, other: Self) -> bool {
+        self.notes >> CAUSE_SHIFT == other.notes >> CAUSE_SHIFT
+    }
+
     /// Whether it is lost to a special value that was assumed not to occur.
     #[inline(always)]
     pub fn is_voided(self) -> bool {

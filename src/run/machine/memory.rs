@@ -83,7 +83,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) -> Outcome {
+    pub(super) fn touch(&mut self, (region, offset): Spot, bytes: usize, writes: bool) -> Outcome {
         let Some(Some(footprint)) = self.footprints.get_mut(region) else { return Ok(()) };
         let is_claimed = footprint.claim(self.regions[region], offset..offset + bytes, writes);
         self.stop_unless(is_claimed)

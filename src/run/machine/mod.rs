@@ -16,7 +16,7 @@ use std::ops::Range;
 pub(super) use access::ADDRESS_SHIFT;
 pub(super) use footprint::Footprint;
 pub(super) use mask::{MAX_LANES, Mask};
-pub(super) use ranges::{Cells, Content, Tracker};
+pub(super) use ranges::{Cells, Content, Tracked, Tracker};
 pub(super) use region::Region;
 use register::{Origin, Register};
 use rustc_hash::FxHashMap;

@@ -79,6 +79,11 @@ impl Expected<'_> {
                     }
                     _ => {}
                 }
+                if let Some(size) = cells.passed_at(at) {
+                    collector.allow(1);
+                    at += size;
+                    continue;
+                }
                 let (stored, content) = cells.at(at, result.len() - at);
                 let size = stored.size();
                 let [own, wanted] = [result, reference].map(|bytes| bits_of(&bytes[at..at + size]));

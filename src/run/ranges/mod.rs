@@ -14,8 +14,7 @@ pub use mapping::Mapping;
 #[cfg(feature = "sweep")]
 pub(crate) use mapping::Worker;
 pub(super) use rule::{Consumers, REARRANGED, Rule, Shadows};
-pub(super) use shadow::{Cell, Column, Order, Shadow};
-pub(super) use verdict::bits_of;
+pub(super) use shadow::{Cell, Column, Order, Shadow, lanes_where};
 pub use verdict::{Blame, Judgement, Output, Verdict};
 
 use crate::allowed::{Specials, Standard};

@@ -7,7 +7,7 @@ use ::spirv::FPFastMathMode;
 use smallvec::SmallVec;
 
 use super::flags::Description;
-use super::shadow::{Chain, Column, Order, Shadow, spare};
+use super::shadow::{Chain, Column, Order, Shadow, Side, spare};
 use crate::allowed::Freedom;
 use crate::allowed::range::{AnyOrder, Latitude, Loss, Operation, Range, Ranges, Scratch, lane};
 use crate::eval::{Op, TypeError};
@@ -154,11 +154,11 @@ fn run(operation: &Operation, operands: &[&Ranges], tag: u32, scratch: &mut Scra
 }
 
 /// The result of a `Step` as the sum of 1 and the rest.
-fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32) -> Chain<'a> {
+fn expanded_step<'a>(order: &'a Order, step: &Ranges, tag: u32, scratch: &mut Scratch) -> Chain<'a> {
     let one = Column::make(|one| one.fill(Range::point(1.0), step.len()));
     let less_one = lane!(|[x]: [Range; 1]| Range { low: x.low - 1.0, high: x.high - 1.0, ..x });
     let rest = Column::make(|rest| rest.zip([step], less_one));
-    Chain::start(order, tag, &one).join(&Chain::start(order, tag, &rest), (order, tag))
+    Chain::join([&Side::One(one), &Side::One(rest)], (order, tag), scratch)
 }
 
 impl Rule {
@@ -242,7 +242,7 @@ impl Rule {
         let Some(regrouping) = &self.regrouping else {
             let mut results = self.alone(operands, count, tag, scratch);
             results[0].chain = match &self.expansion {
-                Some(order) => Some(expanded_step(order, results[0].range(), tag)),
+                Some(order) => Some(expanded_step(order, results[0].range(), tag, scratch)),
                 None => self.passed_chain(operands),
             };
             return results;
@@ -257,12 +257,12 @@ impl Rule {
             false => Shadows::from_elem(Shadow { is_inexact: true, ..Shadow::default() }, count),
         };
         for (result, terms) in results.iter_mut().zip(&regrouping.terms) {
-            let mut chain = regrouping.term(terms[0], operands, tag, scratch);
+            let mut whole = regrouping.term(terms[0], operands, tag, scratch);
             for &term in &terms[1..] {
                 let next = regrouping.term(term, operands, tag, scratch);
-                chain = chain.join(&next, (&regrouping.order, tag));
+                whole = Side::Chain(Chain::join([&whole, &next], (&regrouping.order, tag), scratch));
             }
-            result.chain = Some(chain);
+            result.chain = Some(whole.into_chain(&regrouping.order, tag));
             if !regrouping.is_joined {
                 result.range();
                 result.chain = None;
@@ -344,12 +344,12 @@ impl Regrouping {
         operands: &mut [Shadow<'a>],
         tag: u32,
         scratch: &mut Scratch,
-    ) -> Chain<'a> {
+    ) -> Side<'a> {
         let is_chain = self.joins && self.is_chain(term, operands);
-        let range = match term {
-            Term::Plain(at) if is_chain => return operands[at].terms(&self.order, tag),
-            Term::Negated(at) if is_chain => return operands[at].terms(&self.order, tag).negated(),
-            Term::Plain(at) => return operands[at].as_term(&self.order, tag),
+        Side::One(match term {
+            Term::Plain(at) if is_chain => return operands[at].terms(&self.order),
+            Term::Negated(at) if is_chain => return operands[at].terms(&self.order).negated(),
+            Term::Plain(at) => operands[at].range().clone(),
             Term::Negated(at) => operands[at].range().negated(),
             Term::Reciprocal(at) => {
                 let divisor = operands[at].range();
@@ -357,14 +357,13 @@ impl Regrouping {
                 run(&self.divide, &[&one, divisor], tag, scratch)
             }
             Term::Product(a, b) if is_chain => {
-                let [a, b] = [a, b].map(|at| operands[at].terms(&self.factors, tag));
-                Shadow::from(a.join(&b, (&self.factors, tag))).range().clone()
+                let [a, b] = [a, b].map(|at| operands[at].terms(&self.factors));
+                Shadow::from(Chain::join([&a, &b], (&self.factors, tag), scratch)).range().clone()
             }
             Term::Product(a, b) => {
                 let [a, b] = [a, b].map(|at| operands[at].range().clone());
                 run(&self.multiply, &[&a, &b], tag, scratch)
             }
-        };
-        Chain::start(&self.order, tag, &range)
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use crate::allowed::range::{AnyOrder, Range, Ranges, lane};
+use crate::allowed::range::{AnyOrder, Range, Ranges, Scratch, Terms, lane};
 use crate::eval::Op;
 use crate::number::cpu::{LANES, on_level};
 use crate::number::{Level, Scalar};
@@ -88,17 +88,7 @@ impl Column {
     /// The lanes whose range passes a test.
     #[inline(always)]
     pub fn lanes_where(&self, test: impl Fn(Range) -> bool + Copy) -> Mask {
-        let ((low, high, notes), mut mask) = (self.parts(), Mask::default());
-        if Ranges::all([self], lane!(|[range]| !test(range))) {
-            return mask;
-        }
-        let chunks = low.chunks(LANES).zip(high.chunks(LANES)).zip(notes.chunks(LANES));
-        on_level!(Level::default(), _ => for (word, ((low, high), notes)) in mask.0.iter_mut().zip(chunks) {
-            for (bit, ((&low, &high), &notes)) in low.iter().zip(high).zip(notes).enumerate() {
-                *word |= u64::from(test(Range { low, high, notes })) << bit;
-            }
-        });
-        mask
+        lanes_where([self], lane!(|[range]| test(range)))
     }
 
     /// The lanes that may have several values.
@@ -128,6 +118,17 @@ impl Column {
     }
 }
 
+/// The lanes in which the ranges of some columns pass a test.
+#[inline(always)]
+pub(in crate::run) fn lanes_where<const K: usize>(
+    columns: [&Ranges; K],
+    test: impl Fn([Range; K]) -> bool + Copy,
+) -> Mask {
+    let mut mask = Mask::default();
+    Ranges::find(columns, &mut mask.0, test);
+    mask
+}
+
 /// A sum or a product whose terms a driver may take in any order.
 pub(in crate::run) struct Order {
     /// The opcode, the type, and whether it has `RelaxedPrecision`. Only chains of one kind are joined.
@@ -155,8 +156,8 @@ impl<'a> Chain<'a> {
         Self::make(order, tag, |columns| order.any.start(term, columns))
     }
 
-    pub fn join(&self, other: &Self, (order, tag): (&'a Order, u32)) -> Self {
-        Self::make(order, tag, |columns| order.any.join(self.parts(), other.parts(), columns))
+    pub fn join([a, b]: [&Side<'a>; 2], (order, tag): (&'a Order, u32), scratch: &mut Scratch) -> Self {
+        Self::make(order, tag, |columns| order.any.join(a.terms(), b.terms(), columns, scratch))
     }
 
     pub fn negated(mut self) -> Self {
@@ -170,6 +171,35 @@ impl<'a> Chain<'a> {
 
     fn parts(&self) -> [&Ranges; 2] {
         [&self.columns[0], &self.columns[1]]
+    }
+}
+
+/// What is joined to a sum or a product. One term needs no weight of its own.
+pub(in crate::run) enum Side<'a> {
+    One(Column),
+    Chain(Chain<'a>),
+}
+
+impl<'a> Side<'a> {
+    fn terms(&self) -> Terms<'_> {
+        match self {
+            Self::One(term) => Terms::One(term),
+            Self::Chain(chain) => Terms::Chain(chain.parts()),
+        }
+    }
+
+    pub fn into_chain(self, order: &'a Order, tag: u32) -> Chain<'a> {
+        match self {
+            Self::One(term) => Chain::start(order, tag, &term),
+            Self::Chain(chain) => chain,
+        }
+    }
+
+    pub fn negated(self) -> Self {
+        match self {
+            Self::One(term) => Self::One(term.negated()),
+            Self::Chain(chain) => Self::Chain(chain.negated()),
+        }
     }
 }
 
@@ -203,8 +233,6 @@ pub(in crate::run) struct Shadow<'a> {
     /// It is made when it is first needed: from the chain, or else from the register's bits.
     pub range: Option<Column>,
     pub chain: Option<Chain<'a>>,
-    /// An exact one as a chain of one term. A constant needs that again and again.
-    pub term: Option<Chain<'a>>,
 }
 
 impl From<Column> for Shadow<'_> {
@@ -276,15 +304,8 @@ impl<'a> Shadow<'a> {
     }
 
     /// Its terms if it is such a chain, and otherwise itself as one term.
-    pub fn terms(&mut self, order: &'a Order, tag: u32) -> Chain<'a> {
-        self.chain_of(order).cloned().unwrap_or_else(|| self.as_term(order, tag))
-    }
-
-    pub fn as_term(&mut self, order: &'a Order, tag: u32) -> Chain<'a> {
-        let known = self.term.clone().filter(|term| !self.is_inexact && std::ptr::eq(term.order, order));
-        let term = known.unwrap_or_else(|| Chain::start(order, tag, self.range()));
-        self.term = (!self.is_inexact).then(|| term.clone());
-        Chain { tag, ..term }
+    pub fn terms(&mut self, order: &Order) -> Side<'a> {
+        self.chain_of(order).cloned().map_or_else(|| Side::One(self.range().clone()), Side::Chain)
     }
 
     /// Makes a column from each of those that it has.
@@ -294,22 +315,19 @@ impl<'a> Shadow<'a> {
             .chain
             .as_ref()
             .map(|chain| Chain { columns: chain.columns.each_ref().map(convert), ..*chain });
-        Self { is_inexact: true, range: self.range.as_ref().map(convert), chain, term: None }
+        Self { is_inexact: true, range: self.range.as_ref().map(convert), chain }
     }
 
-    /// `lanes` long, with one of its own lanes in each. It has to have its range or its chain.
-    pub fn pick(&self, lanes: usize, source: impl Fn(usize) -> usize) -> Self {
-        self.convert(|from, to| {
-            to.resize(lanes);
-            (0..lanes).for_each(|lane| to.set(lane, from.get(source(lane))));
-        })
+    /// These of its lanes. It has to have its range or its chain.
+    pub fn pick(&self, sources: &[usize]) -> Self {
+        self.convert(|from, to| to.pick(from, sources))
     }
 
     /// `lanes` long, with each of its own lanes at its target, and the first in all others.
     pub fn scatter(&self, lanes: usize, targets: &[usize]) -> Self {
         self.convert(|from, to| {
             to.fill(from.get(0), lanes);
-            targets.iter().enumerate().for_each(|(lane, &target)| to.set(target, from.get(lane)));
+            to.place(from, targets);
         })
     }
 
@@ -317,9 +335,10 @@ impl<'a> Shadow<'a> {
     pub fn blend(&mut self, other: &mut Self, taken: &Mask, shared: &Mask) {
         let either = other.chain.as_ref().or(self.chain.as_ref()).map(|chain| (chain.order, chain.tag));
         let chain = either.map(|(order, tag)| {
-            let (mut chain, from) = (self.terms(order, tag), other.terms(order, tag));
+            let (mut chain, from) =
+                (self.terms(order).into_chain(order, tag), other.terms(order).into_chain(order, tag));
             self.range();
-            (self.chain, self.term) = (None, None);
+            self.chain = None;
             chain.blend(&from, taken, shared);
             chain
         });

@@ -286,8 +286,10 @@ impl Collector {
     }
 
     fn add_unbounded(&mut self, case: Case, count: u64) {
-        let Some(loss) = case.range.loss() else { return };
-        match self.unbounded.iter_mut().find(|known| known.0.range.loss() == Some(loss)) {
+        if !case.range.is_lost() {
+            return;
+        }
+        match self.unbounded.iter_mut().find(|known| known.0.range.has_loss_of(case.range)) {
             Some(known) => {
                 *known = (if case.surprise() > known.0.surprise() { case } else { known.0 }, known.1 + count)
             }

@@ -50,8 +50,7 @@ impl Pass<'_> {
         let order = AnyOrder::under(op, format, self.permissions);
         let [exact, weight] = self.chain(&order, op, operands);
         self.add(|pass, out| {
-            out.clone_from(pass.column(exact));
-            order.widen(out, pass.column(weight));
+            order.widen([pass.column(exact), pass.column(weight)], out);
             let is_ordinary = pass.needs_no_flush(Floats::new(format, pass.permissions), out);
             is_ordinary || pass.finish_step(false, &[exact], format.ty, out)
         })

@@ -20,6 +20,15 @@ impl Pass<'_> {
             return self.add_any(|pass, out| out.write_hull(&pass.columns(&found)));
         }
         match (&self.graph.nodes[value].0, self.permissions.format(ty)) {
+            // The true values do not matter then, and those of a sine take long.
+            (_, Some(format))
+                if op.row().allowed.precision == Precision::Bounded
+                    && let [only] = found[..]
+                    && Bounds::new(op, format, self.permissions).exclude_all(self.column(only)) =>
+            {
+                let lost = lane!(|[x]: [Range; 1]| x.lost_if(true, Cause::UNBOUNDED_STEP));
+                self.add_any(|pass, out| out.zip([pass.column(only)], lost))
+            }
             (_, Some(format)) if is_chain && self.permissions.in_shader => {
                 self.in_any_order(op, operands, format)
             }

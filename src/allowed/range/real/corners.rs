@@ -20,7 +20,15 @@ impl Function {
         let is_power = self.primitive == Pow;
         let has_domain = matches!(self.primitive, SquareRoot | InverseSquareRoot | Log | Log2)
             || matches!(self.primitive, Asin | Acos | Acosh | Atanh);
+        // The value at zero, for a function that starts there and rises.
+        let (starts_at_zero, least) = match self.primitive {
+            SquareRoot => (true, -0.0),
+            Log | Log2 => (true, f64::NEG_INFINITY),
+            _ => (false, 0.0),
+        };
         let repaired = lane!(|own: Range, [a, b, c]: [Range; 3]| {
+            let is_cut = starts_at_zero & (a.low < 0.0) & (a.high >= 0.0);
+            let own = Range::select(is_cut, own.with_ends([least, own.high]).with_nan(true), own);
             let is_outside = own.low.is_nan() & own.high.is_nan() & has_domain & !a.has_zero();
             // A power of 1, or to 0, is 1 although the other operand is NaN.
             let keeps_nan = !(is_power & (b.has_zero() | absolute(a).covers(Range::between(1.0, 1.0))));

@@ -6,7 +6,7 @@ use std::hint::select_unpredictable as pick;
 use super::exact::absolute;
 use crate::allowed::format::Ends;
 use crate::allowed::range::directed::{
-    DOWN, UP, fused, greater, inverse_root, lesser, max, product, quotient, sum,
+    DOWN, UP, fused, greater, inverse_root, lesser, max, min, product, quotient, sum,
 };
 use crate::allowed::range::elementary::{self, enclosed};
 use crate::allowed::range::value::Range;
@@ -67,7 +67,24 @@ pub(super) fn unless(is_unsure: bool, [low, high]: Ends) -> Ends {
 #[inline(always)]
 pub(super) fn added(a: Range, b: Range) -> Ends {
     let may_cancel_infinities = (a.low + b.high).is_nan() | (a.high + b.low).is_nan();
-    unless(may_cancel_infinities, [sum(a.low, b.low, DOWN), sum(a.high, b.high, UP)])
+    unless(may_cancel_infinities, finitely_added(a, b))
+}
+
+#[inline(always)]
+pub fn finitely_added(a: Range, b: Range) -> Ends {
+    [sum(a.low, b.low, DOWN), sum(a.high, b.high, UP)]
+}
+
+/// A product far from the limits of `f64`, in which a zero has either sign. It is exact if no end has more than 26
+/// bits. Otherwise its ends move out by a place or two, which takes less work than finding their rounding errors.
+#[inline(always)]
+pub fn moderately_multiplied(a: Range, b: Range) -> Ends {
+    let corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high];
+    let low = min(min(corners[0], corners[1]), min(corners[2], corners[3]));
+    let high = max(max(corners[0], corners[1]), max(corners[2], corners[3]));
+    let bits = a.low.to_bits() | a.high.to_bits() | b.low.to_bits() | b.high.to_bits();
+    let slack = pick(bits & ((1 << 27) - 1) == 0, 0.0, f64::EPSILON);
+    [low.abs().mul_add(-slack, low), high.abs().mul_add(slack, high)]
 }
 
 #[inline(always)]

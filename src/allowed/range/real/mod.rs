@@ -8,6 +8,7 @@ mod ends;
 mod exact;
 
 use ends::*;
+pub(super) use ends::{finitely_added, moderately_multiplied};
 
 use super::column::{Ranges, in_simd, lane};
 use super::directed::{DOWN, UP, root};

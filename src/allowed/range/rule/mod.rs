@@ -7,6 +7,7 @@ use super::directed::{max, min};
 use super::error::Floats;
 use super::graph::{Calls, Graph, MAX_TERMS, Node, NodeId};
 use super::pass::{Columns, Errors, Pass, distributable};
+use super::simple::Arithmetic;
 use super::value::{Cause, Range};
 use crate::allowed::format::Format;
 use crate::allowed::formula::{components, scalar_bindings};
@@ -136,6 +137,26 @@ impl Rule {
         rule.outputs.extend(certain.into_iter().zip(in_doubt).map(output));
         rule.note_formulas(forms, signature.operands.iter().any(|ty| ty.rows() > MAX_TERMS));
         rule
+    }
+
+    /// What it is, if it only rounds a sum or a product of its operands.
+    pub(super) fn arithmetic(&self) -> Option<Arithmetic> {
+        let real = |id: NodeId| match &self.graph.nodes[id].0 {
+            Node::Real(function, operands) => Some((function.primitive, &operands[..])),
+            _ => None,
+        };
+        let only_rounds = self.op.row().allowed.precision == Precision::Rounded
+            && self.choices.is_empty()
+            && self.conditions.is_empty()
+            && self.disputed.or(self.maintenance8).is_none();
+        match real(self.outputs[0].function.filter(|_| only_rounds)?)? {
+            (Primitive::Multiply, [0, 1]) => Some(Arithmetic::Product),
+            (Primitive::Add, [0, 1]) => Some(Arithmetic::Sum),
+            (Primitive::Add, &[0, other]) if matches!(real(other), Some((Primitive::FlipSign, [1]))) => {
+                Some(Arithmetic::Difference)
+            }
+            _ => None,
+        }
     }
 
     pub fn outputs(&self) -> usize {

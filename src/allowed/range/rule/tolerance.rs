@@ -42,8 +42,7 @@ impl Rule {
         let bounds = formula.is_none().then(|| Bounds::new(self.op, format, permissions));
         if let Some(bounds) = bounds {
             let limited = pass.column(operands[bounds.operand]);
-            let is_outside = lane!(|[x]: [Range; 1]| is_outside(bounds, x));
-            if is_outside([limited.get(0)]) && Ranges::all([limited], is_outside) {
+            if bounds.exclude_all(limited) {
                 let lost = lane!(|[a, b]: [Range; 2]| a.hull(b).lost_if(true, Cause::OUTSIDE_DOMAIN));
                 out.zip(operands.map(|operand| pass.column(operand)), lost);
                 return true;
@@ -82,7 +81,10 @@ impl Rule {
             (None, Some(bounds)) => {
                 let bounded =
                     lane!(|floats: Floats, ranges| bounded(bounds, floats.grid, is_lenient, ranges));
-                pass.rewrite(out, |exact, out| floats.write([exact, first, last], out, bounded))
+                let is_settled = lane!(|x| floats.is_ordinary(x) | x.is_lost());
+                pass.rewrite(out, |exact, out| {
+                    floats.write_testing([exact, first, last], out, bounded, is_settled)
+                })
             }
             (None, None) => false,
         };
@@ -91,7 +93,7 @@ impl Rule {
             let special = pass.exact(special);
             let limited = bounds.map_or(special, |bounds| operands[bounds.operand]);
             let chosen = lane!(|x: Range, [special, own, limited]: [Range; 3]| {
-                let is_bounded = bounds.is_none_or(lane!(|bounds| !is_outside(bounds, limited)));
+                let is_bounded = bounds.is_none_or(lane!(|bounds| !bounds.exclude(limited)));
                 Range::select((special.low == 1.0) & is_bounded, own, x)
             });
             out.update([special, own, limited].map(|found| pass.column(found)), chosen);
@@ -140,12 +142,6 @@ impl Rule {
     }
 }
 
-/// Whether no bound covers some finite number of an operand, other than zero.
-#[inline(always)]
-fn is_outside(bounds: Bounds, limited: Range) -> bool {
-    !bounds.cover(limited) & !limited.is_one_special() & (limited.magnitude() > 0.0) & !limited.is_lost()
-}
-
 /// The results of a row with an error bound. Unless it `is_lenient`, they are allowed wherever in its enclosure the
 /// true value is.
 #[inline(always)]
@@ -157,9 +153,13 @@ fn bounded(bounds: Bounds, grid: Grid, is_lenient: bool, [exact, first, last]: [
     let range =
         exact.with_ends(with_overflow(grid, bounds.floats_within(grid, [low, high], errors), overflows));
     if grid.assumes_normal {
+        let is_decided = first.is_finite()
+            & last.is_finite()
+            & !exact.is_lost()
+            & (bounds.cover(limited) | (limited.magnitude() > 0.0));
         return Range::select(
-            bounds.cover(limited) & first.is_finite() & last.is_finite(),
-            range,
+            is_decided,
+            range.lost_if(!bounds.cover(limited), Cause::OUTSIDE_DOMAIN),
             Range::NAN,
         );
     }
@@ -171,7 +171,7 @@ fn bounded(bounds: Bounds, grid: Grid, is_lenient: bool, [exact, first, last]: [
         Cause::OPEN,
     );
     Range::select(exact.is_one_special(), exact, range)
-        .lost_if(is_outside(bounds, limited), Cause::OUTSIDE_DOMAIN)
+        .lost_if(bounds.exclude(limited), Cause::OUTSIDE_DOMAIN)
 }
 
 /// The results that are no further from the true value than the formulas may be.

@@ -3,14 +3,15 @@
 use super::super::mask::Mask;
 use super::super::{Executor, Outcome};
 use super::Tracker;
-use crate::allowed::range::{Range, Ranges};
+use crate::allowed::range::{Range, lane};
 use crate::number::Scalar;
+use crate::number::cpu::LANES;
 use crate::primitive::Primitive;
 use crate::run::program::{Bound, Reg, Step};
-use crate::run::ranges::{Rule, Shadow, Shadows};
+use crate::run::ranges::{Column, Rule, Shadow, Shadows};
 
-/// Packing the active lanes pays if at most one in this many is active.
-const SPARSE: usize = 3;
+/// Packing the active lanes of a cheap instruction pays if at most one in this many is active.
+const SPARSE: usize = 8;
 /// The most ranges that the processor works on together.
 const VECTOR: usize = 8;
 
@@ -54,44 +55,57 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    /// The `count` components of an instruction's results. If few lanes are active, it works on those alone, and if
-    /// all have the same operands, on one.
+    /// The `count` components of an instruction's results. If all lanes have the same operands, it works on one.
+    /// Otherwise it packs the active lanes if they are few, or if the instruction has an error bound: the leftovers in
+    /// other lanes would take its slow paths, and could change the reason that it gives for a loss.
     fn apply(&mut self, rule: &'a Rule, operands: &[Reg], count: usize) -> Shadows<'a> {
         let (active, tag) = (self.machine.active, self.tag());
         let is_uniform = operands.iter().all(|&reg| {
             !self.shadows[reg as usize].is_inexact && self.machine.registers[reg as usize].is_uniform()
         });
-        let active = if is_uniform { Mask::of(0..1) } else { active };
-        if !(1..=self.lanes / SPARSE).contains(&active.count()) {
+        let has_tolerance = rule.description.op.row().allowed.precision.has_tolerance();
+        let most = if has_tolerance { self.lanes - 1 } else { self.lanes / SPARSE };
+        if !is_uniform && !(1..=most).contains(&active.count()) {
             let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
+            self.scratch.active.extend(active.0);
             let results = rule.apply(&mut shadows, count, tag, &mut self.scratch);
+            self.scratch.active.clear();
             // They may have got their ranges meanwhile.
             operands.iter().zip(shadows).for_each(|(&reg, shadow)| self.shadows[reg as usize] = shadow);
             return results;
         }
-        let mut lanes = Vec::with_capacity(self.lanes / SPARSE);
-        active.lanes().for_each(|lane| lanes.push(lane));
-        // A partial vector costs more than a whole one.
-        lanes.resize(lanes.len().next_multiple_of(VECTOR), lanes[0]);
-        let pick = |&reg: &Reg| self.shadow(reg).pick(lanes.len(), |lane| lanes[lane]);
+        let mut lanes = std::mem::take(&mut self.packed);
+        lanes.clear();
+        if is_uniform {
+            lanes.push(0)
+        } else {
+            active.lanes().for_each(|lane| lanes.push(lane))
+        }
+        // A partial vector costs more than a whole one, and simple arithmetic takes only whole chunks.
+        let (used, unit) = (lanes.len(), if lanes.len() <= VECTOR { VECTOR } else { LANES });
+        lanes.resize(used.next_multiple_of(unit), lanes[0]);
+        let pick = |&reg: &Reg| match self.shadows[reg as usize].range {
+            None if is_uniform => {
+                Column::make(|points| self.machine.registers[reg as usize].write_points(points, unit)).into()
+            }
+            _ => self.shadow(reg).pick(&lanes),
+        };
         let mut shadows = Shadows::from_iter(operands.iter().map(pick));
         let mut results = rule.apply(&mut shadows, count, tag, &mut self.scratch);
         for result in &mut results {
             result.range();
-            *result = result.scatter(self.lanes, &lanes);
+            *result = result.scatter(self.lanes, &lanes[..used]);
         }
+        self.packed = lanes;
         results
     }
 
-    /// Integers and booleans that have one value in every lane need no ranges.
+    /// Integers and booleans that have one value in every active lane need no ranges.
     fn set(&mut self, reg: Reg, mut shadow: Shadow<'a>) {
         if !self.machine.registers[reg as usize].ty.is_float() {
-            let is_exact = Ranges::all(
-                [shadow.range()],
-                #[inline(always)]
-                |[own]| (own.low == own.high) & (own.marks() == 0),
-            );
-            shadow = if is_exact { Shadow::default() } else { shadow };
+            let inexact =
+                shadow.range().lanes_where(lane!(|own: Range| (own.low != own.high) | (own.marks() != 0)));
+            shadow = if (inexact & self.machine.active).is_empty() { Shadow::default() } else { shadow };
         }
         self.shadows[reg as usize] = shadow;
     }

@@ -3,37 +3,11 @@
 //! A *granule* is as large as the smallest scalar that the program accesses there. Each takes a byte, and the other
 //! tables take room only where they are written.
 
+use super::table::Table;
 use crate::allowed::range::{Loss, Range};
 use crate::number::Scalar;
-use crate::run::ranges::{Cell, Order, bits_of};
+use crate::run::ranges::{Cell, Order};
 use crate::run::schedule::Usage;
-
-/// The entries of a table that are allocated together.
-const PAGE: usize = 1024;
-
-struct Table<T>(Vec<Option<Box<[T]>>>);
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T: Copy> Table<T> {
-    /// An entry that has not been set may be any other.
-    #[inline(always)]
-    fn get(&self, index: usize) -> Option<T> {
-        Some(self.0.get(index / PAGE)?.as_ref()?[index % PAGE])
-    }
-
-    #[inline(always)]
-    fn set(&mut self, index: usize, entry: T) {
-        if self.0.len() <= index / PAGE {
-            self.0.resize(index / PAGE + 1, None);
-        }
-        self.0[index / PAGE].get_or_insert_with(|| vec![entry; PAGE].into())[index % PAGE] = entry;
-    }
-}
 
 /// What was last stored to a granule: one more than the index of the scalar's type, and the flags below. Zero stands
 /// for nothing.
@@ -119,10 +93,19 @@ impl Cells {
         let stored = self.stored.get(granules).unwrap_or(&[0]);
         let first = *stored.first()?;
         let is_alike = stored.iter().fold(true, |all, &other| all & (other == first));
-        let is_scalar = || {
-            first & !TYPE == PASSED && Scalar::ALL[usize::from(first & TYPE) - 1].size() == 1 << self.shift
-        };
-        (is_alike && (first == 0 || is_scalar())).then_some(if first == 0 { 0 } else { stored.len() })
+        (is_alike && (first == 0 || self.passed_at(offset).is_some())).then_some(if first == 0 {
+            0
+        } else {
+            stored.len()
+        })
+    }
+
+    /// The size of the scalar at an offset, if it has passed and is one granule.
+    #[inline(always)]
+    pub fn passed_at(&self, offset: usize) -> Option<usize> {
+        let (stored, size) = (self.stored(offset >> self.shift), 1 << self.shift);
+        (stored & !TYPE == PASSED && Scalar::ALL[usize::from(stored & TYPE) - 1].size() == size)
+            .then_some(size)
     }
 
     /// The scalar at an offset, which has `left` bytes after it. What is not a whole scalar counts as an integer.
@@ -143,6 +126,24 @@ impl Cells {
         };
         let bits = || Scalar::integer(if left >> self.shift == 0 { 8 } else { 8 << self.shift }, false);
         (whole.or_else(bits).expect("a granule has 1 to 8 bytes"), content)
+    }
+
+    /// Adds the cells of another thread, which has stored to other granules.
+    #[cfg(feature = "threads")]
+    pub fn absorb(&mut self, Self { stored, ranges, writers, is_written, .. }: Self) {
+        use super::table::PAGE;
+        let is_stored = |granule: usize| stored.get(granule).is_some_and(|&stored| stored != 0);
+        self.ranges.absorb(ranges, is_stored);
+        if let (Some(own), Some(writers)) = (&mut self.writers, writers) {
+            own.absorb(writers, is_stored);
+        }
+        // Memory that nothing has written to takes no room.
+        for (own, other) in self.stored.chunks_mut(PAGE).zip(stored.chunks(PAGE)) {
+            if other.iter().fold(0, |any, stored| any | stored) != 0 {
+                own.iter_mut().zip(other).for_each(|(own, other)| *own |= other);
+            }
+        }
+        self.is_written |= is_written;
     }
 
     /// What last stored at an offset.
@@ -170,6 +171,8 @@ impl<'a> Memory<'a> {
 
     pub fn compare_with(&mut self, result: &'a [u8]) {
         self.result = (!self.is_read).then_some(result);
+        self.cells.ranges.is_sparse = !self.is_read;
+        self.cells.writers.iter_mut().for_each(|writers| writers.is_sparse = !self.is_read);
     }
 
     /// For the next batch of workgroups.
@@ -234,18 +237,6 @@ impl<'a> Memory<'a> {
         self.cells.is_written = true;
     }
 
-    /// Whether a range, or else some bits, are known to hold the driver's result at an offset.
-    #[inline(always)]
-    pub fn passes(&self, offset: usize, ty: Scalar, value: Result<Range, u64>) -> bool {
-        self.result.is_some_and(|result| {
-            let own = bits_of(&result[offset..offset + ty.size()]);
-            match value {
-                Ok(range) => !range.is_lost() && range.covers(Range::of_bits_on_host(ty, own)),
-                Err(bits) => bits == own,
-            }
-        })
-    }
-
     /// `cell` is `None` for an exact scalar.
     #[inline(always)]
     pub fn write(&mut self, offset: usize, ty: Scalar, cell: Option<Cell<'a>>, writer: Writer) {
@@ -260,10 +251,16 @@ impl<'a> Memory<'a> {
         };
         for part in 0..ty.size() >> cells.shift {
             cells.stored[granule + part] = (ty as u8 + 1) | state | if part > 0 { TAIL } else { 0 };
-            cells.writers.iter_mut().for_each(|writers| writers.set(granule + part, writer));
+            if let Some(writers) = &mut cells.writers {
+                writers.set(granule + part, writer);
+            }
         }
-        cell.inspect(|cell| cells.ranges.set(granule, cell.range));
-        chain.inspect(|&chain| self.chains.set(granule, chain));
+        if let Some(cell) = cell {
+            cells.ranges.set(granule, cell.range);
+        }
+        if let Some(chain) = chain {
+            self.chains.set(granule, chain);
+        }
         (cells.is_written, self.is_inexact) = (true, self.is_inexact || cell.is_some());
         if !self.atomics.is_empty() {
             self.atomics.remove(&offset);

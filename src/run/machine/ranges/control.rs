@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::mask::Mask;
+use super::super::mask::{MAX_LANES, Mask};
 use super::super::{Executor, Outcome};
 use super::{Tracker, load};
 use crate::run::Use;
@@ -19,9 +19,10 @@ pub(super) struct Paths {
     waiting: FxHashMap<Place, Mask>,
     /// The lanes that are on several paths, so that they may or may not be where they are.
     pub forked: Mask,
-    /// For each of those, the number of its paths less one.
-    copies: FxHashMap<usize, u32>,
-    trips: FxHashMap<usize, u32>,
+    /// For each of those, the number of its paths less one, and the trips that its ghosts have made. Both are
+    /// empty until a lane forks.
+    copies: Vec<u32>,
+    trips: Vec<u32>,
     /// The ghosts that have given up, and by the start of a loop those that are on their last trip of it.
     pub given_up: Mask,
     last_trip: FxHashMap<Place, Mask>,
@@ -29,17 +30,19 @@ pub(super) struct Paths {
 
 impl Paths {
     fn fork(&mut self, lanes: Mask) {
-        lanes.lanes().for_each(|lane| *self.copies.entry(lane).or_default() += 1);
+        self.copies.resize(MAX_LANES, 0);
+        self.trips.resize(MAX_LANES, 0);
+        lanes.lanes().for_each(|lane| self.copies[lane] += 1);
         self.forked = self.forked | lanes;
     }
 
     /// One copy of each of these lanes is gone.
     pub fn end(&mut self, lanes: Mask) {
-        for lane in lanes.lanes() {
-            let copies = self.copies.entry(lane).or_default();
-            *copies = copies.saturating_sub(1);
-            self.forked.set(lane, *copies > 0);
-        }
+        let joined = (lanes & self.forked).filter(|lane| {
+            self.copies[lane] -= 1;
+            self.copies[lane] == 0
+        });
+        self.forked = self.forked - joined;
     }
 
     pub fn resume(&mut self, place: Place) {
@@ -52,6 +55,7 @@ impl Paths {
 
 impl Tracker<'_> {
     /// Says whether any lane is left.
+    #[inline(always)]
     pub(super) fn leave(&mut self, to: Place, when: Option<(Reg, bool)>, moves: &[Move]) -> Outcome<bool> {
         let (active, ghosts) = (self.machine.active, self.paths.ghosts);
         let (mut taken, mut both) = (active, Mask::default());
@@ -122,9 +126,8 @@ impl Tracker<'_> {
         paths.end(ended);
         paths.ghosts = paths.ghosts - ended;
         let last = paths.ghosts.filter(|lane| {
-            let trips = paths.trips.entry(lane).or_default();
-            *trips += 1;
-            *trips > MAX_TRIPS
+            paths.trips[lane] += 1;
+            paths.trips[lane] > MAX_TRIPS
         });
         paths.given_up = paths.given_up | last;
         paths.last_trip.insert(start, last);

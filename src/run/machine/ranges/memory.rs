@@ -4,14 +4,15 @@
 use super::super::Outcome;
 use super::super::access::{Addressing, Spot};
 use super::super::mask::Mask;
-use super::super::register::Register;
+use super::super::region::Region;
+use super::super::register::{Register, by_size};
 use super::cells::Writer;
 use super::{Tracker, load, lose};
-use crate::allowed::range::{Range, Ranges, lane};
+use crate::allowed::range::{Range, lane};
 use crate::eval::Op;
 use crate::number::{Scalar, Undefined};
 use crate::run::program::{Access, Reg, Space, Update};
-use crate::run::ranges::{Cell, Column, Shadow};
+use crate::run::ranges::{Cell, Column, Shadow, lanes_where};
 
 /// Atomics of one kind give the same result in any order. Exchanges do not.
 const EXCHANGE: u8 = u8::MAX;
@@ -75,6 +76,15 @@ impl<'a> Tracker<'a> {
         Ok(spots)
     }
 
+    /// Keeps other threads from the spots of some lanes, where the machine would do so too late or not at all.
+    fn claim(&mut self, access: &Access, spots: &[(usize, Spot)], lanes: Mask) -> Outcome {
+        if lanes.is_empty() {
+            return Ok(());
+        }
+        let mut spots = spots.iter().filter(|spot| lanes.has(spot.0));
+        spots.try_for_each(|&(_, spot)| self.machine.touch(spot, access.extent as usize, true))
+    }
+
     /// The regions that an access may go to.
     fn regions(&self, space: Space) -> impl Iterator<Item = usize> + use<'a> {
         let job = self.machine.job;
@@ -118,6 +128,12 @@ impl<'a> Tracker<'a> {
             for &(reg, within) in &access.parts {
                 let register = &self.machine.registers[reg as usize];
                 let memories = &self.memories;
+                let is_exact = |&(_, (region, offset)): &(usize, Spot)| {
+                    memories[region].read(offset + within as usize, register.ty, loss).is_none()
+                };
+                if spots.iter().all(is_exact) {
+                    continue;
+                }
                 let cell = lane!(|&(lane, (region, offset)): &(usize, Spot)| {
                     match memories[region].read(offset + within as usize, register.ty, loss) {
                         Some(stored) => (lane, stored),
@@ -239,20 +255,21 @@ impl<'a> Tracker<'a> {
         {
             return Ok(());
         }
-        if is_plain && self.passes_whole(access, lanes) {
+        let is_judged = self.regions(access.space).any(|region| self.memories[region].result.is_some());
+        if is_judged && is_plain && self.passes_whole(access, lanes) {
             return Ok(());
         }
         let (spots, writer) = (self.spots(access, lanes, true)?, self.writers());
+        self.claim(access, &spots, lanes & (weak | self.paths.ghosts))?;
         for &(reg, within) in &access.parts {
             let shadow = (!is_exact(self, reg)).then(|| self.stored(reg));
-            let register = &self.machine.registers[reg as usize];
-            let (ty, ranges) = (register.ty, shadow.as_ref().and_then(|shadow| shadow.range.as_deref()));
+            let (ty, passing) = (
+                self.machine.registers[reg as usize].ty,
+                if is_judged { self.passing(reg, &spots, within) } else { Mask::default() },
+            );
             for &(lane, (region, offset)) in &spots {
                 let (offset, memory) = (offset + within as usize, &mut self.memories[region]);
-                let value = || ranges.map(|ranges| ranges.get(lane)).ok_or_else(|| register.raw(lane));
-                if memory.result.is_some()
-                    && (memory.passes(offset, ty, value()) || weak.has(lane) && memory.has_passed(offset, ty))
-                {
+                if passing.has(lane) || weak.has(lane) && memory.has_passed(offset, ty) {
                     memory.pass(offset, ty, 1);
                     continue;
                 }
@@ -266,29 +283,50 @@ impl<'a> Tracker<'a> {
         Ok(())
     }
 
+    /// The lanes whose driver's result is known, and is inside the range of the part that they store.
+    fn passing(&mut self, reg: Reg, spots: &[(usize, Spot)], within: u32) -> Mask {
+        let (mut results, mut unknown) = (None, Mask::default());
+        let ty = self.machine.registers[reg as usize].ty;
+        for spots in spots.chunk_by(|a, b| a.1.0 == b.1.0) {
+            let Some(bytes) = self.memories[spots[0].1.0].result else {
+                spots.iter().for_each(|spot| unknown.set(spot.0, true));
+                continue;
+            };
+            let (results, bytes) =
+                (results.get_or_insert_with(|| Register::new(ty, self.lanes)), Region::read_only(bytes));
+            by_size!(ty.size(), T => {
+                let values = results.chunks_mut::<T>().as_flattened_mut();
+                spots.iter().for_each(|&(lane, (_, offset))| values[lane] = bytes.read(offset + within as usize));
+            });
+        }
+        results.map_or(Mask::default(), |results| Mask::ALL - unknown - self.missing(reg, &results))
+    }
+
+    /// The lanes in which a register's range is lost, or does not hold a driver's result.
+    fn missing(&mut self, reg: Reg, results: &Register) -> Mask {
+        let points = Column::make(|points| points.load(results.ty, results.data.bytes()));
+        let misses = lane!(|[range, point]: [Range; 2]| !range.covers(point) | range.is_lost());
+        lanes_where([self.shadow(reg).range(), &points], misses)
+    }
+
     /// Judges a store at once if every lane goes to the next scalar of a buffer, and says whether all have passed.
     fn passes_whole(&mut self, access: &Access, lanes: Mask) -> bool {
-        if lanes != self.machine.active
-            || self.regions(access.space).all(|region| self.memories[region].result.is_none())
-        {
+        if lanes != self.machine.active {
             return false;
         }
         let Addressing::Consecutive((region, start), bytes) = self.machine.plan(access, true) else {
             return false;
         };
-        let (reg, memory) = (access.parts[0].0 as usize, &mut self.memories[region]);
-        let (register, shadow) = (&self.machine.registers[reg], &mut self.shadows[reg]);
-        let Some(result) = memory.result.filter(|_| bytes.len() == register.data.bytes().len()) else {
+        let (reg, result) = (access.parts[0].0, self.memories[region].result);
+        let register = &self.machine.registers[reg as usize];
+        let Some(result) = result.filter(|_| bytes.len() == register.data.bytes().len()) else {
             return false;
         };
         let mut own = Register::new(register.ty, self.lanes);
         own.data.bytes_mut().copy_from_slice(&result[start..][..bytes.len()]);
-        let points = Column::make(|points| points.load(own.ty, own.data.bytes()));
-        let ranges = [&**load(shadow, register, self.lanes).range(), &points];
-        let passes =
-            Ranges::all(ranges, lane!(|[range, point]: [Range; 2]| range.covers(point) & !range.is_lost()));
+        let passes = self.missing(reg, &own).is_empty();
         if passes {
-            memory.pass(start, own.ty, self.lanes);
+            self.memories[region].pass(start, own.ty, self.lanes);
         }
         passes
     }
@@ -303,7 +341,9 @@ impl<'a> Tracker<'a> {
             if let Update::Compare(expected) = *update { self.unsure(expected) } else { Mask::default() };
         let (writer, unsure_values) =
             (self.writers(), if rule.is_none() { self.unsure(operand) } else { Mask::default() });
-        for (lane, (region, offset)) in self.spots(access, lanes, true)? {
+        let spots = self.spots(access, lanes, true)?;
+        self.claim(access, &spots, lanes)?;
+        for (lane, (region, offset)) in spots {
             let (spot, value) = ((region, offset + within as usize), values.cell(lane));
             let (old, earlier) = (self.cell(spot, ty), self.memories[region].atomic(spot.1));
             let commutes = earlier.is_none_or(|earlier| earlier == kind && kind != EXCHANGE);

@@ -8,16 +8,17 @@ mod cells;
 mod control;
 mod memory;
 mod subgroup;
+mod table;
 
 pub(in crate::run) use cells::{Cells, Content};
 use control::Paths;
 
 use super::mask::Mask;
 use super::register::Register;
-use super::{Executor, Machine, Outcome};
+use super::{Executor, Footprint, Machine, Outcome};
 use crate::allowed::Freedom;
 use crate::allowed::range::{Loss, Range, Ranges, Scratch, lane};
-use crate::number::cpu::LANES;
+use crate::number::cpu::{LANES, on_level};
 use crate::number::{Undefined, environment};
 use crate::run::Reason;
 use crate::run::program::{Input, Move, Place, Reg, Step};
@@ -36,24 +37,51 @@ pub(in crate::run) struct Tracker<'a> {
     paths: Paths,
     /// The lanes whose path or addresses depend on a value with the mark [`REARRANGED`].
     rearranged: Mask,
+    /// Whether an earlier batch had such a lane.
+    was_rearranged: bool,
     /// In a run over arrays, the elements that have had undefined behaviour.
     stopped: Vec<(Loss, Mask)>,
     /// The index of the batch's first workgroup.
     first_group: u64,
     scratch: Scratch,
+    /// Room for the lanes that an instruction works on.
+    packed: Vec<usize>,
     /// For each of these lanes, the first step whose result may be NaN or infinite. Mostly there are none.
     pub first_specials: Vec<Option<u32>>,
     /// Whether every instruction is taken to give the reference's result.
     pub is_reference_only: bool,
 }
 
+/// What some batches of a dispatch may leave.
+pub(in crate::run) struct Tracked {
+    pub buffers: Vec<Cells>,
+    /// Whether any lane's path has the mark [`REARRANGED`].
+    pub is_rearranged: bool,
+}
+
+#[cfg(feature = "threads")]
+impl Tracked {
+    /// With other batches, which have stored to other scalars.
+    pub fn joined(mut self, other: Self) -> Self {
+        self.buffers.iter_mut().zip(other.buffers).for_each(|(own, other)| own.absorb(other));
+        Self { is_rearranged: self.is_rearranged || other.is_rearranged, ..self }
+    }
+}
+
+impl Register {
+    /// Makes a column its values. `lanes` is its own length, unless it is uniform.
+    fn write_points(&self, points: &mut Ranges, lanes: usize) {
+        match self.is_uniform() {
+            true => points.fill(Range::of_bits(self.ty, self.raw(0)), lanes),
+            false => points.load(self.ty, self.data.bytes()),
+        }
+    }
+}
+
 /// Gives an exact shadow the register's bits as its ranges.
 fn load<'s, 'a>(shadow: &'s mut Shadow<'a>, register: &Register, lanes: usize) -> &'s mut Shadow<'a> {
     if !shadow.is_inexact && shadow.range.is_none() {
-        shadow.range = Some(Column::make(|points| match register.is_uniform() {
-            true => points.fill(Range::of_bits(register.ty, register.raw(0)), lanes),
-            false => points.load(register.ty, register.data.bytes()),
-        }));
+        shadow.range = Some(Column::make(|points| register.write_points(points, lanes)));
     }
     shadow
 }
@@ -92,20 +120,26 @@ impl<'a> Tracker<'a> {
             memories: memories.collect(),
             paths: Paths::default(),
             rearranged: Mask::default(),
+            was_rearranged: false,
             stopped: Vec::new(),
             first_group: 0,
             scratch: Scratch::default(),
+            packed: Vec::new(),
             first_specials: Vec::new(),
             is_reference_only: false,
             machine,
         }
     }
 
-    /// Runs every batch in order. Gives the cells of each buffer, and whether any lane's path has the mark
-    /// [`REARRANGED`]. The cells of a buffer that is among `results` can judge only those bytes.
-    pub fn dispatch(job: &Job<'_>, results: &[(usize, &[u8])]) -> Outcome<(Vec<Cells>, bool)> {
-        let (mut shared, mut is_rearranged) = (vec![0; job.shared_bytes()], false);
-        let mut tracker = Tracker::new(job, &mut shared);
+    /// One that judges the stores to some buffers at once, against the bytes in `results`.
+    pub fn for_dispatch(
+        job: &'a Job<'a>,
+        shared: &'a mut [u8],
+        results: &[(usize, &'a [u8])],
+        footprints: Vec<Option<Footprint>>,
+    ) -> Self {
+        let mut tracker = Self::new(job, shared);
+        tracker.machine.footprints = footprints;
         for &(buffer, bytes) in results {
             let is_only = results.iter().filter(|other| other.0 == buffer).count() == 1;
             if is_only
@@ -114,13 +148,20 @@ impl<'a> Tracker<'a> {
                 tracker.memories[1 + buffer].compare_with(bytes);
             }
         }
-        for batch in 0..job.group_count().div_ceil(job.batch as u64) {
-            tracker.start(batch);
-            environment::with_defaults(|| tracker.execute())?;
-            is_rearranged |= !tracker.rearranged.is_empty();
-            job.observer.progress(job.groups_in(batch + 1), job.group_count());
-        }
-        Ok((tracker.memories.drain(1..job.push).map(|memory| memory.cells).collect(), is_rearranged))
+        tracker
+    }
+
+    /// Runs the batch with this index.
+    pub fn run(&mut self, batch: u64) -> Outcome {
+        self.start(batch);
+        environment::with_defaults(|| self.execute())?;
+        self.was_rearranged |= !self.rearranged.is_empty();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Tracked {
+        let buffers = self.memories.drain(1..self.machine.job.push).map(|memory| memory.cells).collect();
+        Tracked { buffers, is_rearranged: self.was_rearranged }
     }
 
     /// Runs a function on the first `count` values of some registers, and appends the ranges of `outputs`.
@@ -321,7 +362,8 @@ impl<'a> Executor<'a> for Tracker<'a> {
     }
 
     fn exit(&mut self, to: Place, when: Option<(Reg, bool)>, moves: &[Move]) -> Outcome<bool> {
-        self.leave(to, when, moves)
+        // Most of it is work on masks.
+        on_level!(self.machine.level, _ => self.leave(to, when, moves))
     }
 
     fn resume(&mut self, place: Place) -> bool {

@@ -45,7 +45,8 @@ impl<'a> Tracker<'a> {
             if let Extent::Exclusive(_) = extent {
                 keep(&mut total, present & before);
             }
-            let mut term = values.pick(count, |index| lane(index).min(self.lanes - 1));
+            let mut term =
+                values.pick(&Vec::from_iter((0..count).map(|index| lane(index).min(self.lanes - 1))));
             if !(present & before).is_empty() {
                 let mut joined =
                     rule.apply(&mut [total.clone(), term.clone()], 1, tag, &mut self.scratch).remove(0);
@@ -68,7 +69,7 @@ impl<'a> Tracker<'a> {
         self.shadows[result as usize] = match extent {
             Extent::All => {
                 total.range();
-                total.pick(self.lanes, |lane| lane >> cluster.ilog2())
+                total.pick(&Vec::from_iter((0..self.lanes).map(|lane| lane >> cluster.ilog2())))
             }
             _ => Shadow::gather(self.lanes, tag, cells.into_iter()),
         };
@@ -80,7 +81,7 @@ impl<'a> Tracker<'a> {
         if self.shadows[value as usize].is_inexact {
             let (values, sources) = (self.stored(value), &self.machine.registers[sources as usize]);
             let from = |lane| source(lane, sources.raw(lane), size).min(self.lanes - 1);
-            self.shadows[result as usize] = values.pick(self.lanes, from);
+            self.shadows[result as usize] = values.pick(&Vec::from_iter((0..self.lanes).map(from)));
         }
         let (forked, sources) = (self.paths.forked & active, &self.machine.registers[sources as usize]);
         let lost = match forked.is_empty() {

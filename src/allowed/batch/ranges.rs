@@ -231,6 +231,7 @@ impl OnRanges {
             let (operands, results) = self.values.split_at(columns.len() - outputs);
             let (operands, components) = (Vec::from_iter(operands), &mut self.components[..outputs]);
             components.iter_mut().for_each(|component| component.fill(0));
+            let mut stay_unbounded = false;
             match &mut self.source {
                 Source::Rule(rule, points) => {
                     let floats = |column: &Column| Some(Floats::new(Format::of(column.ty())?, permissions));
@@ -246,6 +247,14 @@ impl OnRanges {
                         };
                         !components.iter().all(is_known)
                     });
+                    // Lanes that stay unbounded need no second test. Asking pays if they are many.
+                    if let [known] = &components[..]
+                        && groups.len() == 1
+                        && !permissions.preserves_specials
+                        && known.iter().filter(|&known| known & UNBOUNDED != 0).count() > lanes.len() / 4
+                    {
+                        stay_unbounded = points.stay_unbounded(rule, &operands, permissions);
+                    }
                     for (index, (values, column)) in self.values.iter().zip(columns).enumerate() {
                         let Some(floats) = floats(column) else { continue };
                         // Where special values are preserved already, strict controls only fix a flushed zero's sign.
@@ -278,6 +287,7 @@ impl OnRanges {
                         *case |= pick(known & FITS == 0, MISSES, 0)
                             | pick(known & FREE == 0, BOUND, if_free)
                             | pick(known & (FREE | UNBOUNDED) == FREE, VOIDED, 0);
+                        *case &= !pick(stay_unbounded & (known & UNBOUNDED != 0), UNUSUAL, 0);
                     }
                 }
             }));

@@ -89,6 +89,16 @@ impl Points {
         &self.results[0]
     }
 
+    /// Whether strict controls would leave each result without a bound that has none now, special values aside.
+    pub fn stay_unbounded(&mut self, rule: &Rule, operands: &[&Ranges], permissions: &Permissions) -> bool {
+        let is_ordinary = |(index, operand): (usize, &&Ranges)| {
+            Format::of(rule.input_type(index))
+                .is_none_or(|format| Floats::new(format, permissions).are_ordinary(operand))
+        };
+        operands.iter().enumerate().all(is_ordinary)
+            && !rule.may_be_special(operands, permissions, &mut self.columns)
+    }
+
     /// Visits the results, before they are flushed or lose their special values, for each way to read the operands:
     /// a subnormal may be flushed, and a zero may lose its sign. The first takes them as they are. `visit` says
     /// whether to go on.

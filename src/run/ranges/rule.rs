@@ -131,6 +131,9 @@ struct Regrouping {
 pub(in crate::run) struct Rule {
     pub description: Description,
     alone: Operation,
+    /// Whether it has an error bound that is not just that of a sum of products. Such a rule has slow paths, and its
+    /// reason for a loss in one lane may depend on the others.
+    pub is_costly: bool,
     needs_range: bool,
     /// Whether a NaN is preserved, and yet may vanish with the terms that make it: `x - x` may become 0.
     pub may_cancel: bool,
@@ -184,6 +187,8 @@ impl Rule {
         let mut rule = Self {
             description: description.clone(),
             alone,
+            is_costly: op.row().allowed.precision.has_tolerance()
+                && !matches!(description.terms(), Some((Op::FAdd, _))),
             needs_range: consumers.contains(Consumers::RANGE),
             may_cancel: is_rearranged && !mask.contains(FPFastMathMode::NOT_NAN),
             may_flip_zero: is_rearranged && !mask.contains(FPFastMathMode::NSZ),

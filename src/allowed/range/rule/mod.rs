@@ -204,6 +204,19 @@ impl Rule {
         self.undefine(&mut pass, permissions, out);
     }
 
+    /// Whether strict controls may require an exact result for some lane.
+    pub(super) fn may_be_special(
+        &self,
+        inputs: &[&Ranges],
+        permissions: &Permissions,
+        memory: &mut Columns,
+    ) -> bool {
+        self.special.is_some_and(|special| {
+            Pass::new(&self.graph, inputs, permissions, Errors::default(), memory).truth(special, false)
+                != Some(false)
+        })
+    }
+
     /// The values in real arithmetic.
     pub(super) fn real(
         &self,

@@ -56,15 +56,13 @@ impl<'a> Tracker<'a> {
     }
 
     /// The `count` components of an instruction's results. If all lanes have the same operands, it works on one.
-    /// Otherwise it packs the active lanes if they are few, or if the instruction has an error bound: the leftovers in
-    /// other lanes would take its slow paths, and could change the reason that it gives for a loss.
+    /// Otherwise it packs the active lanes if they are few, or if the leftovers in the others would matter.
     fn apply(&mut self, rule: &'a Rule, operands: &[Reg], count: usize) -> Shadows<'a> {
         let (active, tag) = (self.machine.active, self.tag());
         let is_uniform = operands.iter().all(|&reg| {
             !self.shadows[reg as usize].is_inexact && self.machine.registers[reg as usize].is_uniform()
         });
-        let has_tolerance = rule.description.op.row().allowed.precision.has_tolerance();
-        let most = if has_tolerance { self.lanes - 1 } else { self.lanes / SPARSE };
+        let most = if rule.is_costly { self.lanes - 1 } else { self.lanes / SPARSE };
         if !is_uniform && !(1..=most).contains(&active.count()) {
             let mut shadows = Shadows::from_iter(operands.iter().map(|&reg| self.shadow(reg).clone()));
             self.scratch.active.extend(active.0);

@@ -11,10 +11,14 @@ pub(super) struct Table<T> {
 }
 
 #[derive(Clone)]
-struct Page<T> {
-    entries: Vec<T>,
-    /// In a sparse table, the number of each entry from 1, or 0 if it has none.
-    numbers: Box<[u16]>,
+enum Page<T> {
+    Dense(Box<[T; PAGE]>),
+    /// The entries that are set, and for each index the number of its entry from 1, or 0.
+    Sparse(Vec<T>, Box<[u16; PAGE]>),
+}
+
+fn filled<T: Copy>(entry: T) -> Box<[T; PAGE]> {
+    vec![entry; PAGE].try_into().ok().expect("it has that length")
 }
 
 impl<T> Default for Table<T> {
@@ -26,26 +30,28 @@ impl<T> Default for Table<T> {
 impl<T: Copy> Table<T> {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<T> {
-        let Page { entries, numbers } = self.pages.get(index / PAGE)?.as_ref()?;
-        let at =
-            numbers.get(index % PAGE).map_or(index % PAGE, |&number| usize::from(number).wrapping_sub(1));
-        entries.get(at).copied()
+        match self.pages.get(index / PAGE)?.as_ref()? {
+            Page::Dense(entries) => Some(entries[index % PAGE]),
+            Page::Sparse(entries, numbers) => {
+                Some(entries[usize::from(numbers[index % PAGE].checked_sub(1)?)])
+            }
+        }
     }
 
     #[inline(always)]
     pub fn set(&mut self, index: usize, entry: T) {
         let is_sparse = self.is_sparse;
-        let Page { entries, numbers } = self.page(index / PAGE).get_or_insert_with(|| match is_sparse {
-            true => Page { entries: Vec::with_capacity(PAGE / 4), numbers: vec![0; PAGE].into() },
-            false => Page { entries: vec![entry; PAGE], numbers: Box::default() },
+        let page = self.page(index / PAGE).get_or_insert_with(|| match is_sparse {
+            true => Page::Sparse(Vec::with_capacity(PAGE / 4), filled(0)),
+            false => Page::Dense(filled(entry)),
         });
-        match numbers.get_mut(index % PAGE) {
-            None => entries[index % PAGE] = entry,
-            Some(number @ 0) => {
+        match page {
+            Page::Dense(entries) => entries[index % PAGE] = entry,
+            Page::Sparse(entries, numbers) if numbers[index % PAGE] == 0 => {
                 entries.push(entry);
-                *number = entries.len() as u16;
+                numbers[index % PAGE] = entries.len() as u16;
             }
-            Some(number) => entries[usize::from(*number) - 1] = entry,
+            Page::Sparse(entries, numbers) => entries[usize::from(numbers[index % PAGE]) - 1] = entry,
         }
     }
 

@@ -243,3 +243,61 @@ fn batches_agree_on_neighbouring_operands() {
         }
     }
 }
+
+/// A batch of one case is a block too. These have operands or results at the ends of their format.
+#[test]
+fn batches_agree_where_values_underflow_or_overflow() {
+    use Op::*;
+    let (all_rules, mut rng) = (every_rules(), Rng::with_seed(9));
+    for op in [
+        FDiv,
+        Sqrt,
+        InverseSqrt,
+        Sin,
+        Tan,
+        Atan2,
+        Sinh,
+        Cosh,
+        Asinh,
+        Atanh,
+        Exp,
+        Exp2,
+        Log,
+        Degrees,
+        Pow,
+        FMod,
+    ] {
+        for _ in 0..CASES / 4 {
+            let (signature, rules) =
+                (rng.choice(op.signatures()).unwrap(), all_rules[rng.usize(..all_rules.len())]);
+            let ty = signature.results[0].scalar();
+            let mut judge = Judge::new(op, &vec![ty.into(); signature.operands.len()], None, rules).unwrap();
+            let bits = |text| Value::parse(text, ty.into()).unwrap().component(0).unwrap();
+            let (sign, infinity) = (bits("-0"), bits("inf"));
+            let binade = bits("2") - bits("1");
+            for _ in 0..8 {
+                let mut operand = |_| {
+                    let start = rng
+                        .choice([0, 0, bits("0.5"), bits("8"), bits("64"), infinity - 2 * binade])
+                        .unwrap();
+                    Value::from_bits(
+                        ty,
+                        (start + rng.u64(..5 * binade / 2)) | if rng.bool() { sign } else { 0 },
+                    )
+                };
+                let operands = Vec::from_iter(signature.operands.iter().map(&mut operand));
+                let own = own(&judge, rules, &operands)[0].component(0).unwrap();
+                let near = (-3..4).map(|offset| own.wrapping_add_signed(offset));
+                for result in near.chain([own ^ sign, 0, sign, infinity, infinity | sign, bits("nan")]) {
+                    let case = [operands.clone(), vec![Value::from_bits(ty, result)]];
+                    let verdict = judge.verdict(&case[0], &case[1]);
+                    assert_eq!(
+                        in_batch(&mut judge, std::slice::from_ref(&case)),
+                        [verdict],
+                        "{op} {case:?} under {rules:?}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -361,10 +361,9 @@ impl Ranges {
             let (lanes, views) = (operands[0].lanes, View::of(operands, operands[0].lanes));
             for (start, word) in (0..lanes).step_by(LANES).zip(words) {
                 let mut found = 0;
-                for bit in 0..LANES.min(lanes - start) {
+                for (index, bit) in BITS[..LANES.min(lanes - start)].iter().enumerate() {
                     // SAFETY: the views have this many lanes.
-                    found |=
-                        BITS[bit] & u64::from(test(unsafe { View::at(&views, start + bit) })).wrapping_neg();
+                    found |= bit & u64::from(test(unsafe { View::at(&views, start + index) })).wrapping_neg();
                 }
                 *word |= found;
             }

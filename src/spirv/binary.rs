@@ -78,7 +78,8 @@ impl Binary {
         if words.len() < HEADER_WORDS {
             return Err(Error::Truncated("it ends within its header".to_owned()));
         }
-        let bound = words[3] as usize;
+        // The tables have a slot for zero, which stands for no id.
+        let bound = words[3].max(1) as usize;
         Limit::IdBound.check(bound)?;
         words[0] = first_word(Opcode::Nop as u16, 1);
         let mut binary = Self {
@@ -269,6 +270,28 @@ impl Binary {
     #[inline]
     pub fn may_be_defined(&self, id: Id) -> bool {
         self.class(id) != Class::Undefined || self.opaque_words.contains(&id)
+    }
+
+    /// Refuses the module if its folded form uses an id that only a removed unknown instruction could have defined.
+    /// A definition dominates its uses, so it would not have gone without them.
+    pub fn check_unknown_definitions(&self, folded: &[u32]) -> Result<(), Error> {
+        if self.opaque_words.iter().all(|&id| self.class(id) != Class::Undefined) {
+            return Ok(());
+        }
+        let folded = Self::read(folded.into())?;
+        let missing = folded.used_ids().map(|(_, id)| id).find(|&id| !folded.may_be_defined(id));
+        match self.used_ids().find(|&(_, id)| Some(id) == missing) {
+            Some((at, id)) => Err(self.invalid(at, format!("%{id} is never defined"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Every result type and operand that is certain to be an id, with its instruction.
+    fn used_ids(&self) -> impl Iterator<Item = (At, Id)> {
+        self.instructions(HEADER_WORDS as At..self.size() as At).flat_map(|(at, words)| {
+            let positions = words.has_type().then_some(1).into_iter().chain(self.uses(words));
+            positions.map(move |position| (at, words[position]))
+        })
     }
 
     #[inline]

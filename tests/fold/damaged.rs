@@ -10,7 +10,7 @@ use floatfold::spirv::{Limit, words_from_bytes};
 
 use crate::example::{SOURCE, binary};
 use crate::shader::shader;
-use crate::tools::{checked_fold, compile, disassemble};
+use crate::tools::{assemble, checked_fold, compile, disassemble};
 
 fn seeds() -> Vec<Vec<u32>> {
     let files = [
@@ -95,6 +95,13 @@ fn an_entry_point_name_ends_at_its_first_zero_byte() {
     words[name + 1] = 1 << 24;
     let folded = checked_fold(&words, &Options::default()).unwrap().words;
     assert!(!disassemble(&folded).contains("Workgroup\n"));
+}
+
+#[test]
+fn a_library_without_ids_may_have_a_bound_of_zero() {
+    let mut words = assemble("OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450");
+    words[3] = 0;
+    assert_eq!(fold(&words, &Options::default()).unwrap().words[5..], words[5..]);
 }
 
 #[test]

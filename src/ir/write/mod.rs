@@ -379,6 +379,7 @@ impl Writer<'_> {
         }
         out.extend_from_slice(&self.out);
         out.extend_from_slice(functions);
+        binary.check_unknown_definitions(&out)?;
         Ok(Written { words: out, instructions, is_kept: self.is_kept })
     }
 }
